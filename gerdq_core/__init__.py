@@ -1,0 +1,1 @@
+"""Calibrated confidence and reweighted edges for graphs that hold unknown kinds of nodes."""

@@ -1,0 +1,1 @@
+"""Runs jobs: on Celery, or embedded in the API."""
