@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from gerdq_core.arrays import FloatArray
-from gerdq_core.config import Frozen
 from gerdq_core.predictions import Predictions
 
 
-class Episode(Frozen):
+@dataclass(frozen=True)
+class Episode:
     epochs: int
     held_out_loss: float
     lowered_share: float
@@ -16,7 +16,8 @@ class Episode(Frozen):
     td_loss: float
 
 
-class Driver(Frozen):
+@dataclass(frozen=True)
+class Driver:
     """How far one property of an edge moves the policy.
 
     `importance` is its share of the change in log multipliers when each property in turn is shuffled.
@@ -28,7 +29,8 @@ class Driver(Frozen):
     correlation: float
 
 
-class Reweighting(Frozen):
+@dataclass(frozen=True)
+class Reweighting:
     applied: bool
     choice: Literal["none", "uniform", "random", "learned"]
     lowered_share: float
@@ -38,7 +40,8 @@ class Reweighting(Frozen):
     drivers: tuple[Driver, ...] = ()
 
 
-class UnknownCluster(Frozen):
+@dataclass(frozen=True)
+class UnknownCluster:
     """A group of likely-unknown nodes that resemble each other, and may be one new class."""
 
     size: int
@@ -47,7 +50,8 @@ class UnknownCluster(Frozen):
     features: tuple[str, ...] = ()
 
 
-class OpenWorld(Frozen):
+@dataclass(frozen=True)
+class OpenWorld:
     """`unknown_share` is the mean p_unknown of the nodes whose label the job did not read."""
 
     detected: bool
@@ -57,7 +61,8 @@ class OpenWorld(Frozen):
     clusters: tuple[UnknownCluster, ...] = ()
 
 
-class Drift(Frozen):
+@dataclass(frozen=True)
+class Drift:
     """A newer graph against the one that the model was fitted on."""
 
     new_nodes: int
