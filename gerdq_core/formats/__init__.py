@@ -1,0 +1,16 @@
+"""Readers that turn users' files into graphs, labels and scores."""
+
+from gerdq_core.formats.readers import read_answers, read_graph, read_labels, read_scores
+from gerdq_core.formats.upload import ColumnUse, Dataset, Limits, Options, Source
+
+__all__ = [
+    "ColumnUse",
+    "Dataset",
+    "Limits",
+    "Options",
+    "Source",
+    "read_answers",
+    "read_graph",
+    "read_labels",
+    "read_scores",
+]
