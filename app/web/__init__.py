@@ -1,0 +1,34 @@
+"""The web page: static files that hold no data, and talk to the API from the browser."""
+
+from pathlib import Path
+
+from fastapi import APIRouter, HTTPException
+from fastapi.responses import FileResponse
+
+router = APIRouter(include_in_schema=False)
+
+_STATIC = Path(__file__).with_name("static")
+_MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+_FILES = {path.relative_to(_STATIC).as_posix(): path for path in _STATIC.rglob("*") if path.suffix in _MEDIA_TYPES}
+_HEADERS = {
+    # Plots need the API key, so scripts fetch them and show them from blob: addresses.
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; connect-src 'self'; "
+        "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "no-referrer",
+    "Cache-Control": "no-cache",
+}
+
+
+@router.get("/")
+def page() -> FileResponse:
+    return asset("index.html")
+
+
+@router.get("/static/{name:path}")
+def asset(name: str) -> FileResponse:
+    if name not in _FILES:
+        raise HTTPException(404, "The web page has no such file.")
+    return FileResponse(_FILES[name], media_type=_MEDIA_TYPES[_FILES[name].suffix], headers=_HEADERS)
