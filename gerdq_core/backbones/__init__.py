@@ -1,0 +1,29 @@
+"""The networks that turn features and weighted edges into logits. Each is imported only when it is asked for."""
+
+from pkgutil import resolve_name
+
+import torch
+
+from gerdq_core.arrays import Matrix
+from gerdq_core.backbones.base import Backbone, BackboneFactory
+from gerdq_core.config import TrainingSettings
+from gerdq_core.errors import InputError
+
+_BACKBONES = {
+    "auto": "gcn:Gcn",
+    "gcn": "gcn:Gcn",
+    "sage": "sage:Sage",
+    "gat": "gat:Gat",
+    "st-gcn": "st_gcn:StGcn",
+    "hyperu": "hyperu:HyperU",
+    "gkde": "gkde:Gkde",
+    "oodgat": "oodgat:OodGat",
+}
+
+
+def create(name: str, x: Matrix, n_classes: int, settings: TrainingSettings, device: torch.device) -> Backbone:
+    """The backbone of this name, on the features `x`."""
+    if name not in _BACKBONES:
+        raise InputError(f"backbone must be one of {', '.join(_BACKBONES)}, not {name!r}.")
+    factory: BackboneFactory = resolve_name(f"{__name__}.{_BACKBONES[name]}")
+    return factory(x, n_classes, settings, device)
