@@ -1,0 +1,76 @@
+"""logits = Â · dropout(relu(Â·X·W1 + b1)) · W2 + b2  (Kipf & Welling, 2017)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from gerdq_core.arrays import FloatArray, IntArray, Matrix, State
+from gerdq_core.backbones.base import Lesson
+from gerdq_core.backbones.gcn import cpu_trainer, gpu_trainer
+from gerdq_core.backbones.gcn.field import Field, normalised_rows
+from gerdq_core.backbones.gcn.parameters import Parameters, Schedule
+from gerdq_core.config import TrainingSettings
+from gerdq_core.edges import Edges
+from gerdq_core.runtime import side_by_side
+from gerdq_core.sparse_product import product
+
+
+class Gcn:
+    """Trains for a fixed number of epochs, and never reads a lesson's `val`."""
+
+    def __init__(self, x: Matrix, n_classes: int, settings: TrainingSettings, device: torch.device) -> None:
+        self._x, self._n_classes, self._device = x, n_classes, device
+        self._schedule, self._max_neighbours = Schedule.of(settings), settings.max_neighbours
+        self._projection: tuple[FloatArray, FloatArray] | None = None
+
+    def train(self, edges: Edges, lessons: Sequence[Lesson]) -> list["GcnNetwork"]:
+        if self._device.type == "cpu":
+            trained = side_by_side(lambda lesson: self._train_on_cpu(edges, lesson), lessons)
+        else:
+            targets = np.unique(np.concatenate([lesson.train for lesson in lessons]))
+            field = Field.around(edges, targets, self._max_neighbours, lessons[0].seed)
+            starts = [self._start(lesson) for lesson in lessons]
+            trained = gpu_trainer.train(self._x, field, lessons, starts, self._schedule, self._device)
+        return [GcnNetwork(self, parameters, self._schedule.epochs) for parameters in trained]
+
+    def restore(self, state: State) -> "GcnNetwork":
+        return GcnNetwork(self, Parameters(*(state[name] for name in Parameters._fields)), int(state["epochs"]))
+
+    def project(self, w1: FloatArray) -> FloatArray:
+        """X·W1. The last one is kept, since an agent asks one frozen network about many sets of weights."""
+        last = self._projection
+        if last is None or last[0] is not w1:
+            last = self._projection = (w1, product(self._x, w1))
+        return last[1]
+
+    def _start(self, lesson: Lesson) -> Parameters:
+        return Parameters.glorot(self._x.shape[1], self._schedule.hidden, self._n_classes, lesson.seed)
+
+    def _train_on_cpu(self, edges: Edges, lesson: Lesson) -> Parameters:
+        field = Field.around(edges, lesson.train, self._max_neighbours, lesson.seed)
+        return cpu_trainer.train(
+            self._x, field, lesson.y[lesson.train], self._start(lesson), self._schedule, lesson.seed
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class GcnNetwork:
+    backbone: Gcn
+    parameters: Parameters
+    epochs: int
+
+    def logits(self, edges: Edges, nodes: IntArray | None = None) -> FloatArray:
+        if nodes is None:
+            first = second = normalised_rows(edges, np.arange(edges.n_nodes))
+        else:
+            field = Field.around(edges, nodes)
+            first, second = field.first, field.second
+        w1, b1, w2, b2 = self.parameters
+        hidden = product(first, self.backbone.project(w1))
+        hidden += b1
+        return product(second, np.maximum(hidden, 0, out=hidden) @ w2) + b2
+
+    def state(self) -> State:
+        return {**self.parameters._asdict(), "epochs": np.array(self.epochs)}

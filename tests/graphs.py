@@ -1,0 +1,28 @@
+"""Generated graphs and label sets."""
+
+import numpy as np
+
+from gerdq_core.example import planted
+from gerdq_core.labels import NO_LABEL, Labels, Split
+
+__all__ = ["draw_labels", "planted", "split_labels"]
+
+
+def names(y):
+    return tuple(f"c{k}" for k in range(y.max() + 1))
+
+
+def draw_labels(y, count, known=None, seed=0):
+    """`count` labels, drawn uniformly from the classes below `known`, without masks."""
+    nodes = np.random.default_rng(seed).choice(np.flatnonzero(y < (known or y.max() + 1)), count, replace=False)
+    given = np.full(len(y), NO_LABEL, np.int32)
+    given[nodes] = y[nodes]
+    return Labels(names(given), given)
+
+
+def split_labels(y, train, val, seed=0):
+    """Every node labelled: this many in `train` and `val`, and the rest in `test`."""
+    order = np.random.default_rng(seed).permutation(len(y))
+    split = np.full(len(y), Split.TEST, np.int8)
+    split[order[:train]], split[order[train : train + val]] = Split.TRAIN, Split.VAL
+    return Labels(names(y), y.astype(np.int32), split)
