@@ -1,0 +1,1 @@
+"""Acting on predictions: audits, and what they prove."""

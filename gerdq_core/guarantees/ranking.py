@@ -1,0 +1,44 @@
+"""Nodes from the most confident down, and what accepting the first of them would give."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gerdq_core.arrays import FloatArray, IntArray
+from gerdq_core.predictions import Predictions
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    """Shapes:
+    confidence: [M] descending.
+    precision: [M] the mean confidence of the first m + 1 nodes: the precision that the model expects of them.
+    """
+
+    confidence: FloatArray
+    precision: FloatArray
+
+    @staticmethod
+    def of(predictions: Predictions) -> "Ranking":
+        """Over the nodes whose label the job did not use; over all nodes when it used every label."""
+        served = ~predictions.label_used | predictions.label_used.all()
+        confidence = np.sort(predictions.confidence[served])[::-1]
+        return Ranking(confidence, confidence.cumsum() / np.arange(1, len(confidence) + 1))
+
+    def __len__(self) -> int:
+        return len(self.confidence)
+
+    def accepted(self, threshold: FloatArray | float) -> IntArray:
+        """How many nodes have at least this confidence."""
+        return len(self) - np.searchsorted(self.confidence[::-1], np.asarray(threshold), side="left")
+
+    def thresholds(self, shares: FloatArray, among: int) -> FloatArray:
+        """The distinct thresholds that accept these shares of the first `among` nodes, from strict to loose."""
+        ranks = np.clip(np.ceil(shares * among - 1e-9).astype(int), 1, among)
+        return np.unique(self.confidence[ranks - 1])[::-1]
+
+    def estimate(self, precision: float) -> float | None:
+        """The loosest threshold at which the model expects this precision. Tied nodes go in or out together."""
+        last_of_tie = np.append(self.confidence[1:] < self.confidence[:-1], True)
+        enough = np.flatnonzero(last_of_tie & (self.precision >= precision - 1e-12))
+        return float(self.confidence[enough[-1]]) if len(enough) else None

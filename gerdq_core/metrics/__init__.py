@@ -1,0 +1,1 @@
+"""How good predictions are, with the uncertainty of each figure. Nothing here draws."""

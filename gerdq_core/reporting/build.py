@@ -1,0 +1,148 @@
+"""From what a job found to its report."""
+
+from dataclasses import replace
+from typing import Literal, TypeVar
+
+import numpy as np
+
+from gerdq_core.arrays import FloatArray
+from gerdq_core.findings import Driver, Episode, Findings, Reweighting
+from gerdq_core.graph import Graph
+from gerdq_core.guarantees.audit import UNANSWERED, Audit
+from gerdq_core.guarantees.ranking import Ranking
+from gerdq_core.guarantees.threshold import find_threshold
+from gerdq_core.labels import NO_LABEL, Task, Truth
+from gerdq_core.metrics.summary import Gain, Metrics, paired_gain, score_classes
+from gerdq_core.predictions import Predictions
+from gerdq_core.reporting import all_nodes, sentences
+from gerdq_core.reporting.cells import formulas
+from gerdq_core.reporting.histograms import entropy_histogram, histogram
+from gerdq_core.reporting.report import AuditReport, ClassRow, GraphCounts, LoweredEdge, Report, ReweightingReport
+
+_MOST_LOWERED = 20
+_Row = TypeVar("_Row", Episode, Driver)
+
+
+def build_report(graph: Graph, task: Task, findings: Findings) -> Report:
+    """Score the job on its known-class test nodes, or without any on its held-out labels."""
+    predictions, test = findings.predictions, task.test
+    evaluated_on, scored = _scored_nodes(test, findings)
+    metrics, comparison, gains = _compare(findings, scored)
+    ranking = Ranking.of(predictions)
+    strangers = test.nodes[test.y == NO_LABEL]
+    shown = Truth(np.append(scored.nodes, strangers), np.append(scored.y, np.full(len(strangers), NO_LABEL)))
+    stages = {"before": findings.controls.get("raw"), "after": predictions.probs}
+    size = graph.size
+    report = Report(
+        summary=(),
+        warnings=(),
+        graph=GraphCounts(size.nodes, size.edge_rows, size.features, int(predictions.label_used.sum()), len(test.y)),
+        methods=findings.methods,
+        evaluated_on=evaluated_on,
+        classes=_class_rows(predictions, scored),
+        metrics=metrics,
+        comparison=comparison,
+        gains=gains,
+        entropy={stage: entropy_histogram(probs, shown) for stage, probs in stages.items() if probs is not None},
+        acceptance=all_nodes.acceptance(predictions, ranking, test),
+        open_world=all_nodes.open_world(predictions, ranking, test, findings.open_world),
+        reweighting=findings.reweighting
+        and _reweighting(graph, predictions, findings.reweighting, findings.multiplier),
+        drift=findings.drift,
+    )
+    own = sentences.warnings(report, formulas([*predictions.classes, *graph.node_ids.tolist()]))
+    warnings = tuple(dict.fromkeys((*task.warnings, *findings.warnings, *own)))
+    return replace(report, summary=sentences.summary(report), warnings=warnings)
+
+
+def with_audit(report: Report, predictions: Predictions, audit: Audit) -> Report:
+    """A job's report with what an answered audit adds, in place of any earlier audit."""
+    ranking = Ranking.of(predictions)
+    metrics = all_nodes.score_all_nodes(predictions, ranking, audit.nodes, audit.y, "audit", audit.min_confidence)
+    missing, population = int((audit.y == UNANSWERED).sum()), int(ranking.accepted(audit.min_confidence))
+    open_world = report.open_world
+    if open_world.metrics is None or open_world.metrics.evaluated_on == "audit":
+        open_world = replace(open_world, metrics=None if metrics.auroc is None else metrics)
+    stale = set(sentences.bin_warnings(report.audit.metrics, "audited") if report.audit else ())
+    report = replace(
+        report,
+        acceptance=replace(report.acceptance, target=find_threshold(predictions, audit=audit)),
+        open_world=open_world,
+        audit=AuditReport(audit.id, len(audit.nodes), missing, population, metrics),
+    )
+    warnings = (*(line for line in report.warnings if line not in stale), *sentences.bin_warnings(metrics, "audited"))
+    return replace(report, summary=sentences.summary(report), warnings=warnings)
+
+
+def _scored_nodes(
+    test: Truth, findings: Findings
+) -> tuple[Literal["test", "cross-validation", "validation"] | None, Truth]:
+    if (known := test.y != NO_LABEL).any():
+        return "test", Truth(test.nodes[known], test.y[known])
+    nodes = np.flatnonzero(findings.predictions.held_out)
+    held_out = Truth(nodes, findings.predictions.given[nodes])
+    if not len(nodes):
+        return None, held_out
+    return "cross-validation" if findings.cross_fitted else "validation", held_out
+
+
+def _compare(findings: Findings, scored: Truth) -> tuple[Metrics | None, dict[str, Metrics], dict[str, Gain]]:
+    if not len(scored.nodes):
+        return None, {}, {}
+    final = findings.predictions.probs[scored.nodes]
+    metrics = score_classes(final, scored.y)
+    subject = findings.controls["gerdq"][scored.nodes] if "gerdq" in findings.controls else final
+    comparison, gains = {}, {}
+    for name, control in findings.controls.items():
+        probs = control[scored.nodes]
+        comparison[name] = metrics if np.array_equal(probs, final) else score_classes(probs, scored.y)
+        if name != "gerdq" and len(probs) > 1:
+            gains[name] = paired_gain(subject, probs, scored.y)
+    return metrics, comparison, gains
+
+
+def _class_rows(predictions: Predictions, scored: Truth) -> tuple[ClassRow, ...]:
+    right = scored.y[predictions.predicted[scored.nodes] == scored.y]
+    given = predictions.given[predictions.given != NO_LABEL]
+    counts = (
+        np.bincount(classes, minlength=len(predictions.classes)).tolist()
+        for classes in (given, predictions.predicted, scored.y, right)
+    )
+    return tuple(
+        ClassRow(name, labelled, predicted, n, hits / n if n else None)
+        for name, labelled, predicted, n, hits in zip(predictions.classes, *counts, strict=True)
+    )
+
+
+def _reweighting(
+    graph: Graph, predictions: Predictions, found: Reweighting, multiplier: FloatArray | None
+) -> ReweightingReport:
+    edges, predicted = graph.edges, predictions.predicted
+    multiplier = np.ones(len(edges), np.float32) if multiplier is None else multiplier
+    same = predicted[edges.low] == predicted[edges.high]
+    lowered = []
+    for edge in _most_lowered(multiplier, edges.weight) if found.choice == "learned" else []:
+        ends = edges.low[edge], edges.high[edge]
+        source, target = (graph.node_ids[end] for end in ends)
+        source_class, target_class = (predictions.classes[predicted[end]] for end in ends)
+        lowered.append(LoweredEdge(source, target, float(f"{multiplier[edge]:.7g}"), source_class, target_class))
+    found = replace(found, episodes=tuple(map(_finite, found.episodes)), drivers=tuple(map(_finite, found.drivers)))
+    return ReweightingReport(
+        **vars(found),
+        mean_multiplier=float(multiplier.mean(dtype=np.float64)) if len(edges) else 1.0,
+        histogram=histogram(multiplier, {"same": same, "different": ~same}),
+        most_lowered=tuple(lowered),
+    )
+
+
+def _most_lowered(multiplier: FloatArray, weight: FloatArray) -> list[int]:
+    """The edges with the smallest multipliers; among equals the heaviest, which lost the most."""
+    edges = np.flatnonzero((multiplier < 1) & (weight > 0))
+    if len(edges) > _MOST_LOWERED:
+        edges = edges[multiplier[edges] <= np.partition(multiplier[edges], _MOST_LOWERED)[_MOST_LOWERED]]
+    return edges[np.lexsort((-weight[edges], multiplier[edges]))[:_MOST_LOWERED]].tolist()
+
+
+def _finite(row: _Row) -> _Row:
+    """JSON has no NaN, which a mean over no update or a correlation with a constant gives."""
+    return type(row)(*(np.nan_to_num(v).item() if isinstance(v, float | np.number) else v for v in vars(row).values()))

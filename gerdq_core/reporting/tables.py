@@ -1,0 +1,108 @@
+"""The tables that users download. `multiplier` is [R] here: one for each uploaded edge row."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+import scipy.sparse as sp
+
+from gerdq_core.arrays import FloatArray, IntArray, TextArray
+from gerdq_core.graph import Graph
+from gerdq_core.predictions import Predictions
+from gerdq_core.reporting.cells import FORMULA_STARTS, PLAIN_NUMBER
+
+_CELLS_PER_CHUNK = 400_000
+_ROWS_PER_BATCH = 1_000_000
+
+
+def predictions_table(node_ids: TextArray, predictions: Predictions) -> pa.Table:
+    """`id, predicted, confidence, p_unknown, prob_<class>...`, in node order."""
+    columns = {
+        "id": _texts(node_ids.tolist()),
+        "predicted": _texts(predictions.classes).take(_numbers(predictions.predicted)),
+        "confidence": _numbers(predictions.confidence),
+        "p_unknown": _numbers(predictions.p_unknown),
+        **{f"prob_{name}": _numbers(predictions.probs[:, k]) for k, name in enumerate(predictions.classes)},
+    }
+    return pa.Table.from_arrays(list(columns.values()), list(columns))
+
+
+def edges_table(graph: Graph, multiplier: FloatArray) -> pa.Table:
+    """`row, source, target, input_weight, multiplier, weight`, in the uploaded order; `row` counts from 0."""
+    ids, multiplier = _texts(graph.node_ids.tolist()), as_decimal(multiplier)
+    # One string array holds at most 2 GiB, which long ids on many rows would pass.
+    cuts = range(_ROWS_PER_BATCH, len(multiplier), _ROWS_PER_BATCH)
+    source, target = (
+        pa.chunked_array([ids.take(_numbers(part)) for part in np.split(end, cuts)])
+        for end in (graph.source, graph.target)
+    )
+    weights = map(_numbers, (graph.weight, multiplier, graph.weight * multiplier))
+    names = ["row", "source", "target", "input_weight", "multiplier", "weight"]
+    return pa.Table.from_arrays([_numbers(np.arange(len(multiplier))), source, target, *weights], names)
+
+
+def adjacency(graph: Graph, multiplier: FloatArray) -> sp.csr_array:
+    """The symmetric [N, N] matrix of weights. Rows that name one pair give their mean; self-loops stay."""
+    ends = np.minimum(graph.source, graph.target), np.maximum(graph.source, graph.target)
+    shape = (len(graph.node_ids),) * 2
+    upper = sp.csr_array((graph.weight * as_decimal(multiplier), ends), shape)
+    upper.data /= sp.csr_array((np.ones(len(multiplier), np.int32), ends), shape).data
+    return sp.csr_array(upper + sp.triu(upper, 1).T)
+
+
+def as_decimal(values: FloatArray) -> FloatArray:
+    """float64 with the seven digits that float32 holds, so that 0.3 does not print as 0.30000001192092896."""
+    values = values.astype(np.float64)
+    scale = 10 ** (6 - np.floor(np.log10(np.maximum(values, 1e-30))))
+    return np.rint(values * scale) / scale
+
+
+def csv_chunks(record_batches: Iterable[pa.RecordBatch], exact: bool) -> Iterator[bytes]:
+    """UTF-8 CSV in pieces of a few megabytes, under the first batch's header.
+
+    Numbers read back to the same bits, so a threshold selects the same nodes in the file as it does here.
+    Unless `exact`, text that a spreadsheet would run gets a leading apostrophe.
+    """
+    header = True
+    for batch in record_batches:
+        step = max(1, _CELLS_PER_CHUNK // batch.num_columns)
+        for start in range(0, max(batch.num_rows, 1), step):
+            rows, sink = batch.slice(start, step), pa.BufferOutputStream()
+            if not exact:
+                names = _guarded(pa.array(rows.schema.names)).to_pylist()
+                rows = pa.record_batch([_guarded(column) for column in rows.columns], names=names)
+            pyarrow.csv.write_csv(rows, sink, pyarrow.csv.WriteOptions(include_header=header, batch_size=8192))
+            header = False
+            yield sink.getvalue().to_pybytes()
+
+
+def batches(table: pa.Table) -> list[pa.RecordBatch]:
+    """A table's batches for `csv_chunks`. One without rows gives one empty batch, which keeps its header."""
+    return table.to_batches() or [pa.RecordBatch.from_pylist([], table.schema)]
+
+
+def _numbers(values: FloatArray | IntArray) -> pa.Array:
+    """Made from its buffer, because `pa.array` imports pandas, which would add 0.4 s to every job."""
+    buffer = pa.py_buffer(np.ascontiguousarray(values))
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, buffer])
+
+
+def _texts(values: Sequence[str]) -> pa.Array:
+    encoded = [value.encode() for value in values]
+    buffers = [None, pa.py_buffer(np.cumsum([0, *map(len, encoded)])), pa.py_buffer(b"".join(encoded))]
+    return pa.Array.from_buffers(pa.large_string(), len(encoded), buffers).cast(pa.string())
+
+
+def _guarded(column: pa.Array) -> pa.Array:
+    if pa.types.is_dictionary(column.type):
+        column = column.dictionary_decode()
+    if not (pa.types.is_string(column.type) or pa.types.is_large_string(column.type)):
+        return column
+    column = column.cast(pa.string())
+    suspect = pc.is_in(pc.utf8_slice_codeunits(column, 0, 1), pa.array(FORMULA_STARTS))
+    if not pc.any(suspect).as_py():
+        return column
+    formula = pc.and_not(suspect, pc.match_substring_regex(column, f"^{PLAIN_NUMBER}$"))
+    return pc.if_else(formula, pc.binary_join_element_wise("'", column, ""), column)
