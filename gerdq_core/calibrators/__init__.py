@@ -6,13 +6,25 @@ from pkgutil import resolve_name
 import numpy as np
 
 from gerdq_core.arrays import FloatArray, IntArray, State
+from gerdq_core.calibrators import auto
 from gerdq_core.calibrators.base import Calibrator, Scored
+from gerdq_core.calibrators.cross_validation import held_out_rows, pointwise_rows
+from gerdq_core.calibrators.pointwise import Pointwise
 from gerdq_core.errors import InputError
+from gerdq_core.labels import NO_LABEL
 
 _CALIBRATORS = {
     "none": "identity:Identity",
     "temperature": "temperature:Temperature",
+    "vector": "vector:Vector",
+    "ets": "ets:Ets",
+    "cagcn": "cagcn:CaGcn",
+    "cagcn-st": "cagcn_st:CaGcnSt",
+    "gats": "gats:Gats",
+    "gets": "gets:Gets",
+    "wats": "wats:Wats",
 }
+_FOLDS = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,21 +39,46 @@ class Calibration:
 def calibrate(
     name: str, scored: Scored, y: IntArray, nodes: IntArray, seed: int, cross_validate: bool, keep_classes: bool = False
 ) -> Calibration:
-    """Fit the calibrator of this name on the labels of `nodes`."""
-    name = "temperature" if name == "auto" else name
-    kind = _kind(name)
-    fitted = kind.fit(scored, y, nodes, seed)
+    """Fit the calibrator of this name on the labels of `nodes`.
+
+    With `cross_validate`, the rows of `nodes` come from calibrators that were not fitted on them.
+    `keep_classes` bars `auto` from changing a predicted class.
+    """
+    if name != "none" and not len(nodes):
+        raise InputError(f'Calibrator "{name}" has no label to fit on; add validation labels, or choose "none".')
+    nodes, cross_validate = np.sort(nodes), cross_validate and len(nodes) > 1
+    logits, labels = scored.logits[nodes].astype(np.float64), y[nodes]
+    if name == "auto":
+        name, learn = auto.choose(logits, labels, keep_classes)
+    elif issubclass(kind := _kind(name), Pointwise):
+        learn = kind.learn
+    else:
+        return _calibrate_on_graph(name, scored, y, nodes, seed, cross_validate)
+    fitted = learn(logits, labels)
     probs = fitted.probabilities(scored)
-    if cross_validate and len(nodes) >= 5:
-        for fold in range(5):
-            held = nodes[fold::5]
-            probs[held] = kind.fit(scored, y, np.setdiff1d(nodes, held), seed).probabilities(scored)[held]
+    if cross_validate:
+        probs[nodes] = pointwise_rows(learn, logits, labels)
     return Calibration(name, probs, fitted.state())
 
 
 def restore(name: str, state: State) -> Calibrator:
     """The calibrator that `calibrate` fitted."""
     return _kind(name).restore(state)
+
+
+def _calibrate_on_graph(
+    name: str, scored: Scored, y: IntArray, nodes: IntArray, seed: int, cross_validate: bool
+) -> Calibration:
+    def predict(rest: IntArray, held: IntArray) -> FloatArray:
+        visible = y.copy()
+        visible[nodes[held]] = NO_LABEL
+        return _kind(name).fit(scored, visible, nodes[rest], seed).probabilities(scored)[nodes[held]]
+
+    fitted = _kind(name).fit(scored, y, nodes, seed)
+    probs = fitted.probabilities(scored)
+    if cross_validate:
+        probs[nodes] = held_out_rows(scored.logits[nodes], y[nodes], _FOLDS, predict)
+    return Calibration(name, probs, fitted.state())
 
 
 def _kind(name: str) -> type[Calibrator]:

@@ -1,25 +1,19 @@
 """No calibration: the model's own softmax."""
 
+from dataclasses import dataclass
 from typing import Self
 
-import numpy as np
 from scipy.special import softmax
 
-from gerdq_core.arrays import FloatArray, IntArray, State
-from gerdq_core.calibrators.base import Scored
+from gerdq_core.arrays import FloatArray, IntArray
+from gerdq_core.calibrators.pointwise import Pointwise
 
 
-class Identity:
+@dataclass(frozen=True, eq=False)
+class Identity(Pointwise):
     @classmethod
-    def fit(cls, scored: Scored, y: IntArray, nodes: IntArray, seed: int) -> Self:
+    def learn(cls, logits: FloatArray, y: IntArray) -> Self:
         return cls()
 
-    @classmethod
-    def restore(cls, state: State) -> Self:
-        return cls()
-
-    def probabilities(self, scored: Scored) -> FloatArray:
-        return softmax(scored.logits.astype(np.float64), axis=1)
-
-    def state(self) -> State:
-        return {}
+    def apply(self, logits: FloatArray) -> FloatArray:
+        return softmax(logits, axis=1)

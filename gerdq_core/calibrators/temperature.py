@@ -1,45 +1,56 @@
 """Temperature scaling (Guo et al., 2017): softmax(Z / T)."""
 
+import math
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 from scipy.special import softmax
 
-from gerdq_core.arrays import FloatArray, IntArray, State
-from gerdq_core.calibrators.base import Scored
+from gerdq_core.arrays import FloatArray, IntArray
+from gerdq_core.calibrators.pointwise import Pointwise
+
+LOWEST = 1e-3
+HIGHEST = 1e9
 
 
 def fit_temperature(logits: FloatArray, y: IntArray) -> float:
-    """The T of least log loss."""
-    z = logits.astype(np.float64)
-    target = z[np.arange(len(y)), y]
-    if (target >= z.max(axis=1)).all():
-        target = target + (z.mean(axis=1) - target) / (len(y) + 1)
-    low, high = np.log(1e-3), np.log(1e6)
-    for _ in range(30):
-        middle = (low + high) / 2
-        if (softmax(z / np.exp(middle), axis=1) * z).sum() > target.sum():
-            low = middle
-        else:
-            high = middle
-    return float(np.exp(middle))
+    """The T between LOWEST and HIGHEST with the least log loss on `logits` [n, C] and `y` [n].
+
+    When every label is right the loss falls for ever as T does. The labels are then smoothed as if one more had
+    been seen, spread evenly over the classes, so that n right answers do not claim certainty.
+    """
+    # Classes run down the rows, because NumPy reduces a short last axis slowly.
+    z = np.array(logits.T, np.float64, order="C")
+    z -= z.max(axis=0)
+    if not z.any():
+        return 1.0
+    target = z[y, np.arange(len(y))].sum() or z.mean()
+
+    # The loss is convex in 1 / T, and least where the expected logits sum to the labels' logits.
+    # Newton's method finds that point in log T, and bisection takes over where it would leave the bracket.
+    low, high, t = math.log(LOWEST), math.log(HIGHEST), 0.0
+    for _ in range(100):
+        p = np.exp(z * math.exp(-t))
+        p /= p.sum(axis=0)
+        mean = (p * z).sum(axis=0)
+        excess, variance = mean.sum() - target, (p * (z - mean) ** 2).sum()
+        low, high = (t, high) if excess > 0 else (low, t)
+        step = float(excess) * math.exp(t) / max(float(variance), 1e-100)
+        if abs(step) < 1e-9 or high - low < 1e-9:
+            break
+        step = min(max(step, -2), 2)
+        t = t + step if low < t + step < high else (low + high) / 2
+    return math.exp(t)
 
 
-@dataclass(frozen=True)
-class Temperature:
+@dataclass(frozen=True, eq=False)
+class Temperature(Pointwise):
     temperature: float
 
     @classmethod
-    def fit(cls, scored: Scored, y: IntArray, nodes: IntArray, seed: int) -> Self:
-        return cls(fit_temperature(scored.logits[nodes], y[nodes]))
+    def learn(cls, logits: FloatArray, y: IntArray) -> Self:
+        return cls(fit_temperature(logits, y))
 
-    @classmethod
-    def restore(cls, state: State) -> Self:
-        return cls(float(state["temperature"]))
-
-    def probabilities(self, scored: Scored) -> FloatArray:
-        return softmax(scored.logits.astype(np.float64) / self.temperature, axis=1)
-
-    def state(self) -> State:
-        return {"temperature": np.array(self.temperature)}
+    def apply(self, logits: FloatArray) -> FloatArray:
+        return softmax(logits / self.temperature, axis=1)

@@ -1,0 +1,106 @@
+"""Gradient descent with early stopping, and the labels that it stops on."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.optim.adam import adam
+
+from gerdq_core.arrays import IntArray, State
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    """A method's published settings. Training stops after `patience` epochs without progress; 0 is never."""
+
+    epochs: int = 2000
+    patience: int = 100
+    hidden: int = 64
+    dropout: float = 0.5
+    learning_rate: float = 0.01
+    weight_decay: float = 5e-4
+
+
+class Adam:
+    """Fused Adam. Making a `torch.optim.Adam` would import the compiler, which takes seconds."""
+
+    def __init__(self, parameters: Iterable[Tensor], learning_rate: float) -> None:
+        self.parameters = [parameter for parameter in parameters if parameter.requires_grad]
+        self.learning_rate = learning_rate
+        self.means = [torch.zeros_like(parameter) for parameter in self.parameters]
+        self.squares = [torch.zeros_like(parameter) for parameter in self.parameters]
+        self.steps = [torch.zeros((), device=parameter.device) for parameter in self.parameters]
+
+    def minimise(self, loss: Tensor, weight_decay: float) -> None:
+        """One step, on this optimiser's parameters only."""
+        self.step(torch.autograd.grad(loss, self.parameters, materialize_grads=True), weight_decay)
+
+    def step(self, gradients: Sequence[Tensor], weight_decay: float = 0) -> None:
+        # The fused kernel reads memory in order, so a gradient must be laid out as its parameter is.
+        laid_out = [
+            gradient if gradient.stride() == mean.stride() else torch.empty_like(mean).copy_(gradient)
+            for gradient, mean in zip(gradients, self.means, strict=True)
+        ]
+        with torch.no_grad():
+            adam(
+                self.parameters, laid_out, self.means, self.squares, [], self.steps,
+                fused=True, amsgrad=False, beta1=0.9, beta2=0.999, eps=1e-8, maximize=False,
+                lr=self.learning_rate, weight_decay=weight_decay,
+            )  # fmt: skip
+
+
+def descend(
+    module: nn.Module,
+    recipe: Recipe,
+    loss: Callable[[int], Tensor],
+    check: Callable[[], tuple[float, ...]],
+    every: int = 1,
+) -> int:
+    """Minimise `loss(epoch)`, and return the number of epochs run.
+
+    With patience, `check` runs in evaluation mode after every `every` epochs, and its lowest point is restored.
+    """
+    optimiser = Adam(module.parameters(), recipe.learning_rate)
+    best, best_epoch, kept = None, 0, None
+    for epoch in range(1, recipe.epochs + 1):
+        module.train()
+        optimiser.minimise(loss(epoch - 1), recipe.weight_decay)
+        if not recipe.patience or (epoch % every and epoch < recipe.epochs):
+            continue
+        module.eval()
+        with torch.no_grad():
+            score = check()
+        if best is None or score < best:
+            best, best_epoch = score, epoch
+            kept = {name: tensor.clone() for name, tensor in module.state_dict().items()}
+        elif epoch - best_epoch >= recipe.patience:
+            break
+    if kept is not None:
+        module.load_state_dict(kept)
+    return epoch
+
+
+def set_aside(y: IntArray, nodes: IntArray, seed: int, one_in: int = 5) -> tuple[IntArray, IntArray]:
+    """Split `nodes` in two, the second part a share of each class, and never a class's only label.
+
+    When no label can be spared, both parts are all of them.
+    """
+    shuffled = np.random.default_rng(seed).permutation(nodes)
+    by_class = shuffled[np.argsort(y[shuffled], kind="stable")]
+    spare = by_class[1:][np.diff(y[by_class]) == 0]
+    aside = np.sort(spare[::one_in])
+    return np.setdiff1d(nodes, aside), aside if len(aside) else nodes
+
+
+def classes_of(y: IntArray, nodes: IntArray, device: torch.device) -> Tensor:
+    return torch.as_tensor(y[nodes], dtype=torch.int64, device=device)
+
+
+def weights_of(module: nn.Module) -> State:
+    return {name: tensor.cpu().numpy().copy() for name, tensor in module.state_dict().items()}
+
+
+def load_weights(module: nn.Module, weights: State) -> None:
+    module.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})

@@ -1,0 +1,72 @@
+"""CaGCN with self-training (Wang et al., 2021): calibrated confidence picks pseudo-labels for a new GCN."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from gerdq_core.arrays import FloatArray, IntArray, State, nest, unnest
+from gerdq_core.backbones.gcn import Gcn
+from gerdq_core.backbones.neural.training import set_aside
+from gerdq_core.calibrators.base import Scored
+from gerdq_core.calibrators.cagcn import CaGcn
+from gerdq_core.config import PAPER_GCN, TrainingSettings
+from gerdq_core.crossfit import make_lesson
+from gerdq_core.labels import NO_LABEL
+
+
+@dataclass(frozen=True)
+class SelfTraining:
+    """`epochs` are those of the calibrator in every stage but the last."""
+
+    stages: int = 4
+    threshold: float = 0.8
+    epochs: int = 200
+    gcn: TrainingSettings = TrainingSettings(**PAPER_GCN)  # noqa: RUF009
+
+
+PUBLISHED = SelfTraining()
+
+
+@dataclass(frozen=True, eq=False)
+class CaGcnSt:
+    """It replaces the logits that it is given by those of its own GCN."""
+
+    network: State
+    calibrator: CaGcn
+
+    @classmethod
+    def fit(cls, scored: Scored, y: IntArray, nodes: IntArray, seed: int, plan: SelfTraining = PUBLISHED) -> Self:
+        train, val = (scored.trained_on, nodes) if len(scored.trained_on) else set_aside(y, nodes, seed, one_in=3)
+        *_, (_, network, rescored) = stages(scored, make_lesson(y, train, seed).y, val, seed, plan)
+        return cls(network, CaGcn.fit(rescored, y, val, seed))
+
+    @classmethod
+    def restore(cls, state: State) -> Self:
+        return cls(unnest("network", state), CaGcn.restore(unnest("calibrator", state)))
+
+    def probabilities(self, scored: Scored) -> FloatArray:
+        network = Gcn(scored.x, scored.logits.shape[1], PUBLISHED.gcn, scored.device).restore(self.network)
+        return self.calibrator.probabilities(replace(scored, logits=network.logits(scored.edges)))
+
+    def state(self) -> State:
+        return nest("network", self.network) | nest("calibrator", self.calibrator.state())
+
+
+def stages(
+    scored: Scored, y: IntArray, val: IntArray, seed: int, plan: SelfTraining
+) -> Iterator[tuple[IntArray, State, Scored]]:
+    """Each stage's training nodes, its GCN, and the graph under that GCN. `y` holds the training labels only."""
+    backbone = Gcn(scored.x, scored.logits.shape[1], plan.gcn, scored.device)
+    recipe = replace(CaGcn.published, epochs=plan.epochs, patience=0, learning_rate=1e-3)
+    for stage in range(1, plan.stages + 1):
+        train = np.flatnonzero(y != NO_LABEL)
+        (network,) = backbone.train(scored.edges, [make_lesson(y, train, seed)])
+        rescored = replace(scored, logits=network.logits(scored.edges))
+        yield train, network.state(), rescored
+        if stage < plan.stages:
+            probs = CaGcn.fit(rescored, y, train, seed, recipe).probabilities(rescored)
+            sure = (y == NO_LABEL) & (probs.max(axis=1) > plan.threshold)
+            sure[val] = False
+            y = np.where(sure, probs.argmax(axis=1), y)
