@@ -6,6 +6,8 @@ from typing import Literal
 from gerdq_core.arrays import FloatArray
 from gerdq_core.predictions import Predictions
 
+Choice = Literal["none", "uniform", "random", "learned"]
+
 
 @dataclass(frozen=True)
 class Episode:
@@ -32,7 +34,7 @@ class Driver:
 @dataclass(frozen=True)
 class Reweighting:
     applied: bool
-    choice: Literal["none", "uniform", "random", "learned"]
+    choice: Choice
     lowered_share: float
     verdict: str
     uniform_multiplier: float | None = None

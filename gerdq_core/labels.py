@@ -98,8 +98,8 @@ def divide(labels: Labels, unknown_classes: Sequence[str] = (), classes: Sequenc
     """
     if absent := sorted(set(unknown_classes) - set(labels.classes)):
         raise InputError(
-            f"unknown_classes names {_listing(absent)}, which no node has as its label; "
-            f"the labels are {_listing(labels.classes)}."
+            f"unknown_classes names {listing(absent)}, which no node has as its label; "
+            f"the labels are {listing(labels.classes)}."
         )
     split = np.full(len(labels.y), Split.TRAIN) if labels.split is None else labels.split
     split = np.where(labels.y == NO_LABEL, Split.NONE, split)
@@ -107,7 +107,7 @@ def divide(labels: Labels, unknown_classes: Sequence[str] = (), classes: Sequenc
     if classes is None:
         classes = [labels.classes[k] for k in np.unique(labels.y[fitted]) if labels.classes[k] not in unknown_classes]
     elif both := sorted(set(unknown_classes) & set(classes)):
-        raise InputError(f"unknown_classes names {_listing(both)}, which the model predicts; remove it from the list.")
+        raise InputError(f"unknown_classes names {listing(both)}, which the model predicts; remove it from the list.")
     position = {name: k for k, name in enumerate(classes)}
     y = np.array([*(position.get(name, NO_LABEL) for name in labels.classes), NO_LABEL], np.int32)[labels.y]
     known = y != NO_LABEL
@@ -115,7 +115,7 @@ def divide(labels: Labels, unknown_classes: Sequence[str] = (), classes: Sequenc
     warnings = []
     in_use = {labels.classes[k] for k in np.unique(labels.y[split != Split.NONE])}
     if strays := sorted(in_use - set(classes) - set(unknown_classes)):
-        warnings.append(f"Nodes labelled {_listing(strays)} count as unknown: the model has no such class.")
+        warnings.append(f"Nodes labelled {listing(strays)} count as unknown: the model has no such class.")
     if unused := int(((labels.y != NO_LABEL) & (split == Split.NONE)).sum()):
         warnings.append(f"{unused:,} labelled nodes are in no split, and their labels were not used.")
     supervision = Supervision(
@@ -130,6 +130,6 @@ def divide(labels: Labels, unknown_classes: Sequence[str] = (), classes: Sequenc
     return Task(supervision, Truth(test, y[test]), tuple(warnings))
 
 
-def _listing(names: Sequence[str], most: int = 10) -> str:
+def listing(names: Sequence[str], most: int = 10) -> str:
     rest = f" and {len(names) - most} more" if len(names) > most else ""
     return ", ".join(f'"{name}"' for name in names[:most]) + rest if names else "none"

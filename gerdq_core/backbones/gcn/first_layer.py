@@ -11,7 +11,7 @@ from gerdq_core.sparse_product import aligned, multiply_into, parts, product
 
 _SPARSE_COST = 2.5
 """What a sparse multiply-add costs, in dense ones."""
-_MOST_DENSE_VALUES = 1 << 27
+_MOST_DENSE_VALUES = 1 << 26
 
 
 class Operator(Protocol):
@@ -24,13 +24,14 @@ class Operator(Protocol):
 
 class Dense:
     def __init__(self, matrix: FloatArray) -> None:
-        self._matrix = matrix
+        # BLAS is up to twice as fast on a transposed copy as on a transposed view.
+        self._matrix, self._transposed = matrix, np.ascontiguousarray(matrix.T)
 
     def forward(self, weights: FloatArray, out: FloatArray) -> None:
         np.matmul(self._matrix, weights, out=out)
 
     def backward(self, gradient: FloatArray, out: FloatArray) -> None:
-        np.matmul(self._matrix.T, gradient, out=out)
+        np.matmul(self._transposed, gradient, out=out)
 
 
 class Sparse:
@@ -78,7 +79,7 @@ def cheapest(adjacency: sp.csr_array, x: Matrix, hidden: int) -> Operator:
 
 def _filled_in(adjacency: sp.csr_array, x: sp.csr_array) -> FloatArray:
     """adjacency @ x as a dense array, with only a bounded block of x dense at a time."""
-    step = max(1, (_MOST_DENSE_VALUES >> 3) // x.shape[1])
+    step = max(1, (_MOST_DENSE_VALUES >> 2) // x.shape[1])
     if step >= x.shape[0]:
         return product(adjacency, x.toarray())
     out = aligned(adjacency.shape[0], x.shape[1])

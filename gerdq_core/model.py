@@ -1,0 +1,73 @@
+"""A fitted job as one file: an .npz of numeric arrays and a JSON header. Nothing in it is a pickle."""
+
+import json
+import zipfile
+from contextlib import nullcontext
+from dataclasses import dataclass, fields
+from os import PathLike
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Any
+
+import numpy as np
+
+from gerdq_core.arrays import State
+from gerdq_core.config import JobConfig
+from gerdq_core.errors import InputError
+from gerdq_core.findings import Choice
+
+if TYPE_CHECKING:
+    from gerdq_core.result import Result
+
+FORMAT_VERSION = 1
+_HEADER = "header.json"
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """The feature encoding, edge policy, networks, calibrator and open-world fit of a job.
+
+    It also holds the ids and predicted classes of the graph that it was fitted on, to measure drift against.
+    """
+
+    classes: tuple[str, ...]
+    feature_names: tuple[str, ...]
+    node_ids: tuple[str, ...]
+    config: dict[str, Any]
+    methods: dict[str, str]
+    networks: int
+    reweighting: Choice
+    uniform_multiplier: float | None
+    state: State
+
+    @property
+    def job_config(self) -> JobConfig:
+        return JobConfig.of(self.config)
+
+    def save(self, file: str | PathLike[str] | IO[bytes]) -> None:
+        header = {field.name: getattr(self, field.name) for field in fields(self) if field.name != "state"}
+        text = np.frombuffer(json.dumps({"format_version": FORMAT_VERSION, **header}).encode(), np.uint8)
+        # Given a path, NumPy would add ".npz" to it.
+        with Path(file).open("wb") if isinstance(file, str | PathLike) else nullcontext(file) as out:
+            np.savez(out, allow_pickle=False, **self.state, **{_HEADER: text})
+
+    @staticmethod
+    def load(file: str | PathLike[str] | IO[bytes]) -> "Model":
+        try:
+            with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
+                state = dict(archive)
+            header = json.loads(state.pop(_HEADER).tobytes())
+            version = header.pop("format_version")
+        except (KeyError, ValueError, zipfile.BadZipFile) as error:
+            raise InputError("This is not a GERDQ model file; download one from GET /jobs/{id}/model.") from error
+        if version > FORMAT_VERSION:
+            raise InputError(f"The model file has format {version}, newer than {FORMAT_VERSION}; upgrade gerdq.")
+        return Model(**{name: tuple(v) if isinstance(v, list) else v for name, v in header.items()}, state=state)
+
+    def predict(self, data: Any, *, module: Any = None, device: str = "auto") -> "Result":
+        """Apply the model to a PyG `Data` or a `Graph`, without training.
+
+        `module` is needed when, and only when, the model was fitted around your own PyG module.
+        """
+        from gerdq_core.notebook import predict
+
+        return predict(self, data, module, device)

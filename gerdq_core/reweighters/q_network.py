@@ -1,0 +1,53 @@
+"""The Q function: a two-layer MLP."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+import torch
+
+from gerdq_core.arrays import FloatArray, IntArray, State
+
+_NAMES = ("w1", "b1", "w2", "b2")
+_CHUNK = 1 << 16
+
+
+class States(Protocol):
+    """States by integer key. They only ever meet the first layer, so they need never be written out."""
+
+    @property
+    def width(self) -> int: ...
+
+    def times(self, keys: IntArray, weight: torch.Tensor) -> torch.Tensor:
+        """states[keys] @ weight, [len(keys), H], differentiable in `weight`."""
+
+
+@dataclass(frozen=True, eq=False)
+class QNetwork:
+    """Q(s, ·) = relu(s·w1 + b1)·w2 + b2."""
+
+    parameters: list[torch.Tensor]
+
+    @staticmethod
+    def start(inputs: int, hidden: int, actions: int, rng: np.random.Generator, device: torch.device) -> "QNetwork":
+        """Uniform within one over the root of the fan-in, as `torch.nn.Linear` starts."""
+        shapes = [((inputs, hidden), inputs), (hidden, inputs), ((hidden, actions), hidden), (actions, hidden)]
+        arrays = [rng.uniform(-1, 1, shape) / np.sqrt(fan_in) for shape, fan_in in shapes]
+        return QNetwork.restore(dict(zip(_NAMES, arrays, strict=True)), device)
+
+    @staticmethod
+    def restore(state: State, device: torch.device) -> "QNetwork":
+        return QNetwork([torch.tensor(state[name], dtype=torch.float32, device=device) for name in _NAMES])
+
+    def state(self) -> State:
+        return {name: part.detach().cpu().numpy().copy() for name, part in zip(_NAMES, self.parameters, strict=True)}
+
+    def __call__(self, states: States, keys: IntArray) -> torch.Tensor:
+        w1, b1, w2, b2 = self.parameters
+        return torch.addmm(b2, states.times(keys, w1).add_(b1).relu_(), w2)
+
+    @torch.no_grad()
+    def values(self, states: States, keys: IntArray) -> FloatArray:
+        """[len(keys), actions], for any number of keys."""
+        starts = range(0, max(len(keys), 1), _CHUNK)
+        return torch.cat([self(states, keys[start : start + _CHUNK]) for start in starts]).cpu().numpy()
