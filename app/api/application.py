@@ -1,0 +1,58 @@
+"""The routes and middleware, put together."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from fastapi import Depends, FastAPI, Request
+from fastapi.dependencies.models import Dependant
+from pydantic import BaseModel
+
+from app import web
+from app.api import graphs, jobs, openapi, operations, problems, results, submission
+from app.api.guard import Guard
+from app.api.tracing import Tracing, Traffic
+from app.settings import Settings
+from gerdq_core.errors import InputError
+
+
+class _Api(FastAPI):
+    def openapi(self) -> dict[str, Any]:
+        return openapi.complete(super().openapi())
+
+
+def create_app(settings: Settings, **options: Any) -> FastAPI:
+    """The API. It answers once its lifespan has put a `Service` in `app.state.service`."""
+    app = _Api(
+        title="GERDQ",
+        summary="Calibrated confidence and reweighted edges for graphs that hold unknown kinds of nodes.",
+        version=operations.VERSION,
+        # These pages would run scripts from other hosts with our origin's rights.
+        docs_url=None,
+        redoc_url=None,
+        generate_unique_id_function=lambda route: route.name,
+        **options,
+    )
+    for routes in (graphs, submission, jobs, results):
+        app.include_router(routes.router, dependencies=[Depends(_refuse_unknown_query)])
+    app.include_router(operations.router)
+    app.include_router(web.router)
+    problems.install(app)
+    app.state.traffic = Traffic()
+    app.add_middleware(Guard, settings=settings)
+    app.add_middleware(Tracing, traffic=app.state.traffic)
+    return app
+
+
+async def _refuse_unknown_query(request: Request) -> None:
+    if request.query_params:
+        known = list(_query_names(request.scope["route"].dependant))
+        if unknown := [name for name in request.query_params if name not in known]:
+            raise InputError(f"There is no parameter {unknown[0]!r}; this route takes {', '.join(known) or 'none'}.")
+
+
+def _query_names(dependant: Dependant) -> Iterator[str]:
+    for parameter in dependant.query_params:
+        kind = parameter.field_info.annotation
+        yield from kind.model_fields if isinstance(kind, type) and issubclass(kind, BaseModel) else [parameter.alias]
+    for dependency in dependant.dependencies:
+        yield from _query_names(dependency)

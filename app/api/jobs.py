@@ -1,0 +1,100 @@
+"""Watching, cancelling and deleting jobs."""
+
+import asyncio
+from collections.abc import AsyncIterable
+from datetime import datetime
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends
+from fastapi.concurrency import run_in_threadpool
+from fastapi.sse import EventSourceResponse
+from pydantic import BaseModel, Field
+
+from app.api.context import Db
+from app.api.schemas import Cursor, Limit, Page, position
+from app.errors import NotFound
+from app.store import blobs, jobs
+from app.store.database import UNAVAILABLE
+
+router = APIRouter(prefix="/jobs", tags=["Jobs"])
+
+_EVENT_SECONDS = 0.25
+
+
+class Progress(BaseModel):
+    stage: str = Field(examples=["reweighting"])
+    fraction: float = Field(examples=[0.4])
+
+
+class Job(BaseModel):
+    id: str
+    kind: jobs.Kind
+    graph_id: str
+    labels_id: str | None
+    scores_id: str | None
+    source_job_id: str | None = Field(description="The job whose model a `score` job applies.")
+    state: jobs.State
+    progress: Progress
+    attempt: int = Field(description="How often a worker has taken the job.", examples=[1])
+    config: dict[str, Any] = Field(description="Every setting, defaults included.")
+    error: str | None = Field(description="Why the job failed, and what to change.")
+    created_at: datetime
+    started_at: datetime | None
+    finished_at: datetime | None
+    artifacts: dict[str, str] = Field(
+        description="The path of each result, once the job has succeeded.",
+        examples=[{"predictions": "/jobs/3f2b8c1e5a7d4e0f9b6c2d8a1e4f7b30/predictions"}],
+    )
+
+
+def view(job: jobs.Job) -> Job:
+    progress = Progress(stage=job.stage, fraction=job.fraction)
+    artifacts = {name: f"/jobs/{job.id}/{name}" for name in job.artifacts}
+    return Job.model_validate(vars(job) | {"progress": progress, "artifacts": artifacts})
+
+
+@router.get("")
+def list_jobs(
+    db: Db, graph_id: str | None = None, state: jobs.State | None = None, limit: Limit = 100, cursor: Cursor = None
+) -> Page[Job]:
+    with db.read() as tx:
+        found, after = jobs.listing(tx, graph_id, state, limit, position(cursor))
+    return Page(items=list(map(view, found)), next_cursor=after)
+
+
+@router.get("/{job_id}")
+def get_job(job_id: str, db: Db) -> Job:
+    with db.read() as tx:
+        return view(jobs.get(tx, job_id))
+
+
+@router.get("/{job_id}/events", response_class=EventSourceResponse)
+async def follow_job(job: Annotated[Job, Depends(get_job)], db: Db) -> AsyncIterable[Job]:
+    """Server-sent events: the job now, and after each change, until it ends."""
+    yield job
+    while job.state in jobs.UNFINISHED:
+        await asyncio.sleep(_EVENT_SECONDS)
+        try:
+            newer = await run_in_threadpool(get_job, job.id, db)
+        except UNAVAILABLE:
+            continue
+        except NotFound:
+            return
+        if newer != job:
+            yield (job := newer)
+
+
+@router.post("/{job_id}/cancel")
+def cancel_job(job_id: str, db: Db) -> Job:
+    """Stop a queued or running job. Cancelling it again changes nothing."""
+    with db.write() as tx:
+        jobs.cancel(tx, job_id)
+        return view(jobs.get(tx, job_id))
+
+
+@router.delete("/{job_id}", status_code=204)
+def delete_job(job_id: str, db: Db) -> None:
+    """Delete a job that has ended, with its results and audits."""
+    with db.write() as tx:
+        jobs.delete(tx, job_id)
+    blobs.purge(db)

@@ -1,0 +1,55 @@
+"""What the generated OpenAPI document cannot know: the middleware's refusals, and the shape of errors."""
+
+from typing import Any
+
+from app.api.guard import PUBLIC
+from app.api.problems import MEDIA_TYPE, Problem
+
+_MEANINGS = {
+    400: "The body cannot be parsed.",
+    401: "The server has API keys, and the request holds none of them.",
+    403: "The server has no API keys, and the request comes from another site or names an unknown host.",
+    404: "Something that the request names does not exist.",
+    409: "Its state does not allow this: a job has not succeeded, has already ended, or still needs it.",
+    413: "The input is past a limit.",
+    415: "A file is of a kind that is never read, such as a pickle.",
+    422: "The request cannot succeed as it is.",
+    429: "The queue is full; see Retry-After.",
+    503: "The database or the broker is down; see Retry-After.",
+}
+
+
+def complete(document: dict[str, Any]) -> dict[str, Any]:
+    components = document["components"]
+    components["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer", "description": "GERDQ_API_KEYS"}}
+    for unused in ("HTTPValidationError", "ValidationError"):
+        components["schemas"].pop(unused, None)
+    components["schemas"]["Problem"] = Problem.model_json_schema()
+    content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
+    components["responses"] = {
+        _name(code): {"description": text, "content": content} for code, text in _MEANINGS.items()
+    }
+    for path, operations in document["paths"].items():
+        for method, operation in operations.items():
+            if not PUBLIC.fullmatch(path):
+                operation["security"] = [{"key": []}]
+            for code in sorted(_refusals(path, method, operation)):
+                operation["responses"][str(code)] = {"$ref": f"#/components/responses/{_name(code)}"}
+    return document
+
+
+def _refusals(path: str, method: str, operation: dict[str, Any]) -> set[int]:
+    if PUBLIC.fullmatch(path):
+        return {503} if path == "/ready" else set()
+    codes = {401, 403, 422, 503}
+    if "{" in path:
+        codes |= {404, 409}
+    if body := operation.get("requestBody"):
+        codes |= {400, 413} | ({415} if "multipart/form-data" in body["content"] else set())
+    if method == "post" and "202" in operation["responses"]:
+        codes |= {404, 409, 429}
+    return codes
+
+
+def _name(code: int) -> str:
+    return f"Problem{code}"

@@ -1,0 +1,145 @@
+"""Starting jobs. A request that cannot succeed is refused here, and never becomes a failed job."""
+
+import json
+import logging
+from hashlib import sha256
+from typing import TYPE_CHECKING, Annotated, Any
+
+import sqlalchemy as sa
+from fastapi import APIRouter, Depends, Header, Response
+from pydantic import ConfigDict, Field
+
+from app.api.context import Running, Service
+from app.api.jobs import Job, view
+from app.api.schemas import Request, request_model
+from app.errors import Conflict
+from app.store import graphs, inputs, jobs
+from app.store.database import serialize
+from app.store.schema import label_sets, score_sets
+from gerdq_core.config import CalibrateConfig, JobConfig, ScoreConfig
+from gerdq_core.settings_base import Settings
+
+router = APIRouter(prefix="/jobs", tags=["Jobs"])
+log = logging.getLogger(__name__)
+
+_ID = "3f2b8c1e5a7d4e0f9b6c2d8a1e4f7b30"
+
+if TYPE_CHECKING:
+    _Gerdq = _Calibrate = _Score = object
+else:
+    _Gerdq, _Calibrate, _Score = map(request_model, (JobConfig, CalibrateConfig, ScoreConfig))
+
+
+class _OnGraph(Request):
+    graph_id: str
+    labels_id: str | None = Field(None, description="The graph's newest label set when left out.")
+
+
+class GerdqRequest(_OnGraph, _Gerdq):
+    """The preset fills in what is left out, and may differ from the defaults shown here; see the job's `config`."""
+
+    model_config = ConfigDict(
+        json_schema_extra={
+            "examples": [{"graph_id": _ID}, {"graph_id": _ID, "preset": "paper", "gerdq": {"episodes": 10}}]
+        }
+    )
+
+
+class CalibrateRequest(_OnGraph, _Calibrate):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"graph_id": _ID, "scores_id": _ID[::-1]}]})
+
+    scores_id: str
+
+
+class ScoreRequest(_OnGraph, _Score):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"graph_id": _ID, "job_id": _ID[::-1]}]})
+
+    job_id: str = Field(description="The finished job whose model is applied.")
+
+
+class _Submitter:
+    def __init__(
+        self,
+        service: Running,
+        response: Response,
+        idempotency_key: Annotated[
+            str | None, Header(max_length=255, description="A repeat with the same key returns the first job.")
+        ] = None,
+    ) -> None:
+        self._service: Service = service
+        self._response, self._key = response, idempotency_key
+
+    def __call__(self, kind: jobs.Kind, settings: type[Settings], request: _OnGraph) -> Job:
+        given = request.model_dump(exclude_unset=True)
+        idempotency = jobs.Idempotency(_hash(self._key), _hash([kind, given])) if self._key else None
+        with self._service.db.read() as tx:
+            job = jobs.repeated(tx, idempotency)
+        if job is None:
+            job = self._queue(self._order(kind, settings, given), idempotency)
+        self._response.headers["Location"] = f"/jobs/{job.id}"
+        return view(job)
+
+    def _order(self, kind: jobs.Kind, settings: type[Settings], given: dict[str, Any]) -> jobs.Order:
+        config = settings.of({name: value for name, value in given.items() if not name.endswith("_id")})
+        labels_id = given.get("labels_id")
+        if labels_id is None:
+            with self._service.db.read() as tx:
+                newest = graphs.newest_labels(tx, given["graph_id"])
+            labels_id = newest.id if newest else None
+        return jobs.Order(
+            kind=kind,
+            graph_id=given["graph_id"],
+            config=config.to_dict(),
+            labels_id=labels_id,
+            scores_id=given.get("scores_id"),
+            source_job_id=given.get("job_id"),
+        )
+
+    def _queue(self, order: jobs.Order, idempotency: jobs.Idempotency | None) -> jobs.Job:
+        db, settings = self._service.db, self._service.settings
+        with db.read() as tx:
+            _require_inputs(tx, order)
+        # Behind a broker the workers' memory is not ours to measure.
+        inputs.check(db, order, settings.job_memory_bytes if settings.broker_url else settings.job_memory())
+        with db.write() as tx:
+            # Deletions and other submissions now wait, so what is found here stays true until the commit.
+            serialize(tx)
+            _require_inputs(tx, order)
+            job = jobs.repeated(tx, idempotency) or jobs.add(tx, order, idempotency, settings.max_queued_jobs)
+        self._service.dispatcher.wake()
+        log.info("job queued", extra={"job_id": job.id})
+        return job
+
+
+Submit = Annotated[_Submitter, Depends()]
+
+
+@router.post("/gerdq", status_code=202)
+def submit_gerdq(request: GerdqRequest, submit: Submit) -> Job:
+    """Train a backbone, reweight the edges and calibrate."""
+    return submit("gerdq", JobConfig, request)
+
+
+@router.post("/calibrate", status_code=202)
+def submit_calibrate(request: CalibrateRequest, submit: Submit) -> Job:
+    """Calibrate, or only measure, the uploaded scores of your own model."""
+    return submit("calibrate", CalibrateConfig, request)
+
+
+@router.post("/score", status_code=202)
+def submit_score(request: ScoreRequest, submit: Submit) -> Job:
+    """Apply a finished job's model to a newer graph, without training, and report the drift."""
+    return submit("score", ScoreConfig, request)
+
+
+def _require_inputs(tx: sa.Connection, order: jobs.Order) -> None:
+    graphs.get(tx, order.graph_id)
+    for table, set_id in ((label_sets, order.labels_id), (score_sets, order.scores_id)):
+        if set_id is not None:
+            graphs.get_set(tx, table, order.graph_id, set_id)
+    if order.source_job_id is not None and "model" not in jobs.get_succeeded(tx, order.source_job_id).artifacts:
+        raise Conflict(f"Job {order.source_job_id} fitted no model; name a job from POST /jobs/gerdq.")
+
+
+def _hash(value: object) -> str:
+    return sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()

@@ -1,0 +1,68 @@
+"""Gives each request an id, a line in the log and a count in the metrics."""
+
+import logging
+import re
+import time
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from http import HTTPMethod
+from uuid import uuid4
+
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from app import logs
+from app.api.problems import problem
+
+_CALLERS_ID = re.compile(r"[\w.-]{1,64}", re.ASCII)
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Traffic:
+    """Requests and their seconds by method, route and status. Only the event loop touches it."""
+
+    count: Counter[tuple[str, str, int]] = field(default_factory=Counter)
+    seconds: defaultdict[tuple[str, str, int], float] = field(default_factory=lambda: defaultdict(float))
+
+
+class Tracing:
+    def __init__(self, app: ASGIApp, traffic: Traffic) -> None:
+        self._app, self._traffic = app, traffic
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        offered = Headers(scope=scope).get("x-request-id", "")
+        request_id = offered if _CALLERS_ID.fullmatch(offered) else uuid4().hex
+        logs.request_id.set(request_id)
+        started, status = time.monotonic(), 0
+
+        async def labelled(message: Message) -> None:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status = message["status"]
+                MutableHeaders(scope=message)["X-Request-ID"] = request_id
+            await send(message)
+
+        try:
+            await self._app(scope, receive, labelled)
+        except Exception:
+            if status:
+                # The server drops the connection, so the client cannot take half a download for a whole one.
+                raise
+            log.exception("the request failed")
+            await problem(500, "Internal error; the server's log has it under request_id.")(scope, receive, labelled)
+        finally:
+            self._record(scope, status, time.monotonic() - started)
+        return None
+
+    def _record(self, scope: Scope, status: int, seconds: float) -> None:
+        method = scope["method"] if scope["method"] in HTTPMethod.__members__ else "other"
+        key = method, getattr(scope.get("route"), "path", "other"), status
+        self._traffic.count[key] += 1
+        self._traffic.seconds[key] += seconds
+        facts = {"method": method, "path": scope["path"], "status": status, "seconds": round(seconds, 4)}
+        # Polling would drown everything else.
+        level = logging.DEBUG if method == "GET" and status < 400 else logging.INFO
+        log.log(level, "request", extra=facts | {"job_id": scope.get("path_params", {}).get("job_id")})

@@ -1,0 +1,72 @@
+"""Multipart forms, and their parts as files that the readers can open."""
+
+import json
+import shutil
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import fields
+from pathlib import Path
+from typing import Annotated, Literal
+
+from fastapi import UploadFile
+from pydantic import Field
+
+from app.api.schemas import Request
+from gerdq_core.errors import InputError
+from gerdq_core.formats import Options, Source
+
+PARTS = ("nodes", "edges", "features", "labels", "graph")
+
+OptionsText = Annotated[
+    str,
+    Field(
+        description=f"A JSON object with any of: {', '.join(field.name for field in fields(Options))}.",
+        examples=['{"on_missing_node": "add"}'],
+    ),
+]
+
+
+class GraphForm(Request):
+    edges: list[UploadFile] = Field([], description="A table: source, target, optional weight.")
+    nodes: list[UploadFile] = Field([], description="A table: id, optional label and split, and feature columns.")
+    features: list[UploadFile] = Field([], description="A matrix with one row for each row of nodes.")
+    labels: list[UploadFile] = Field([], description="A table: id, label, optional split.")
+    graph: list[UploadFile] = Field([], description="Instead of nodes and edges: one .npz, GraphML or GML file.")
+    name: str = Field("", max_length=200, description="The first file's name when left out.")
+    options: OptionsText = "{}"
+
+
+class LabelsForm(Request):
+    labels: UploadFile = Field(description="A table: id, label.")
+
+
+class LabelSetForm(Request):
+    labels: UploadFile = Field(description="A table: id, label, optional split.")
+    options: OptionsText = "{}"
+
+
+class ScoresForm(Request):
+    scores: UploadFile = Field(description="A table: id, and one column for each class.")
+    kind: Literal["logits", "log_probs", "probs"]
+
+
+def parse_options(text: str) -> Options:
+    try:
+        options = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"options is not JSON: {error}.") from None
+    if not isinstance(options, dict):
+        raise InputError('options must be a JSON object, such as {"id_column": "user"}.')
+    return Options.of(options)
+
+
+@contextmanager
+def as_sources(uploads: Sequence[UploadFile]) -> Iterator[list[Source]]:
+    """The uploads as files on disk, for the length of the block. The client's file names never become paths."""
+    with tempfile.TemporaryDirectory(prefix="gerdq-upload-") as folder:
+        sources = [Source(upload.filename or "upload", Path(folder, str(k))) for k, upload in enumerate(uploads)]
+        for upload, source in zip(uploads, sources, strict=True):
+            with upload.file, source.path.open("wb") as copy:
+                shutil.copyfileobj(upload.file, copy, 2**20)
+        yield sources

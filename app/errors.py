@@ -1,0 +1,15 @@
+"""Refusals that come from the state of the service, not from the input."""
+
+from gerdq_core.errors import GerdqError
+
+
+class NotFound(GerdqError):
+    """The thing named does not exist."""
+
+
+class Conflict(GerdqError):
+    """The thing named is in a state that does not allow the request."""
+
+
+class QueueFull(GerdqError):
+    """As many jobs are waiting as the settings allow."""

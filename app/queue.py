@@ -1,0 +1,87 @@
+"""Waking Celery workers. A message names no job, so one that is lost, doubled or late does no harm."""
+
+import logging
+import threading
+from typing import Protocol
+
+from celery import Celery
+from kombu.exceptions import KombuError
+from redis import Redis, RedisError
+
+from app.store import jobs
+from app.store.database import UNAVAILABLE, Database, reason
+
+QUEUE = "gerdq"
+TASK = "gerdq.wake"
+_TIMEOUTS = {"socket_timeout": 3, "socket_connect_timeout": 3}
+log = logging.getLogger(__name__)
+
+
+def create_celery(broker_url: str) -> Celery:
+    celery = Celery("gerdq", broker=broker_url)
+    celery.conf.update(
+        task_default_queue=QUEUE,
+        task_ignore_result=True,
+        task_acks_late=False,
+        task_publish_retry=False,
+        broker_connection_max_retries=None,
+        broker_transport_options=_TIMEOUTS,
+        worker_disable_prefetch=True,
+        worker_enable_remote_control=False,
+        worker_redirect_stdouts=False,
+    )
+    return celery
+
+
+class Dispatcher(Protocol):
+    """Whatever sees to it that queued jobs get run: the broker, or the embedded runner."""
+
+    def start(self) -> None: ...
+
+    def wake(self) -> None:
+        """Jobs may be waiting. Returns at once."""
+
+    def stop(self) -> None: ...
+
+
+class Broker(threading.Thread):
+    """Keeps one message in Redis for each queued job, from a thread, so that no request waits for Redis."""
+
+    def __init__(self, db: Database, url: str) -> None:
+        super().__init__(name="broker", daemon=True)
+        self._db = db
+        self._celery = create_celery(url)
+        self._redis = Redis.from_url(url, retry=None, **_TIMEOUTS)
+        self._wanted = threading.Event()
+        self._stopping = False
+
+    def wake(self) -> None:
+        self._wanted.set()
+
+    def stop(self) -> None:
+        self._stopping = True
+        self.wake()
+
+    def is_up(self) -> bool:
+        try:
+            return bool(self._redis.ping())
+        except RedisError:
+            return False
+
+    def run(self) -> None:
+        while self._wanted.wait() and not self._stopping:
+            self._wanted.clear()
+            try:
+                self._top_up()
+            except (RedisError, KombuError, *UNAVAILABLE) as error:
+                log.warning("workers could not be woken; the next sweep tries again: %s", reason(error))
+            except Exception:
+                log.exception("workers could not be woken")
+
+    def _top_up(self) -> None:
+        with self._db.read() as tx:
+            queued = jobs.count(tx, jobs.State.QUEUED)
+        if queued and (missing := queued - self._redis.llen(QUEUE)) > 0:
+            with self._celery.connection_for_write(transport_options={**_TIMEOUTS, "max_retries": 0}) as connection:
+                for _ in range(missing):
+                    self._celery.send_task(TASK, connection=connection)

@@ -1,0 +1,69 @@
+"""The service's settings, each read from `GERDQ_<NAME>` in the environment."""
+
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+import psutil
+from platformdirs import user_data_path
+from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, ValidationError
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from gerdq_core.errors import InputError
+
+_CGROUP_MEMORY = (Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"))
+
+
+def _split(value: object) -> object:
+    return [word.strip() for word in value.split(",") if word.strip()] if isinstance(value, str) else value
+
+
+Words = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split)]
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="GERDQ_", env_ignore_empty=True, frozen=True)
+
+    data_dir: Path = Field(default_factory=lambda: user_data_path("gerdq"))
+    database_url: str | None = Field(None, pattern=r"^(postgres|postgresql|sqlite)(\+\w+)?://", repr=False)
+    broker_url: str | None = Field(None, pattern=r"^rediss?://", repr=False)
+    api_keys: Words = Field((), repr=False)
+    allowed_hosts: Words = ()
+    threads: PositiveInt | None = None
+    job_memory_bytes: PositiveInt | None = None
+    lease_seconds: float = Field(60, ge=1, le=86_400)
+    max_upload_bytes: PositiveInt = 2 * 2**30
+    max_nodes: PositiveInt | None = None
+    max_edges: PositiveInt | None = None
+    max_features: PositiveInt | None = None
+    max_classes: PositiveInt | None = None
+    max_queued_jobs: PositiveInt = 1000
+    max_job_seconds: PositiveFloat = 86_400
+    log_level: Annotated[Literal["debug", "info", "warning", "error"], BeforeValidator(str.lower)] = "info"
+
+    @classmethod
+    def load(cls) -> Self:
+        """Read the environment. The error never repeats a value, which may hold a password."""
+        try:
+            return cls()
+        except ValidationError as error:
+            faults = (f"GERDQ_{str(fault['loc'][0]).upper()}: {fault['msg']}." for fault in error.errors())
+            raise InputError(" ".join(faults)) from None
+
+    @property
+    def heartbeat_seconds(self) -> float:
+        return self.lease_seconds / 12
+
+    @property
+    def sweep_seconds(self) -> float:
+        return self.lease_seconds / 6
+
+    def job_threads(self) -> int:
+        """The setting, or else the cores that affinity and the cgroup's quota leave to this process."""
+        import joblib
+
+        return self.threads or joblib.cpu_count()
+
+    def job_memory(self) -> int:
+        """The setting, or else the memory of this machine or container."""
+        limits = [path.read_text().strip() for path in _CGROUP_MEMORY if path.exists()]
+        return self.job_memory_bytes or min([psutil.virtual_memory().total, *map(int, filter(str.isdigit, limits))])

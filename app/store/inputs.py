@@ -1,0 +1,37 @@
+"""What a job reads, and whether it can succeed. The API and the job process ask the same question."""
+
+from app.store import archives, blobs, graphs, results
+from app.store.database import Database
+from app.store.jobs import Order
+from app.store.schema import score_sets
+from gerdq_core import preflight
+from gerdq_core.config import CalibrateConfig, JobConfig
+from gerdq_core.labels import Labels
+from gerdq_core.model import Model
+
+
+def check(db: Database, order: Order, memory: int | None) -> None:
+    """Raise if the job cannot succeed, or cannot fit in `memory` bytes. The graph itself is not loaded."""
+    with db.read() as tx:
+        size = graphs.size(tx, order.graph_id)
+        scores = graphs.get_set(tx, score_sets, order.graph_id, order.scores_id) if order.scores_id else None
+    if order.kind == "score":
+        names = archives.read_feature_names(graphs.blob(db, order.graph_id).open())
+        preflight.check_score(size, names, model(db, order), memory)
+    elif scores is not None:
+        classes = tuple(scores.facts["classes"])
+        preflight.check_calibrate(size, labels(db, order), classes, CalibrateConfig.of(order.config), memory)
+    else:
+        preflight.check_gerdq(size, labels(db, order), JobConfig.of(order.config), memory)
+
+
+def labels(db: Database, order: Order) -> Labels:
+    if order.labels_id is not None:
+        return graphs.load_labels(db, order.graph_id, order.labels_id)
+    with db.read() as tx:
+        return Labels.empty(graphs.size(tx, order.graph_id).nodes)
+
+
+def model(db: Database, order: Order) -> Model:
+    assert order.source_job_id is not None
+    return Model.load(blobs.find(db, order.source_job_id, results.FILES["model"]).open())

@@ -1,0 +1,150 @@
+"""Jobs as their users see them. What workers do to them is in `leases`."""
+
+from dataclasses import asdict, dataclass, fields
+from enum import StrEnum
+from typing import Any, Literal
+
+import sqlalchemy as sa
+
+from app.errors import Conflict, QueueFull
+from app.store.database import Now, serialize
+from app.store.schema import has_id, jobs, one, page
+from gerdq_core.errors import InputError
+
+Kind = Literal["gerdq", "calibrate", "score"]
+
+
+class State(StrEnum):
+    QUEUED = "queued"
+    RUNNING = "running"
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+
+UNFINISHED = (State.QUEUED, State.RUNNING)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Order:
+    """What a job is to do, with every default filled in."""
+
+    kind: Kind
+    graph_id: str
+    config: dict[str, Any]
+    labels_id: str | None = None
+    scores_id: str | None = None
+    source_job_id: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job(Order):
+    id: str
+    state: State
+    stage: str
+    fraction: float
+    attempt: int
+    error: str | None
+    artifacts: list[str]
+    created_at: float
+    started_at: float | None
+    finished_at: float | None
+
+
+@dataclass(frozen=True)
+class Idempotency:
+    """Hashes of the client's key, and of the request that it came with."""
+
+    idempotency_key: str
+    request_hash: str
+
+
+def add(tx: sa.Connection, order: Order, idempotency: Idempotency | None, max_queued: int) -> Job:
+    """Queue a job. The caller has serialized `tx`, and has checked that the job's inputs exist."""
+    if count(tx, State.QUEUED) >= max_queued:
+        raise QueueFull(
+            f"{max_queued:,} jobs are waiting, the limit set by GERDQ_MAX_QUEUED_JOBS; try later, or cancel some."
+        )
+    row = asdict(order) | (asdict(idempotency) if idempotency else {})
+    return from_row(tx.execute(sa.insert(jobs).values(**row, state=State.QUEUED, stage="queued").returning(jobs)).one())
+
+
+def repeated(tx: sa.Connection, idempotency: Idempotency | None) -> Job | None:
+    """The job that an earlier request with this key made."""
+    if idempotency is None:
+        return None
+    row = tx.execute(sa.select(jobs).where(jobs.c.idempotency_key == idempotency.idempotency_key)).first()
+    if row and row.request_hash != idempotency.request_hash:
+        raise InputError(f"This Idempotency-Key made job {row.id} from a different request; use a new key.")
+    return from_row(row) if row else None
+
+
+def get(tx: sa.Connection, job_id: str, lock: bool = False) -> Job:
+    query = sa.select(jobs).where(has_id(jobs.c.id, job_id))
+    missing = f"There is no job {job_id!r}; list jobs with GET /jobs."
+    return from_row(one(tx, query.with_for_update() if lock else query, missing))
+
+
+def get_succeeded(tx: sa.Connection, job_id: str) -> Job:
+    job = get(tx, job_id)
+    if job.state in UNFINISHED:
+        raise Conflict(f"Job {job_id} is {job.state}; poll GET /jobs/{job_id} until it has succeeded.")
+    if job.state != State.SUCCEEDED:
+        raise Conflict(f"Job {job_id} has no results: its state is {job.state}. {job.error or 'Submit it again.'}")
+    return job
+
+
+def listing(
+    tx: sa.Connection, graph_id: str | None, state: State | None, limit: int, cursor: int | None
+) -> tuple[list[Job], int | None]:
+    query = sa.select(jobs)
+    if graph_id is not None:
+        query = query.where(has_id(jobs.c.graph_id, graph_id))
+    if state is not None:
+        query = query.where(jobs.c.state == state)
+    rows, after = page(tx, query, limit, cursor)
+    return list(map(from_row, rows)), after
+
+
+def count(tx: sa.Connection, state: State) -> int:
+    return tx.execute(sa.select(sa.func.count()).where(jobs.c.state == state)).scalar_one()
+
+
+def longest_wait(tx: sa.Connection) -> float:
+    """Seconds since the oldest queued job was submitted."""
+    return tx.scalar(sa.select(Now() - sa.func.min(jobs.c.created_at)).where(jobs.c.state == State.QUEUED)) or 0
+
+
+def cancel(tx: sa.Connection, job_id: str) -> None:
+    # The lock stops a worker from finishing the job between the check and the write.
+    state = get(tx, job_id, lock=True).state
+    if state in UNFINISHED:
+        tx.execute(sa.update(jobs).where(jobs.c.id == job_id).values(ending(State.CANCELLED)))
+    elif state != State.CANCELLED:
+        raise Conflict(f"Job {job_id} has already {state}; only queued or running jobs can be cancelled.")
+
+
+def delete(tx: sa.Connection, job_id: str) -> None:
+    """Delete the job with its report and audits. `blobs.purge` then frees its storage."""
+    serialize(tx)
+    get(tx, job_id)
+    refuse_while_in_use(tx, id=job_id)
+    tx.execute(sa.delete(jobs).where(jobs.c.id == job_id))
+
+
+def refuse_while_in_use(tx: sa.Connection, **having: str) -> None:
+    """Raise if a job with these values is unfinished, or an unfinished job needs its model."""
+    chosen = sa.select(jobs.c.id).filter_by(**having).correlate(None)
+    needing = jobs.c.id.in_(chosen) | jobs.c.source_job_id.in_(chosen)
+    if job := tx.execute(sa.select(jobs.c.id, jobs.c.state).where(needing, jobs.c.state.in_(UNFINISHED))).first():
+        raise Conflict(f"Job {job.id} is {job.state} and needs this; wait for it, or POST /jobs/{job.id}/cancel.")
+
+
+def ending(state: State, error: str | None = None) -> dict[str, Any]:
+    """The columns of a job that ends now."""
+    return {"state": state, "stage": state, "error": error, "finished_at": Now(), "lease_ends_at": None}
+
+
+def from_row(row: sa.Row[Any]) -> Job:
+    values: dict[str, Any] = {field.name: getattr(row, field.name) for field in fields(Job)}
+    return Job(**values | {"state": State(row.state)})

@@ -1,0 +1,138 @@
+"""What a job leaves behind: its files and its report."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import BinaryIO, TypeVar, cast
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import scipy.sparse as sp
+from cachetools import TTLCache
+
+from app.store import archives, blobs, graphs, leases, reports
+from app.store.database import Database
+from app.store.jobs import Job
+from gerdq_core.arrays import FloatArray, TextArray
+from gerdq_core.graph import Graph
+from gerdq_core.predictions import Predictions
+from gerdq_core.reporting import Report, tables
+from gerdq_core.result import Result
+
+T = TypeVar("T")
+
+FILES = {
+    "predictions": "predictions.parquet",
+    "edges": "edges.parquet",
+    "adjacency": "adjacency.npz",
+    "model": "model.npz",
+}
+_OUTCOME_FILE = "outcome.npz"
+# A download holds one row group at a time.
+_ROW_GROUP_BYTES = 4 * 2**20
+_CACHE_BYTES = 512 * 2**20
+_CACHE_SECONDS = 300
+_ID_OBJECT_BYTES = 80
+
+
+class LeaseLost(Exception):
+    """The job was cancelled or given to another worker, so its results were dropped."""
+
+
+def save(db: Database, lease: leases.Lease, result: Result) -> None:
+    """Store every result and finish the job, or do neither."""
+    graph, multiplier = result.graph, result.multiplier
+    writers: dict[str, Callable[[BinaryIO], None]] = {
+        "predictions": lambda file: write_table(file, tables.predictions_table(graph.node_ids, result.predictions))
+    }
+    if multiplier is not None:
+        writers["edges"] = lambda file: write_table(file, tables.edges_table(graph, multiplier))
+        writers["adjacency"] = lambda file: sp.save_npz(file, tables.adjacency(graph, multiplier), compressed=False)
+    if result.model is not None:
+        writers["model"] = result.model.save
+    with blobs.Draft(db) as draft:
+        for artifact, write in writers.items():
+            with draft.create(FILES[artifact]) as file:
+                write(file)
+        with draft.create(_OUTCOME_FILE) as file:
+            archives.write_outcome(file, result.predictions, multiplier)
+        with db.write() as tx:
+            if not leases.succeed(tx, lease, [*writers, "report", "report.html"]):
+                raise LeaseLost
+            reports.put(tx, lease.job_id, result.report)
+            draft.attach(tx, job_id=lease.job_id)
+
+
+def write_table(file: BinaryIO, table: pa.Table) -> None:
+    rows = max(1, _ROW_GROUP_BYTES * table.num_rows // max(table.nbytes, 1))
+    pq.write_table(table, file, row_group_size=rows, use_dictionary=False, write_statistics=False)
+
+
+class Cache:
+    """Arrays that were loaded lately, so that looking at node after node does not load the graph each time."""
+
+    def __init__(self) -> None:
+        self._entries: TTLCache[object, tuple[object, int]] = TTLCache(
+            _CACHE_BYTES, _CACHE_SECONDS, getsizeof=lambda entry: entry[1]
+        )
+        self._lock = threading.Lock()
+
+    def get(self, blob: blobs.Blob, read: Callable[[BinaryIO], T], size: Callable[[T], int]) -> T:
+        # Loading under the lock keeps many requests at once from each holding a copy.
+        with self._lock:
+            entry = self._entries.get((blob.id, read))
+            if entry is None:
+                value = read(blob.open())
+                entry = value, size(value)
+            if entry[1] <= _CACHE_BYTES:
+                self._entries[blob.id, read] = entry
+            return cast(T, entry[0])
+
+    def expire(self) -> None:
+        with self._lock:
+            self._entries.expire()
+
+
+_read_rows = partial(archives.read_graph, with_features=False)
+
+
+@dataclass(frozen=True)
+class JobResults:
+    """The results of a job that has succeeded."""
+
+    db: Database
+    cache: Cache
+    job: Job
+
+    def file(self, artifact: str) -> blobs.Blob:
+        return blobs.find(self.db, self.job.id, FILES[artifact])
+
+    def stored_report(self) -> reports.StoredReport:
+        with self.db.read() as tx:
+            return reports.get(tx, self.job.id)
+
+    def report(self) -> Report:
+        return self.stored_report().report
+
+    def node_ids(self) -> TextArray:
+        return self.cache.get(graphs.blob(self.db, self.job.graph_id), archives.read_node_ids, _id_bytes)
+
+    def graph(self) -> Graph:
+        """The graph without its features."""
+        blob = graphs.blob(self.db, self.job.graph_id)
+        return self.cache.get(blob, _read_rows, lambda graph: _id_bytes(graph.node_ids) + 16 * len(graph.source))
+
+    def predictions(self) -> Predictions:
+        return self.cache.get(self._outcome(), archives.read_predictions, lambda found: 2 * found.probs.nbytes)
+
+    def multiplier(self) -> FloatArray | None:
+        """One for each uploaded edge row."""
+        return self.cache.get(self._outcome(), archives.read_multiplier, lambda m: 1 if m is None else m.nbytes)
+
+    def _outcome(self) -> blobs.Blob:
+        return blobs.find(self.db, self.job.id, _OUTCOME_FILE)
+
+
+def _id_bytes(node_ids: TextArray) -> int:
+    return _ID_OBJECT_BYTES * len(node_ids)

@@ -1,0 +1,123 @@
+"""The tables as they are today; `migrations/` brings a database to this state.
+
+Times are seconds since 1970. Users' text lies in JSON columns, which can hold characters that Postgres text cannot.
+"""
+
+import re
+from typing import Any
+from uuid import uuid4
+
+import sqlalchemy as sa
+
+from app.errors import NotFound
+from app.store.database import Now
+
+metadata = sa.MetaData()
+_ID = sa.String(32)
+
+
+def new_id() -> str:
+    return uuid4().hex
+
+
+def has_id(column: sa.ColumnElement[str], value: str) -> sa.ColumnElement[bool]:
+    """`column = value`, where text that no id looks like matches nothing."""
+    return column == value if re.fullmatch("[0-9a-f]{32}", value) else sa.false()
+
+
+def one(tx: sa.Connection, query: sa.Select[Any], missing: str) -> sa.Row[Any]:
+    row = tx.execute(query).first()
+    if row is None:
+        raise NotFound(missing)
+    return row
+
+
+def page(tx: sa.Connection, query: sa.Select[Any], limit: int, cursor: int | None) -> tuple[list[Any], int | None]:
+    """Rows from the newest down, and the cursor of the page after."""
+    number = query.selected_columns.number
+    older = query if cursor is None else query.where(number < cursor)
+    rows = list(tx.execute(older.order_by(number.desc()).limit(limit + 1)))
+    return rows[:limit], rows[limit - 1].number if len(rows) > limit else None
+
+
+def _records(name: str, *columns: Any) -> sa.Table:
+    """A table whose rows have a public `id`, and a `number` that orders them."""
+    return sa.Table(
+        name,
+        metadata,
+        sa.Column("number", sa.Integer, primary_key=True),
+        sa.Column("id", _ID, nullable=False, unique=True, default=new_id),
+        sa.Column("created_at", sa.Double, nullable=False, default=Now()),
+        *columns,
+    )
+
+
+def _part_of(name: str, table: str) -> sa.Column[str]:
+    return sa.Column(name, _ID, sa.ForeignKey(f"{table}.id", ondelete="CASCADE"), nullable=False, index=True)
+
+
+graphs = _records("graphs", sa.Column("facts", sa.JSON, nullable=False))
+label_sets = _records("label_sets", _part_of("graph_id", "graphs"), sa.Column("facts", sa.JSON, nullable=False))
+score_sets = _records("score_sets", _part_of("graph_id", "graphs"), sa.Column("facts", sa.JSON, nullable=False))
+
+jobs = _records(
+    "jobs",
+    _part_of("graph_id", "graphs"),
+    sa.Column("kind", sa.String(16), nullable=False),
+    sa.Column("labels_id", _ID),
+    sa.Column("scores_id", _ID),
+    sa.Column("source_job_id", _ID),
+    sa.Column("config", sa.JSON, nullable=False),
+    sa.Column("idempotency_key", sa.String(64), unique=True),
+    sa.Column("request_hash", sa.String(64)),
+    sa.Column("state", sa.String(16), nullable=False, index=True),
+    sa.Column("stage", sa.Text, nullable=False),
+    sa.Column("fraction", sa.Double, nullable=False, default=0),
+    sa.Column("attempt", sa.Integer, nullable=False, default=0),
+    sa.Column("lost_leases", sa.Integer, nullable=False, default=0),
+    sa.Column("lease_ends_at", sa.Double),
+    sa.Column("started_at", sa.Double),
+    sa.Column("finished_at", sa.Double),
+    sa.Column("error", sa.JSON(none_as_null=True)),
+    sa.Column("artifacts", sa.JSON, nullable=False, default=list),
+)
+
+reports = sa.Table(
+    "reports",
+    metadata,
+    sa.Column("job_id", _ID, sa.ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True),
+    sa.Column("version", sa.Integer, nullable=False),
+    sa.Column("body", sa.LargeBinary, nullable=False),
+)
+
+audits = _records(
+    "audits",
+    _part_of("job_id", "jobs"),
+    sa.Column("answered_at", sa.Double),
+    sa.Column("size", sa.Integer, nullable=False),
+    sa.Column("min_confidence", sa.Double, nullable=False),
+    sa.Column("seed", sa.BigInteger, nullable=False),
+    sa.Column("nodes", sa.JSON, nullable=False),
+    sa.Column("answers", sa.JSON(none_as_null=True)),
+)
+
+# A blob belongs to a graph, a job, or the draft that is writing it. With none of the three it is an orphan.
+blobs = sa.Table(
+    "blobs",
+    metadata,
+    sa.Column("id", _ID, primary_key=True),
+    sa.Column("graph_id", _ID, sa.ForeignKey("graphs.id", ondelete="SET NULL"), index=True),
+    sa.Column("job_id", _ID, sa.ForeignKey("jobs.id", ondelete="SET NULL"), index=True),
+    sa.Column("draft_id", _ID, index=True),
+    sa.Column("name", sa.String(64), nullable=False),
+    sa.Column("size", sa.BigInteger, nullable=False),
+    sa.Column("written_at", sa.Double, nullable=False),
+)
+
+chunks = sa.Table(
+    "chunks",
+    metadata,
+    sa.Column("blob_id", _ID, sa.ForeignKey("blobs.id", ondelete="CASCADE"), primary_key=True),
+    sa.Column("position", sa.Integer, primary_key=True),
+    sa.Column("data", sa.LargeBinary, nullable=False),
+)

@@ -1,0 +1,77 @@
+"""One job, from the store through the pipeline and back. Nothing else in the service imports torch."""
+
+import gc
+import logging
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import pyarrow as pa
+
+from app import logs
+from app.settings import Settings
+from app.store import archives, graphs, inputs, jobs, results
+from app.store.blobs import DraftExpired
+from app.store.database import Database, patiently
+from app.store.leases import Lease
+from gerdq_core import pipeline
+from gerdq_core.config import CalibrateConfig, JobConfig, ScoreConfig
+from gerdq_core.errors import GerdqError
+from gerdq_core.progress import Progress, within
+from gerdq_core.result import Result
+from gerdq_core.runtime import memory_errors_explained, use_threads
+
+log = logging.getLogger(__name__)
+
+
+class Execution:
+    def __init__(self) -> None:
+        """Do all that can be done before the job is known."""
+        self._settings = Settings.load()
+        logs.configure(self._settings.log_level)
+        self._db = Database(self._settings)
+        use_threads(self._settings.job_threads())
+        pipeline.warm_up()
+        # Arrow's first conversion imports pandas.
+        pa.array([0])
+        # The collector need not walk the libraries' objects again and again.
+        gc.freeze()
+
+    def run(self, assigned: dict[str, Any], progress: Progress) -> str | None:
+        """Run and finish the job. Returns the message for its user if it failed."""
+        lease = Lease(**assigned)
+        try:
+            with memory_errors_explained():
+                progress("loading", 0)
+                result = patiently(lambda: self._load(lease))(within(progress, 0.01, 0.97))
+                progress("storing", 0.97)
+                patiently(lambda: self._save(lease, result))
+            log.info("job succeeded", extra=assigned)
+        except results.LeaseLost:
+            log.info("results dropped: the job is no longer running here", extra=assigned)
+        except GerdqError as error:
+            return str(error)
+        except Exception as error:
+            log.exception("the job crashed", extra=assigned)
+            return f"The job failed with an internal error ({type(error).__name__}); see the worker's log."
+        return None
+
+    def _load(self, lease: Lease) -> Callable[[Progress], Result]:
+        db = self._db
+        with db.read() as tx:
+            job = jobs.get(tx, lease.job_id)
+        inputs.check(db, job, self._settings.job_memory())
+        data = archives.read_graph(graphs.blob(db, job.graph_id).open()), inputs.labels(db, job)
+        if job.kind == "score":
+            return partial(pipeline.run_score, *data, inputs.model(db, job), ScoreConfig.of(job.config))
+        if job.scores_id is not None:
+            scores = graphs.load_scores(db, job.graph_id, job.scores_id)
+            return partial(pipeline.run_calibrate, *data, scores, CalibrateConfig.of(job.config))
+        return partial(pipeline.run_gerdq, *data, JobConfig.of(job.config))
+
+    def _save(self, lease: Lease, result: Result) -> None:
+        try:
+            results.save(self._db, lease, result)
+        except DraftExpired:
+            # A long outage outlasted the half-written files; the results themselves are still here.
+            results.save(self._db, lease, result)

@@ -1,0 +1,120 @@
+"""Claims jobs and watches each one's process. The embedded runner and the Celery worker share it."""
+
+import logging
+import signal
+import threading
+import time
+from collections.abc import Callable
+from functools import partial
+
+import sqlalchemy as sa
+
+from app.settings import Settings
+from app.store import leases
+from app.store.database import UNAVAILABLE, Database, reason
+from app.store.leases import Lease
+from worker.process import JobProcess
+
+_TICK_SECONDS = 0.25
+log = logging.getLogger(__name__)
+
+
+class Supervisor:
+    def __init__(self, db: Database, settings: Settings) -> None:
+        self._db, self._settings = db, settings
+        self._stopping = threading.Event()
+        self._busy = threading.Lock()
+        self._spare = JobProcess(settings)
+
+    def drain(self) -> None:
+        """Run queued jobs, one at a time, until none is left."""
+        with self._busy:
+            while not self._stopping.is_set() and (lease := self._claim()):
+                process = self._take_spare()
+                try:
+                    self._watch(lease, process)
+                finally:
+                    process.kill()
+
+    def stop(self) -> None:
+        """Have a running job handed back to the queue. Returns at once, so a signal handler may call it."""
+        self._stopping.set()
+
+    def close(self) -> None:
+        self.stop()
+        with self._busy:
+            self._spare.kill()
+
+    def _claim(self) -> Lease | None:
+        try:
+            with self._db.write() as tx:
+                return leases.claim(tx, self._settings.lease_seconds)
+        except UNAVAILABLE as error:
+            log.warning("no job could be claimed: %s", reason(error))
+            return None
+
+    def _take_spare(self) -> JobProcess:
+        if self._spare.ended.is_set():
+            self._spare.kill()
+            self._spare = JobProcess(self._settings)
+        process, self._spare = self._spare, JobProcess(self._settings)
+        return process
+
+    def _watch(self, lease: Lease, process: JobProcess) -> None:
+        log.info("job started", extra=vars(lease))
+        process.assign(lease)
+        settings = self._settings
+        started = renewed = time.monotonic()
+        shown = process.progress
+        while not process.ended.wait(min(_TICK_SECONDS, settings.heartbeat_seconds)) and not self._stopping.is_set():
+            if time.monotonic() - started > settings.max_job_seconds:
+                process.kill()
+                return self._fail(lease, _out_of_time(settings.max_job_seconds))
+            # At least once a second whatever the lease, because this is also how a cancellation arrives.
+            if process.progress != shown or time.monotonic() - renewed >= min(settings.heartbeat_seconds, 1):
+                shown, renewed = process.progress, time.monotonic()
+                renew = partial(leases.renew, seconds=settings.lease_seconds, stage=shown[0], fraction=shown[1])
+                if self._write(lease, renew) is False:
+                    return log.info("job is no longer running here", extra=vars(lease))
+        return self._settle(lease, process)
+
+    def _settle(self, lease: Lease, process: JobProcess) -> None:
+        """A process that succeeds finishes the job itself, in the transaction that stores the results."""
+        if self._stopping.is_set() and process.error is None:
+            process.kill()
+            if self._write(lease, leases.release):
+                log.info("job handed back to the queue", extra=vars(lease))
+        elif process.exit_code != 0:
+            self._fail(lease, process.error or _death(process.exit_code))
+
+    def _fail(self, lease: Lease, error: str) -> None:
+        while (failed := self._write(lease, partial(leases.fail, error=error))) is None:
+            if self._stopping.wait(1):
+                return
+        if failed:
+            log.warning("job failed: %s", error, extra=vars(lease))
+
+    def _write(self, lease: Lease, change: Callable[[sa.Connection, Lease], bool]) -> bool | None:
+        """Whether the lease still held, or None when the database did not answer."""
+        try:
+            with self._db.write() as tx:
+                return change(tx, lease)
+        except UNAVAILABLE as error:
+            log.warning("the database is unavailable: %s", reason(error), extra=vars(lease))
+            return None
+
+
+def _out_of_time(seconds: float) -> str:
+    return (
+        f"The job was stopped at its time limit of {seconds:g} seconds; "
+        "lower gerdq.episodes or training.epochs, or raise GERDQ_MAX_JOB_SECONDS."
+    )
+
+
+def _death(exit_code: int | None) -> str:
+    if exit_code == -signal.SIGKILL:
+        return (
+            "The job's process was killed, probably because it ran out of memory; "
+            "give the worker more, or set training.max_neighbours."
+        )
+    return f"The job's process ended unexpectedly, with status {exit_code}; see the worker's log."
