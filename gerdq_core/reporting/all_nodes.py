@@ -46,7 +46,7 @@ def open_world(predictions: Predictions, ranking: Ranking, test: Truth, found: O
     return OpenWorldReport(
         **vars(found or _NOT_ESTIMATED),
         estimated=found is not None,
-        histogram=histogram(predictions.p_unknown, groups) if found else {},
+        histogram=histogram(predictions.p_unknown, groups) if found and groups["unlabelled"].any() else {},
         metrics=metrics,
     )
 

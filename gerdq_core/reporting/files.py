@@ -25,6 +25,7 @@ def write_all(
         with (folder / f"{name}.csv").open("wb") as file:
             file.writelines(tables.csv_chunks(tables.batches(table), exact=False))
     (folder / "report.json").write_text(report.to_json(), encoding="utf-8")
-    (folder / "report.html").write_text(page.render(report), encoding="utf-8")
-    for name in plots.available(report):
-        (folder / f"{name}.png").write_bytes(plots.render(report, name, "png"))
+    pngs = {name: plots.render(report, name, "png") for name in plots.available(report)}
+    (folder / "report.html").write_text(page.render(report, pngs), encoding="utf-8")
+    for name, png in pngs.items():
+        (folder / f"{name}.png").write_bytes(png)

@@ -1,0 +1,87 @@
+"""Conformal prediction sets: APS (Romano et al., 2020), smoothed over the graph as DAPS (Zargarbashi et al., 2023)."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from gerdq_core.arrays import BoolArray, FloatArray
+from gerdq_core.edges import Edges
+from gerdq_core.errors import InputError
+from gerdq_core.guarantees.audit import UNANSWERED, Audit, require_share
+from gerdq_core.guarantees.wording import counted, level
+from gerdq_core.labels import NO_LABEL
+from gerdq_core.predictions import Predictions
+
+_STREAM = 0x5E75
+_CELLS_PER_BLOCK = 1_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class PredictionSets:
+    """`members` [N, C] tells which classes are in each node's set. A set may be empty."""
+
+    members: BoolArray
+    certified: bool
+    reason: str
+
+
+def prediction_sets(
+    predictions: Predictions,
+    coverage: float = 0.9,
+    audit: Audit | None = None,
+    edges: Edges | None = None,
+    mix: float = 0.6,
+    seed: int = 0,
+) -> PredictionSets:
+    """Sets that hold the true class of a known-class node with probability `coverage`, on average over nodes.
+
+    An audit of all unlabelled nodes proves that. Otherwise the job's held-out labels set the size, or failing
+    those the probabilities themselves. With `edges`, a share `mix` of each score comes from the neighbours.
+    """
+    require_share("coverage", coverage)
+    if not 0 <= mix <= 1:
+        raise InputError(f"mix must lie between 0 and 1, not {mix}.")
+    scores = own = _aps_scores(predictions.probs, seed)
+    if edges is not None and mix:
+        scores = (1 - mix) * own + mix * (edges.neighbour_mean() @ own)
+
+    fewest = math.ceil(coverage / (1 - coverage) - 1e-9)
+    if audit is not None and not audit.min_confidence:
+        nodes, y = audit.nodes[audit.y != NO_LABEL], audit.y[audit.y != NO_LABEL]
+        # A missing answer counts as a class that no set held.
+        limit = conformal_quantile(np.where(y == UNANSWERED, np.inf, scores[nodes, np.maximum(y, 0)]), coverage)
+        if limit < np.inf:
+            reason = (
+                f"An audit with {counted(len(y), 'known-class node')} proves {level(coverage)} coverage on average."
+            )
+            return PredictionSets(scores <= limit, True, reason)
+    advice = (
+        f"To prove it, answer the whole of an audit drawn with min_confidence 0 "
+        f"that holds at least {counted(fewest, 'node')} of known classes."
+    )
+    nodes = np.flatnonzero(predictions.held_out)
+    if len(nodes) < fewest:
+        return PredictionSets(own <= coverage, False, f"Coverage is the model's own estimate. {advice}")
+    limit = conformal_quantile(scores[nodes, predictions.given[nodes]], coverage)
+    reason = f"Coverage is estimated from {counted(len(nodes), 'held-out label')}, which may not be a random sample."
+    return PredictionSets(scores <= limit, False, f"{reason} {advice}")
+
+
+def conformal_quantile(scores: FloatArray, coverage: float) -> float:
+    """The ceil((n + 1) coverage)-th smallest score; infinite when there are too few."""
+    rank = max(1, math.ceil((len(scores) + 1) * coverage - 1e-9))
+    return float(np.sort(scores)[rank - 1]) if rank <= len(scores) else np.inf
+
+
+def _aps_scores(probs: FloatArray, seed: int) -> FloatArray:
+    """S[i, k] = (the probability of the classes ranked above k) + u_i p_ik, with u_i uniform."""
+    noise = np.random.default_rng([seed, _STREAM]).random((len(probs), 1))
+    scores = np.empty(probs.shape)
+    step = max(1, _CELLS_PER_BLOCK // probs.shape[1])
+    for start in range(0, len(probs), step):
+        rows = slice(start, start + step)
+        order = np.argsort(-probs[rows], axis=1, kind="stable")
+        ranked = np.take_along_axis(probs[rows], order, axis=1)
+        np.put_along_axis(scores[rows], order, ranked.cumsum(axis=1) - (1 - noise[rows]) * ranked, axis=1)
+    return scores

@@ -1,0 +1,47 @@
+"""Plots, drawn on demand from a report alone."""
+
+import io
+import re
+import threading
+from collections.abc import Callable
+from importlib import import_module
+from typing import Literal
+
+from gerdq_core.errors import InputError
+from gerdq_core.reporting.report import Report
+
+# Each name's module and function, imported on first use, and the part of the report that it needs.
+_PLOTS: dict[str, tuple[str, str, Callable[[Report], object]]] = {
+    "reliability": ("reliability", "known_classes", lambda report: report.metrics),
+    "all-nodes": ("reliability", "all_nodes", lambda report: report.open_world.metrics or report.audit),
+    "precision": ("curves", "precision", lambda report: report.acceptance.curve),
+    "unknown": ("distributions", "unknown", lambda report: report.open_world.histogram),
+    "entropy": ("distributions", "entropy", lambda report: report.entropy),
+    "multipliers": ("distributions", "multipliers", lambda report: report.reweighting and report.reweighting.histogram),
+    "training": ("curves", "training", lambda report: report.reweighting and report.reweighting.episodes),
+}
+# Matplotlib shares its fonts and text caches between figures.
+_DRAWING = threading.Lock()
+
+
+def available(report: Report) -> tuple[str, ...]:
+    """The names of the plots that this report has the data for."""
+    return tuple(name for name, (_, _, needs) in _PLOTS.items() if needs(report))
+
+
+def render(report: Report, name: str, format: Literal["png", "svg"] = "png") -> bytes:
+    """The same report gives the same bytes."""
+    if name not in available(report):
+        raise InputError(f'This report has no plot "{name}"; it has {", ".join(available(report))}.')
+    module, function, _ = _PLOTS[name]
+    file = io.BytesIO()
+    with _DRAWING:
+        figure = getattr(import_module(f"{__name__}.{module}"), function)(report)
+        figure.savefig(file, format=format, dpi=160, metadata={"Date": None} if format == "svg" else None)
+    return _numbered(file.getvalue()) if format == "svg" else file.getvalue()
+
+
+def _numbered(svg: bytes) -> bytes:
+    """Replace the random ids of clip paths and markers; only a global setting would fix their salt."""
+    ids: dict[bytes, bytes] = {}
+    return re.sub(rb'(?<=["#])[mp][0-9a-f]{10}\b', lambda found: ids.setdefault(found[0], b"i%d" % len(ids)), svg)
