@@ -1,16 +1,19 @@
 """A random sample of nodes, labelled by the user: the only evidence that proves anything."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from gerdq_core.arrays import BoolArray, IntArray
 from gerdq_core.errors import InputError
+from gerdq_core.guarantees.wording import counted
 from gerdq_core.labels import NO_LABEL
 from gerdq_core.predictions import Predictions
 
 UNANSWERED = -2
+LEAST_SHARE = 1e-6
 # Keeps the draw apart from any other use of the same seed, such as the one that chose the labels.
 _STREAM = 0xA0D17
 
@@ -58,20 +61,41 @@ def draw_audit(predictions: Predictions, size: int, min_confidence: float = 0.0,
     return Audit(nodes, np.full(len(nodes), UNANSWERED), min_confidence)
 
 
-def answer_audit(predictions: Predictions, audit: Audit, labels: Sequence[str | None] | Mapping[int, str]) -> Audit:
-    """The audit with these answers in place of any earlier ones.
+def answer_audit(predictions: Predictions, audit: Audit, labels: ArrayLike | Sequence[str | None]) -> Audit:
+    """The audit with these answers, one for each of `audit.nodes`, in place of any earlier ones.
 
-    `labels` holds one class name for each of `audit.nodes`, or maps node positions to names. None or a blank
-    is a missing answer. Any label outside the job's classes means unknown.
+    None, NaN or a blank is a missing answer. Any label outside the job's classes means unknown.
     """
-    given = [labels.get(node) for node in audit.nodes.tolist()] if isinstance(labels, Mapping) else labels
-    if len(given) != len(audit.nodes):
-        raise InputError(f"The audit has {len(audit.nodes):,} nodes, but {len(given):,} labels were given.")
+    given = np.asarray(labels, object)
+    if given.shape != audit.nodes.shape:
+        raise InputError(f"Give one label for each of the audit's {len(audit.nodes):,} nodes, not shape {given.shape}.")
     position = {name: k for k, name in enumerate(predictions.classes)} | {"": UNANSWERED}
-    y = [UNANSWERED if label is None else position.get(str(label), NO_LABEL) for label in given]
-    return replace(audit, y=np.array(y))
+    return replace(audit, y=np.array([position.get(_as_text(label), NO_LABEL) for label in given]))
+
+
+def answer_warnings(classes: Sequence[str], labels: Sequence[str | None]) -> list[str]:
+    """What may be a slip in an audit's answers, since each slip counts as an error."""
+    warnings = []
+    if missing := sum(not label for label in labels):
+        warnings.append(f"No answer was given for {counted(missing, 'node')}; each counts as an error.")
+    alike = {_loosely(name): name for name in classes}
+    for label in sorted({label for label in labels if label} - set(classes)):
+        if _loosely(label) in alike:
+            warnings.append(f'"{label}" counts as unknown; if you meant "{alike[_loosely(label)]}", answer again.')
+    return warnings
 
 
 def require_share(name: str, value: float) -> None:
-    if not 0 < value < 1:
-        raise InputError(f"{name} must lie between 0 and 1, such as 0.9 for 90%; {value} does not.")
+    if not LEAST_SHARE <= value <= 1 - LEAST_SHARE:
+        raise InputError(f"{name} must lie between 0.000001 and 0.999999, such as 0.9 for 90%; {value} does not.")
+
+
+def _as_text(label: object) -> str:
+    # A column of class numbers with a gap in it holds floats.
+    if isinstance(label, float):
+        return "" if np.isnan(label) else str(label).removesuffix(".0")
+    return "" if label is None else str(label)
+
+
+def _loosely(label: str) -> str:
+    return label.strip().casefold().removesuffix(".0").lstrip("0")

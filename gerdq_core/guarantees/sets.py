@@ -36,18 +36,17 @@ def prediction_sets(
 ) -> PredictionSets:
     """Sets that hold the true class of a known-class node with probability `coverage`, on average over nodes.
 
-    An audit of all unlabelled nodes proves that. Otherwise the job's held-out labels set the size, or failing
-    those the probabilities themselves. With `edges`, a share `mix` of each score comes from the neighbours.
+    An audit of all unlabelled nodes proves that, and with `edges` lets a share `mix` of each score come from
+    the neighbours. Otherwise the job's held-out labels set the size, or failing those the probabilities
+    themselves. Held-out labels trained their neighbours' rows, so smoothing would make their sets too small.
     """
     require_share("coverage", coverage)
     if not 0 <= mix <= 1:
         raise InputError(f"mix must lie between 0 and 1, not {mix}.")
-    scores = own = _aps_scores(predictions.probs, seed)
-    if edges is not None and mix:
-        scores = (1 - mix) * own + mix * (edges.neighbour_mean() @ own)
-
+    own = _aps_scores(predictions.probs, seed)
     fewest = math.ceil(coverage / (1 - coverage) - 1e-9)
     if audit is not None and not audit.min_confidence:
+        scores = own if edges is None else (1 - mix) * own + mix * (edges.neighbour_mean() @ own)
         nodes, y = audit.nodes[audit.y != NO_LABEL], audit.y[audit.y != NO_LABEL]
         # A missing answer counts as a class that no set held.
         limit = conformal_quantile(np.where(y == UNANSWERED, np.inf, scores[nodes, np.maximum(y, 0)]), coverage)
@@ -63,9 +62,9 @@ def prediction_sets(
     nodes = np.flatnonzero(predictions.held_out)
     if len(nodes) < fewest:
         return PredictionSets(own <= coverage, False, f"Coverage is the model's own estimate. {advice}")
-    limit = conformal_quantile(scores[nodes, predictions.given[nodes]], coverage)
+    limit = conformal_quantile(own[nodes, predictions.given[nodes]], coverage)
     reason = f"Coverage is estimated from {counted(len(nodes), 'held-out label')}, which may not be a random sample."
-    return PredictionSets(scores <= limit, False, f"{reason} {advice}")
+    return PredictionSets(own <= limit, False, f"{reason} {advice}")
 
 
 def conformal_quantile(scores: FloatArray, coverage: float) -> float:

@@ -96,9 +96,9 @@ def _acceptance(report: Report) -> str:
     )
     if target.certified:
         return f"{offer} An audit has proven this, with probability {level(1 - target.delta)}."
-    if report.audit:
-        return f"{offer} This is estimated, not proven. {target.reason}"
     offer += " This is estimated, not proven"
+    if report.audit:
+        return f"{offer}. {target.reason}"
     if tested and tested.interval[1] < target.precision:
         return f"{offer}, and the test labels contradict it: {percent(tested.precision)} of {tested.n:,} were right."
     if plan := target.next_audit:

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import scipy.sparse as sp
 
-from gerdq_core.arrays import FloatArray, IntArray, TextArray
+from gerdq_core.arrays import BoolArray, FloatArray, IntArray, TextArray
 from gerdq_core.graph import Graph
 from gerdq_core.predictions import Predictions
 from gerdq_core.reporting.cells import FORMULA_STARTS, PLAIN_NUMBER
@@ -41,6 +41,12 @@ def edges_table(graph: Graph, multiplier: FloatArray) -> pa.Table:
     weights = map(_numbers, (graph.weight, multiplier, graph.weight * multiplier))
     names = ["row", "source", "target", "input_weight", "multiplier", "weight"]
     return pa.Table.from_arrays([_numbers(np.arange(len(multiplier))), source, target, *weights], names)
+
+
+def sets_table(node_ids: TextArray, classes: Sequence[str], members: BoolArray) -> pa.Table:
+    """`id, size, in_<class>...` from prediction sets [N, C], in node order."""
+    flags = {f"in_{name}": members[:, k] for k, name in enumerate(classes)}
+    return pa.table({"id": _texts(node_ids.tolist()), "size": members.sum(axis=1), **flags})
 
 
 def adjacency(graph: Graph, multiplier: FloatArray) -> sp.csr_array:
