@@ -61,7 +61,8 @@ def plan_audit(ranking: Ranking, precision: float, delta: float, optimism: float
 def _round_down(confidence: float) -> float:
     """To two digits after the leading nines: 0.8765 gives 0.87, and 0.99876 gives 0.9987."""
     scale = 10 ** (2 + leading_nines(confidence))
-    return math.floor(confidence * scale) / scale
+    # The product may round up to a whole number, as 0.9199999999999999 * 100 does.
+    return min(confidence, math.floor(confidence * scale) / scale)
 
 
 def _power(n: int, error_rate: float, precision: float, delta: float) -> float:

@@ -137,3 +137,10 @@ def test_an_audit_without_a_right_answer_proves_nothing_at_any_level(precision, 
     refusal = find_threshold(SURE, precision, delta, audited(SURE, np.zeros(2000, bool), size))
     assert not refusal.certified
     assert refusal.labels_needed >= 2
+
+
+def test_a_suggested_floor_never_lies_above_every_node():
+    for hundredths in range(51, 100):
+        top = np.nextafter(hundredths / 100, 0)
+        plan = find_threshold(with_confidence([top] * 500 + [0] * 2000), 0.4).next_audit
+        assert 0 < plan.min_confidence <= top

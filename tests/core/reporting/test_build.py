@@ -5,6 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from pydantic import TypeAdapter
 
 from gerdq_core.findings import Driver, Episode, Findings, Reweighting
@@ -156,3 +158,20 @@ tables.edges_table(job.graph, job.graph.per_row(job.findings.multiplier))
 print({"pandas", "matplotlib", "scipy.stats", "torch", "sklearn", "pydantic"} & set(sys.modules))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
+
+
+@settings(derandomize=True, deadline=None, max_examples=40)
+@given(
+    st.lists(st.sampled_from([0.5, 0.72, 0.95, np.nextafter(0.97, 0), 0.97, 1 - 1e-16, 1.0]), min_size=1, max_size=6),
+    st.sampled_from([0.0, 0.3, 1.0]),
+    st.integers(-2, 1),
+)
+def test_tiny_and_tied_jobs_give_strict_json(top, p_unknown, answer):
+    predictions = unlabelled([[p, 1 - p] for p in top], p_unknown)
+    graph = graph_of([str(k) for k in range(len(top))], [])
+    task = replace(UNTESTED, test=Truth(np.arange(len(top)), np.arange(len(top)) % 3 - 1))
+    report = build_report(graph, task, Findings(predictions, False, {}, controls={"raw": predictions.probs[::-1]}))
+    audit = draw_audit(predictions, 4)
+    report = with_audit(report, predictions, replace(audit, y=np.full(len(audit.nodes), answer)))
+    assert TypeAdapter(Report).validate_json(report.to_json()) == report
+    assert not report.acceptance.target.certified
