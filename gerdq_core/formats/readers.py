@@ -1,56 +1,80 @@
-"""The readers, one for each kind of upload."""
+"""One reader for each kind of upload. Each raises InputError, or a subclass, with a message for the user."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import get_args
 
-import numpy as np
-import pandas as pd
-import scipy.sparse as sp
+import pyarrow as pa
 
 from gerdq_core.arrays import TextArray
 from gerdq_core.errors import InputError
+from gerdq_core.formats import ids, names
+from gerdq_core.formats.assemble import assemble
+from gerdq_core.formats.files import identify
+from gerdq_core.formats.header import Expected, settle_header
+from gerdq_core.formats.labelling import class_name, join_labels, label_column
+from gerdq_core.formats.parts import check_option, open_parts
+from gerdq_core.formats.reading import Reading, begin, quoted
+from gerdq_core.formats.review import review
+from gerdq_core.formats.scores import join_scores
+from gerdq_core.formats.table import Column, Table
+from gerdq_core.formats.tables import read_table
 from gerdq_core.formats.upload import Dataset, Limits, Options, ScoreKind, Source
-from gerdq_core.graph import Graph
-from gerdq_core.labels import Labels, Scores, Split
+from gerdq_core.labels import Labels, Scores
 
 
 def read_graph(parts: Mapping[str, Sequence[Source]], options: Options, limits: Limits) -> Dataset:
-    edges = _table(parts["edges"][0])
-    nodes = _table(parts["nodes"][0])
-    ids = nodes["id"].to_numpy(object)
-    source, target = (pd.Index(ids).get_indexer(edges[end]).astype(np.int32) for end in ("source", "target"))
-    if min(source.min(), target.min()) < 0:
-        raise InputError(f"{parts['edges'][0].name}: an edge names a node that is not in the node table.")
-    weight = edges["weight"].to_numpy(float) if "weight" in edges else np.ones(len(edges))
-    names = [name for name in nodes if name not in ("id", "label", "split")]
-    features = sp.csr_array(nodes[names].to_numpy(np.float32))
-    if parts.get("features"):
-        features = sp.csr_array(sp.load_npz(parts["features"][0].path), dtype=np.float32)
-        names = [f"features[{k}]" for k in range(features.shape[1])]
-    labelled = parts["labels"][0] if parts.get("labels") else parts["nodes"][0] if "label" in nodes else None
-    labels = read_labels(labelled, ids, options, limits) if labelled else None
-    graph = Graph(ids, source, target, weight, features, tuple(names))
-    return Dataset(graph, labels if labels and labels.count else None, (), ())
+    """Read the parts `nodes`, `edges`, `features` and `labels`, or `graph`. Only the first two take several files."""
+    with begin(options, limits) as reading:
+        graph, labels = assemble(open_parts(parts, reading), reading)
+        warnings = (*reading.warnings, *review(graph, labels))
+        return Dataset(graph, labels if labels.count else None, tuple(reading.columns), warnings)
 
 
 def read_labels(source: Source, node_ids: TextArray, options: Options, limits: Limits) -> Labels:
-    table = _table(source).set_index("id").reindex(node_ids, fill_value="")
-    classes = sorted(set(table["label"]) - {""})
-    y = pd.Index(classes).get_indexer(table["label"]).astype(np.int32)
-    split = np.array([Split[s.upper() or "NONE"] for s in table["split"]], np.int8) if "split" in table else None
-    return Labels(tuple(classes), y, split)
+    """Read a table of `id`, `label` and optional splits, for the graph with these nodes."""
+    with begin(options, limits) as reading:
+        known = _text(node_ids)
+        table = _label_table(source, [Column("the graph", "id", known, str)], reading)
+        for option in ("id_column", "label_column", "ignore_columns"):
+            check_option(option, [table], reading)
+        labels = join_labels(table, ids.id_column(table, reading), known, reading)
+        if not labels.count:
+            raise InputError(f"{source.name} has no labels; give at least one node a label.")
+        return labels
 
 
 def read_scores(source: Source, node_ids: TextArray, kind: ScoreKind, limits: Limits) -> Scores:
-    table = _table(source).set_index("id").loc[node_ids].sort_index(axis=1)
-    values = table.to_numpy(float)
-    return Scores(tuple(table.columns), np.log(np.maximum(values, 1e-12)) if kind == "probs" else values)
+    """Read a table of `id` and one column for each class, with a row for every node. The kind is never guessed."""
+    if kind not in get_args(ScoreKind):
+        raise InputError(f"kind must be one of {', '.join(get_args(ScoreKind))}, not {quoted(kind)}.")
+    with begin(Options(), limits) as reading:
+        known = _text(node_ids)
+        table = read_table(identify(source, reading), Expected("scores", names.ID), reading)
+        if not table.named and len(table) and ids.find(table.columns[0].text[:1], known)[0] >= 0:
+            raise table.columns[0].fault(0, 'is a node, but the first row must be a header; add "id" and the classes')
+        return join_scores(settle_header(table, 1, (), header=True), known, kind, reading)
 
 
 def read_answers(source: Source, limits: Limits) -> dict[str, str]:
-    table = _table(source)
-    return dict(zip(table["id"], table["label"], strict=True))
+    """Read an audit's answers: each id's label, without the rows that were left blank."""
+    with begin(Options(), limits) as reading:
+        table = _label_table(source, (), reading)
+        id_column = ids.id_column(table, reading)
+        mentions, label = ids.as_ids(id_column), label_column(table, id_column, reading)
+        answered = (~label.blank).nonzero()[0]
+        mentions, label = mentions.take(answered), label.take(answered)
+        ids.check_repeats(mentions, ids.first_rows(ids.distinct(ids.unescaped(mentions.cells))[1]), [label])
+        nodes, answers = (ids.unescaped(column.text).to_pylist() for column in (mentions, label))
+        return dict(zip(nodes, map(class_name, answers), strict=True))
 
 
-def _table(source: Source) -> Any:
-    return pd.read_csv(source.path, dtype=object, keep_default_na=False)
+def _label_table(source: Source, node_ids: Sequence[Column], reading: Reading) -> Table:
+    options = reading.options
+    expected = Expected("labels", ()) if options.header is False else Expected.of("labels", options)
+    table = read_table(identify(source, reading), expected, reading)
+    reading.limits.check("nodes", len(table), source.name)
+    return settle_header(table, 1, node_ids, options.header)
+
+
+def _text(node_ids: TextArray) -> pa.ChunkedArray:
+    return pa.chunked_array([node_ids.tolist()], pa.string())

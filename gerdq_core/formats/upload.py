@@ -12,6 +12,7 @@ from gerdq_core.settings_base import Settings, setting
 Role = Literal[
     "id", "label", "split", "source", "target", "weight", "number", "list", "category", "text", "matrix", "ignored"
 ]
+PARTS = ("nodes", "edges", "features", "labels", "graph")
 ScoreKind = Literal["logits", "log_probs", "probs"]
 
 
@@ -36,6 +37,7 @@ class Options(Settings):
     text_columns: tuple[str, ...] = setting((), "Columns of free text, whose words become features.")
     ignore_columns: tuple[str, ...] = setting((), "Columns to leave out.")
     header: bool | None = setting(None, "Whether the first row holds column names, where that cannot be told.")
+    decimal_comma: bool | None = setting(None, "Whether 1,234 is a little over 1, where that cannot be told.")
     on_missing_node: Literal["error", "drop", "add"] = setting(
         "error", "What to do with an edge whose end is not in the node table: refuse, drop the edge, or add the node."
     )

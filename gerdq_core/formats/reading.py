@@ -1,0 +1,65 @@
+"""What the readers share while they work on one upload."""
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from uuid import uuid4
+
+import pyarrow as pa
+
+from gerdq_core.errors import InputError
+from gerdq_core.formats.upload import ColumnUse, Limits, Options, Source
+
+
+@dataclass
+class Reading:
+    """The user's options and limits, a folder for temporary files, and what the reply will say."""
+
+    options: Options
+    limits: Limits
+    folder: Path
+    warnings: list[str] = field(default_factory=list)
+    columns: list[ColumnUse] = field(default_factory=list)
+
+    def scratch_file(self) -> Path:
+        return self.folder / uuid4().hex
+
+    def warn(self, message: str) -> None:
+        if message not in self.warnings:
+            self.warnings.append(message)
+
+
+@contextmanager
+def begin(options: Options, limits: Limits) -> Iterator[Reading]:
+    try:
+        with TemporaryDirectory(prefix="gerdq-") as folder:
+            yield Reading(options, limits, Path(folder))
+    finally:
+        # A server would otherwise keep the memory of its largest upload.
+        pa.default_memory_pool().release_unused()
+
+
+@contextmanager
+def parsing(source: Source, kind: str) -> Iterator[None]:
+    """Blame the file for whatever a library raises while parsing it; the libraries share no error type."""
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:
+        cause = quoted(str(error).replace(str(source.path), source.name) or type(error).__name__, 200)
+        raise InputError(f"{source.name} cannot be read as {kind}: {cause}; export it again.") from error
+
+
+def quoted(value: object, longest: int = 80) -> str:
+    """A user's text as it stands in a message: in quotes, on one line, and short."""
+    text = str(value).encode(errors="replace").decode()
+    return json.dumps(text if len(text) <= longest else text[:longest] + "…", ensure_ascii=False)
+
+
+def listing(values: Sequence[object], most: int = 8) -> str:
+    rest = f" and {len(values) - most:,} more" if len(values) > most else ""
+    return ", ".join(map(quoted, values[:most])) + rest
