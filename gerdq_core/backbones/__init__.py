@@ -1,11 +1,12 @@
 """The networks that turn features and weighted edges into logits. Each is imported only when it is asked for."""
 
 from pkgutil import resolve_name
+from typing import Any
 
 import torch
 
 from gerdq_core.arrays import Matrix
-from gerdq_core.backbones.base import Backbone, BackboneFactory
+from gerdq_core.backbones.base import Backbone
 from gerdq_core.config import TrainingSettings
 from gerdq_core.errors import InputError
 
@@ -21,9 +22,10 @@ _BACKBONES = {
 }
 
 
-def create(name: str, x: Matrix, n_classes: int, settings: TrainingSettings, device: torch.device) -> Backbone:
-    """The backbone of this name, on the features `x`."""
+def create(
+    name: str, x: Matrix, n_classes: int, settings: TrainingSettings, device: torch.device, **changes: Any
+) -> Backbone:
+    """The backbone of this name, on the features `x`. `changes` replace parts of its published recipe."""
     if name not in _BACKBONES:
         raise InputError(f"backbone must be one of {', '.join(_BACKBONES)}, not {name!r}.")
-    factory: BackboneFactory = resolve_name(f"{__name__}.{_BACKBONES[name]}")
-    return factory(x, n_classes, settings, device)
+    return resolve_name(f"{__name__}.{_BACKBONES[name]}")(x, n_classes, settings, device, **changes)

@@ -4,7 +4,6 @@ from copy import deepcopy
 from dataclasses import dataclass
 
 import numpy as np
-import scipy.sparse as sp
 import torch
 from torch import Tensor, nn
 
@@ -29,7 +28,7 @@ class OwnModule:
     module: nn.Module
 
     def __call__(self, x: Matrix, n_classes: int, settings: TrainingSettings, device: torch.device) -> "OwnBackbone":
-        return OwnBackbone(self.module, x.toarray() if sp.issparse(x) else x, n_classes, settings, device)
+        return OwnBackbone(self.module, x if isinstance(x, np.ndarray) else x.toarray(), n_classes, settings, device)
 
 
 class Wrapped(GraphModule):

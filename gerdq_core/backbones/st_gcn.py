@@ -76,7 +76,8 @@ class TunedModule(GraphModule):
     def __init__(self, n_features: int, n_classes: int, recipe: TuningRecipe) -> None:
         super().__init__()
         widths = [n_features, *[recipe.hidden] * 3, n_classes]
-        self.network = nn.ModuleList(TunedLayer(n_in, n_out) for n_in, n_out in pairwise(widths))
+        self.stack = [TunedLayer(n_in, n_out) for n_in, n_out in pairwise(widths)]
+        self.network = nn.ModuleList(self.stack)
         start = torch.tensor([recipe.keep, *[recipe.dropout] * 3, recipe.weight_decay])
         self.lam = nn.Parameter(((start - LOWEST) / (HIGHEST - LOWEST)).logit(1e-3))
         self.spread = nn.ParameterDict({"rho": torch.full((5,), math.log(math.expm1(0.5)))})
@@ -96,7 +97,7 @@ class TunedModule(GraphModule):
         return -1e-5 * self.sigma().log().sum()
 
     def encode(self, x: Rows) -> Tensor:
-        return x @ self.network[0].weight
+        return x @ self.stack[0].weight
 
     def forward(self, h: Tensor, field: Field) -> Tensor:
         return self.under(self.lam[None], self.enter(h, field), field)
@@ -108,7 +109,7 @@ class TunedModule(GraphModule):
 
     def under(self, hyper: Tensor, entered: tuple[Tensor, Tensor], field: Field) -> Tensor:
         """Logits under the hyperparameters L."""
-        first, *later = self.network
+        first, *later = self.stack
         h = first.combine(*entered, hyper)
         rates = constrained(hyper)
         for k, (layer, block) in enumerate(zip(later, field.blocks[1:], strict=True), start=1):
@@ -124,7 +125,7 @@ def constrained(hyper: Tensor) -> Tensor:
 def sample_edges(edges: Edges, keep: float) -> Edges:
     """Keep each edge, both directions together and with its weight, with this probability."""
     kept = edges.weight > 0
-    kept[kept] = torch.rand(np.count_nonzero(kept)).numpy() < keep
+    kept[kept] = torch.rand(int(kept.sum())).numpy() < keep
     return edges.scaled(kept.astype(np.float32))
 
 

@@ -50,7 +50,7 @@ def calibrate(
     logits, labels = scored.logits[nodes].astype(np.float64), y[nodes]
     if name == "auto":
         name, learn = auto.choose(logits, labels, keep_classes)
-    elif issubclass(kind := _kind(name), Pointwise):
+    elif issubclass(kind := kind_of(name), Pointwise):
         learn = kind.learn
     else:
         return _calibrate_on_graph(name, scored, y, nodes, seed, cross_validate)
@@ -63,7 +63,7 @@ def calibrate(
 
 def restore(name: str, state: State) -> Calibrator:
     """The calibrator that `calibrate` fitted."""
-    return _kind(name).restore(state)
+    return kind_of(name).restore(state)
 
 
 def _calibrate_on_graph(
@@ -72,16 +72,16 @@ def _calibrate_on_graph(
     def predict(rest: IntArray, held: IntArray) -> FloatArray:
         visible = y.copy()
         visible[nodes[held]] = NO_LABEL
-        return _kind(name).fit(scored, visible, nodes[rest], seed).probabilities(scored)[nodes[held]]
+        return kind_of(name).fit(scored, visible, nodes[rest], seed).probabilities(scored)[nodes[held]]
 
-    fitted = _kind(name).fit(scored, y, nodes, seed)
+    fitted = kind_of(name).fit(scored, y, nodes, seed)
     probs = fitted.probabilities(scored)
     if cross_validate:
         probs[nodes] = held_out_rows(scored.logits[nodes], y[nodes], _FOLDS, predict)
     return Calibration(name, probs, fitted.state())
 
 
-def _kind(name: str) -> type[Calibrator]:
+def kind_of(name: str) -> type[Calibrator]:
     if name not in _CALIBRATORS:
         raise InputError(f"calibrator must be one of auto, {', '.join(_CALIBRATORS)}, not {name!r}.")
     return resolve_name(f"{__name__}.{_CALIBRATORS[name]}")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -23,23 +23,21 @@ class SelfTraining:
     stages: int = 4
     threshold: float = 0.8
     epochs: int = 200
-    gcn: TrainingSettings = TrainingSettings(**PAPER_GCN)  # noqa: RUF009
-
-
-PUBLISHED = SelfTraining()
+    gcn: TrainingSettings = TrainingSettings(**PAPER_GCN)
 
 
 @dataclass(frozen=True, eq=False)
 class CaGcnSt:
     """It replaces the logits that it is given by those of its own GCN."""
 
+    published: ClassVar[SelfTraining] = SelfTraining()
     network: State
     calibrator: CaGcn
 
     @classmethod
-    def fit(cls, scored: Scored, y: IntArray, nodes: IntArray, seed: int, plan: SelfTraining = PUBLISHED) -> Self:
+    def fit(cls, scored: Scored, y: IntArray, nodes: IntArray, seed: int, recipe: SelfTraining | None = None) -> Self:
         train, val = (scored.trained_on, nodes) if len(scored.trained_on) else set_aside(y, nodes, seed, one_in=3)
-        *_, (_, network, rescored) = stages(scored, make_lesson(y, train, seed).y, val, seed, plan)
+        *_, (_, network, rescored) = stages(scored, make_lesson(y, train, seed).y, val, seed, recipe or cls.published)
         return cls(network, CaGcn.fit(rescored, y, val, seed))
 
     @classmethod
@@ -47,7 +45,7 @@ class CaGcnSt:
         return cls(unnest("network", state), CaGcn.restore(unnest("calibrator", state)))
 
     def probabilities(self, scored: Scored) -> FloatArray:
-        network = Gcn(scored.x, scored.logits.shape[1], PUBLISHED.gcn, scored.device).restore(self.network)
+        network = Gcn(scored.x, scored.logits.shape[1], self.published.gcn, scored.device).restore(self.network)
         return self.calibrator.probabilities(replace(scored, logits=network.logits(scored.edges)))
 
     def state(self) -> State:

@@ -13,7 +13,15 @@ from torch.nn import functional
 from gerdq_core.arrays import FloatArray, IntArray, State, nest, unnest
 from gerdq_core.backbones.neural.field import Field
 from gerdq_core.backbones.neural.noise import seeded
-from gerdq_core.backbones.neural.training import Recipe, classes_of, descend, load_weights, set_aside, weights_of
+from gerdq_core.backbones.neural.training import (
+    Recipe,
+    classes_of,
+    descend,
+    learning,
+    load_weights,
+    set_aside,
+    weights_of,
+)
 from gerdq_core.calibrators.base import Scored
 from gerdq_core.calibrators.temperature import fit_temperature
 
@@ -27,6 +35,7 @@ class Learned(nn.Module, ABC):
 
     published: ClassVar[Recipe]
     hops: ClassVar[int]
+    can_overfit: ClassVar[bool] = True
     cooling: Tensor
 
     def __init__(self, n_classes: int, n_features: int, recipe: Recipe) -> None:
@@ -48,13 +57,15 @@ class Learned(nn.Module, ABC):
         """The nodes to fit on, and those whose log loss chooses the epoch.
 
         The published choice is the backbone's training nodes. It gets nearly all of them right, so they can only
-        favour sharper logits: where the logits needed cooling, a fifth of `nodes` is watched in their place.
+        favour sharper logits: where the logits needed cooling, `nodes` are watched in their place.
         """
-        return (nodes, scored.trained_on) if len(scored.trained_on) and self.cooling == 1 else set_aside(y, nodes, seed)
+        if len(scored.trained_on) and self.cooling == 1:
+            return nodes, scored.trained_on
+        return set_aside(y, nodes, seed) if self.can_overfit else (nodes, nodes)
 
     @classmethod
     def fit(cls, scored: Scored, y: IntArray, nodes: IntArray, seed: int, recipe: Recipe | None = None) -> Self:
-        with seeded(seed, scored.device), torch.enable_grad():
+        with learning(seed, scored.device):
             fitted = cls(scored.logits.shape[1], scored.x.shape[1], recipe or cls.published).to(scored.device)
             fitted.cooling.fill_(max(1, fit_temperature(scored.logits[nodes], y[nodes])))
             parts = fitted.watched(scored, y, nodes, seed)

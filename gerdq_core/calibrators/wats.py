@@ -6,7 +6,6 @@ T = softplus(MLP(H)), where H holds the wavelets of a node, divided by their L1 
 from collections.abc import Callable
 
 import numpy as np
-import torch
 from scipy.special import ive
 from torch import Tensor, nn
 from torch.nn import functional
@@ -47,6 +46,7 @@ def wavelets(edges: Edges, order: int) -> FloatArray:
 class Wats(Learned):
     published = Recipe(epochs=1000, patience=50, hidden=32, dropout=0.3, weight_decay=0)
     hops = 0
+    can_overfit = False
 
     def __init__(self, n_classes: int, n_features: int, recipe: Recipe) -> None:
         super().__init__(n_classes, n_features, recipe)

@@ -16,7 +16,15 @@ from gerdq_core.backbones.base import Lesson
 from gerdq_core.backbones.neural.field import Field
 from gerdq_core.backbones.neural.noise import seeded
 from gerdq_core.backbones.neural.rows import Features, Rows
-from gerdq_core.backbones.neural.training import Recipe, classes_of, descend, load_weights, set_aside, weights_of
+from gerdq_core.backbones.neural.training import (
+    Recipe,
+    classes_of,
+    descend,
+    learning,
+    load_weights,
+    set_aside,
+    weights_of,
+)
 from gerdq_core.config import TrainingSettings
 from gerdq_core.edges import Edges
 
@@ -101,7 +109,7 @@ class TorchBackbone(ABC, Generic[M, R]):
     def train(self, edges: Edges, lessons: Sequence[Lesson]) -> list[TorchNetwork]:
         networks = []
         for lesson in lessons:
-            with seeded(lesson.seed, self.device), torch.enable_grad():
+            with learning(lesson.seed, self.device):
                 module = self.build(self.recipe).to(self.device)
                 networks.append(TorchNetwork(module, self.features, self.recipe, self.fit(module, edges, lesson)))
         return networks

@@ -1,6 +1,7 @@
 """Gradient descent with early stopping, and the labels that it stops on."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +10,7 @@ from torch import Tensor, nn
 from torch.optim.adam import adam
 
 from gerdq_core.arrays import IntArray, State
+from gerdq_core.backbones.neural.noise import seeded
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,6 +51,18 @@ class Adam:
                 fused=True, amsgrad=False, beta1=0.9, beta2=0.999, eps=1e-8, maximize=False,
                 lr=self.learning_rate, weight_decay=weight_decay,
             )  # fmt: skip
+
+
+@contextmanager
+def learning(seed: int, device: torch.device) -> Iterator[None]:
+    """Seeded, with gradients on, and without the denormal numbers that weight decay makes and many CPUs crawl on."""
+    was_flushing = not torch.tensor(1e-30).mul(1e-10).item()
+    torch.set_flush_denormal(True)
+    try:
+        with seeded(seed, device), torch.enable_grad():
+            yield
+    finally:
+        torch.set_flush_denormal(was_flushing)
 
 
 def descend(
