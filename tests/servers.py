@@ -30,14 +30,14 @@ def free_port():
         return probe.getsockname()[1]
 
 
-def wait_for(what, holds, seconds=180):
+def wait_for(what, holds, seconds=180, pause=0.1):
     """Poll until `holds()` gives something true, and return that."""
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline:
         with suppress(httpx.TransportError, psycopg.OperationalError, redis.ConnectionError):
             if value := holds():
                 return value
-        time.sleep(0.05)
+        time.sleep(pause)
     raise TimeoutError(f"Waited {seconds} s for {what}.")
 
 
@@ -103,9 +103,12 @@ class Process:
             self.wait()
             self._child = None
 
-    def children(self):
-        """Oldest first: a job's process comes before the one that waits for the next job."""
-        return sorted(psutil.Process(self.pid).children(), key=lambda child: (child.create_time(), child.pid))
+    def launcher(self):
+        return wait_for("the launcher", psutil.Process(self.pid).children)[0]
+
+    def job_process(self):
+        """The process that runs the job, or that waits for the next."""
+        return wait_for("a job process", self.launcher().children)[0]
 
     def output(self):
         return os.pread(self._output.fileno(), 2**26, 0).decode(errors="replace")
@@ -151,7 +154,7 @@ class Server(Process):
         """The new job's id."""
         return self.call("POST", f"/jobs/{kind}", 202, json=body).json()["id"]
 
-    def until(self, job_id, holds):
+    def until(self, job_id, holds, pause=0.1):
         """The job, once `holds(job)`. Waits out a database or server that is down."""
 
         def look():
@@ -162,7 +165,7 @@ class Server(Process):
             assert holds(job) or job["state"] in UNFINISHED, job
             return holds(job) and job
 
-        return wait_for(f"job {job_id}", look)
+        return wait_for(f"job {job_id}", look, pause=pause)
 
     def finish(self, job_id, state="succeeded"):
         """The job, once it has ended in this state."""

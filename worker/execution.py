@@ -1,12 +1,13 @@
 """One job, from the store through the pipeline and back. Nothing else in the service imports torch."""
 
-import gc
 import logging
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import pyarrow as pa
+# Arrow and SQLAlchemy would import these in the middle of every job.
+import pandas  # noqa: F401
+import psycopg  # noqa: F401
 
 from app import logs
 from app.settings import Settings
@@ -32,10 +33,6 @@ class Execution:
         self._db = Database(self._settings)
         use_threads(self._settings.job_threads())
         pipeline.warm_up()
-        # Arrow's first conversion imports pandas.
-        pa.array([0])
-        # The collector need not walk the libraries' objects again and again.
-        gc.freeze()
 
     def run(self, assigned: dict[str, Any], progress: Progress) -> str | None:
         """Run and finish the job. Returns the message for its user if it failed."""
@@ -46,7 +43,6 @@ class Execution:
                 result = patiently(lambda: self._load(lease))(within(progress, 0.01, 0.97))
                 progress("storing", 0.97)
                 patiently(lambda: self._save(lease, result))
-            log.info("job succeeded", extra=assigned)
         except results.LeaseLost:
             log.info("results dropped: the job is no longer running here", extra=assigned)
         except GerdqError as error:

@@ -1,5 +1,11 @@
-"""The job process. It reads one lease from standard input, and answers in JSON lines on standard output."""
+"""The launcher, and the job processes that it forks one after another.
 
+Importing the libraries takes longer than a small job, so it is done once, here. The launcher computes nothing: it
+starts no OpenMP team and never touches CUDA, neither of which survives a fork. Each job's process warms up, reads
+its order from standard input, and answers in JSON lines on standard output.
+"""
+
+import gc
 import json
 import os
 import queue
@@ -8,32 +14,59 @@ import sys
 import threading
 from typing import Any, NoReturn
 
+_LONGEST_ERROR = 2000
+
+
+class Channel:
+    """The two pipes to the supervisor. A process that finds either closed has lost its parent, and exits."""
+
+    def __init__(self) -> None:
+        # Whatever a library prints goes to the log, not into our messages.
+        self._messages = os.dup(1)
+        os.dup2(2, 1)
+        self._leases: queue.SimpleQueue[dict[str, Any]] = queue.SimpleQueue()
+
+    def tell(self, **message: Any) -> None:
+        try:
+            os.write(self._messages, json.dumps(message).encode() + b"\n")
+        except BrokenPipeError:
+            os._exit(1)
+
+    def listen(self) -> None:
+        threading.Thread(target=self._read, daemon=True).start()
+
+    def lease(self) -> dict[str, Any]:
+        return self._leases.get()
+
+    def _read(self) -> NoReturn:
+        for order in map(json.loads, sys.stdin):
+            # A process that was killed may have left its order in the pipe.
+            if order["pid"] == os.getpid():
+                self._leases.put(order["lease"])
+        os._exit(1)
+
 
 def main() -> NoReturn:
     # A terminal or a service manager signals the whole group; what becomes of the job is the supervisor's decision.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
-    # Whatever a library prints goes to the log, not into our messages.
-    messages = os.fdopen(os.dup(1), "w", buffering=1)
-    os.dup2(2, 1)
-    orders: queue.SimpleQueue[str] = queue.SimpleQueue()
-
-    def follow_parent() -> NoReturn:
-        for line in sys.stdin:
-            orders.put(line)
-        os._exit(1)
-
-    def tell(**message: Any) -> None:
-        messages.write(json.dumps(message) + "\n")
-
-    threading.Thread(target=follow_parent, daemon=True).start()
-    # Only now, because it takes seconds, during which the parent may die.
+    channel = Channel()
     from worker.execution import Execution
 
+    # Collections would copy every shared page that they walk.
+    gc.freeze()
+    if sys.platform == "linux":
+        while pid := os.fork():
+            channel.tell(pid=pid)
+            channel.tell(exit_code=os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
+    else:
+        # Forking is not safe elsewhere, so there the launcher runs one job itself, and is then replaced.
+        channel.tell(pid=os.getpid())
+    channel.listen()
     execution = Execution()
-    error = execution.run(json.loads(orders.get()), lambda stage, fraction: tell(progress=(stage, float(fraction))))
+    error = execution.run(channel.lease(), lambda stage, fraction: channel.tell(progress=(stage, float(fraction))))
     if error is not None:
-        tell(error=error)
+        channel.tell(error=error[:_LONGEST_ERROR])
     # Unloading torch would keep the next job waiting.
     os._exit(int(error is not None))
 

@@ -5,15 +5,17 @@ import signal
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 
 import sqlalchemy as sa
 
+from app.errors import NotFound
 from app.settings import Settings
-from app.store import leases
+from app.store import jobs, leases
 from app.store.database import UNAVAILABLE, Database, reason
 from app.store.leases import Lease
-from worker.process import JobProcess
+from worker.process import JobProcess, Launcher
 
 _TICK_SECONDS = 0.25
 log = logging.getLogger(__name__)
@@ -24,17 +26,21 @@ class Supervisor:
         self._db, self._settings = db, settings
         self._stopping = threading.Event()
         self._busy = threading.Lock()
-        self._spare = JobProcess(settings)
+        self._launcher = Launcher(settings)
 
     def drain(self) -> None:
         """Run queued jobs, one at a time, until none is left."""
         with self._busy:
             while not self._stopping.is_set() and (lease := self._claim()):
-                process = self._take_spare()
+                self._replace_dead_launcher()
+                process = self._launcher.assign(lease)
+                log.info("job started", extra=vars(lease))
                 try:
                     self._watch(lease, process)
                 finally:
-                    process.kill()
+                    self._launcher.kill(process)
+                self._log_outcome(lease)
+                self._replace_dead_launcher()
 
     def stop(self) -> None:
         """Have a running job handed back to the queue. Returns at once, so a signal handler may call it."""
@@ -43,7 +49,7 @@ class Supervisor:
     def close(self) -> None:
         self.stop()
         with self._busy:
-            self._spare.kill()
+            self._launcher.close()
 
     def _claim(self) -> Lease | None:
         try:
@@ -53,46 +59,48 @@ class Supervisor:
             log.warning("no job could be claimed: %s", reason(error))
             return None
 
-    def _take_spare(self) -> JobProcess:
-        if self._spare.ended.is_set():
-            self._spare.kill()
-            self._spare = JobProcess(self._settings)
-        process, self._spare = self._spare, JobProcess(self._settings)
-        return process
+    def _replace_dead_launcher(self) -> None:
+        if self._launcher.is_closed:
+            self._launcher = Launcher(self._settings)
 
     def _watch(self, lease: Lease, process: JobProcess) -> None:
-        log.info("job started", extra=vars(lease))
-        process.assign(lease)
         settings = self._settings
         started = renewed = time.monotonic()
         shown = process.progress
         while not process.ended.wait(min(_TICK_SECONDS, settings.heartbeat_seconds)) and not self._stopping.is_set():
             if time.monotonic() - started > settings.max_job_seconds:
-                process.kill()
+                self._launcher.kill(process)
                 return self._fail(lease, _out_of_time(settings.max_job_seconds))
             # At least once a second whatever the lease, because this is also how a cancellation arrives.
             if process.progress != shown or time.monotonic() - renewed >= min(settings.heartbeat_seconds, 1):
                 shown, renewed = process.progress, time.monotonic()
                 renew = partial(leases.renew, seconds=settings.lease_seconds, stage=shown[0], fraction=shown[1])
                 if self._write(lease, renew) is False:
-                    return log.info("job is no longer running here", extra=vars(lease))
+                    return None
         return self._settle(lease, process)
 
     def _settle(self, lease: Lease, process: JobProcess) -> None:
         """A process that succeeds finishes the job itself, in the transaction that stores the results."""
         if self._stopping.is_set() and process.error is None:
-            process.kill()
-            if self._write(lease, leases.release):
-                log.info("job handed back to the queue", extra=vars(lease))
+            self._launcher.kill(process)
+            self._write(lease, leases.release)
         elif process.exit_code != 0:
             self._fail(lease, process.error or _death(process.exit_code))
 
     def _fail(self, lease: Lease, error: str) -> None:
-        while (failed := self._write(lease, partial(leases.fail, error=error))) is None:
+        while self._write(lease, partial(leases.fail, error=error)) is None:
             if self._stopping.wait(1):
                 return
-        if failed:
-            log.warning("job failed: %s", error, extra=vars(lease))
+
+    def _log_outcome(self, lease: Lease) -> None:
+        with suppress(NotFound, *UNAVAILABLE), self._db.read() as tx:
+            job = jobs.get(tx, lease.job_id)
+            if job.attempt != lease.attempt:
+                log.warning("job was given to another worker", extra=vars(lease))
+            elif job.error:
+                log.warning("job failed: %s", job.error, extra=vars(lease))
+            else:
+                log.info("job %s", job.state, extra=vars(lease))
 
     def _write(self, lease: Lease, change: Callable[[sa.Connection, Lease], bool]) -> bool | None:
         """Whether the lease still held, or None when the database did not answer."""
