@@ -20,6 +20,8 @@ from app.store.migrate import open_database
 from gerdq_core.errors import InputError
 from worker.embedded import EmbeddedRunner
 
+# Longer than clients and proxies keep a connection, so that none sends a request into one that is just closing.
+_KEEP_ALIVE_SECONDS = 75
 _SHUTDOWN_SECONDS = 3
 log = logging.getLogger(__name__)
 
@@ -27,9 +29,9 @@ log = logging.getLogger(__name__)
 def serve(host: str, port: int, allow_open: bool = False) -> None:
     """Serve until SIGTERM or SIGINT. Without API keys only loopback is bound, unless `allow_open`."""
     settings = Settings.load()
-    logs.configure(settings.log_level)
     listener = _bind(host, port, loopback_only=not (settings.api_keys or allow_open))
     db = open_database(settings)
+    logs.configure(settings.log_level)
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
@@ -46,7 +48,13 @@ def serve(host: str, port: int, allow_open: bool = False) -> None:
 
     app = create_app(settings, lifespan=lifespan)
     config = uvicorn.Config(
-        app, lifespan="on", ws="none", log_config=None, access_log=False, timeout_graceful_shutdown=_SHUTDOWN_SECONDS
+        app,
+        lifespan="on",
+        ws="none",
+        log_config=None,
+        access_log=False,
+        timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+        timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
     )
     uvicorn.Server(config).run([listener])
 

@@ -14,7 +14,11 @@ _CGROUP_MEMORY = (Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory
 
 
 def _split(value: object) -> object:
-    return [word.strip() for word in value.split(",") if word.strip()] if isinstance(value, str) else value
+    if not isinstance(value, str):
+        return value
+    if words := [word.strip() for word in value.split(",") if word.strip()]:
+        return words
+    raise ValueError("the list is set, but holds nothing")
 
 
 Words = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split)]

@@ -14,6 +14,7 @@ from app.api.uploads import PARTS, GraphForm, LabelSetForm, ScoresForm, as_sourc
 from app.store import blobs, graphs
 from app.store.schema import label_sets, score_sets
 from gerdq_core import formats
+from gerdq_core.errors import InputError
 
 router = APIRouter(prefix="/graphs", tags=["Graphs"])
 
@@ -60,6 +61,8 @@ def upload_graph(
     options = parse_options(form.options)
     # A browser sends a nameless, empty file for each field that was left blank.
     parts = {part: [file for file in getattr(form, part) if file.filename or file.size] for part in PARTS}
+    if not any(parts.values()):
+        raise InputError("The request holds no file; send multipart/form-data with an edges or a graph part.")
     with as_sources([file for files in parts.values() for file in files]) as sources:
         each = iter(sources)
         by_part = {part: list(islice(each, len(files))) for part, files in parts.items() if files}

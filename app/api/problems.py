@@ -85,6 +85,8 @@ def _explain(fault: dict[str, Any]) -> str:
         return f"There is no field {name!r}; check its spelling against /openapi.json."
     if fault["type"] == "missing":
         return f"{name} is required."
+    if "Expected UploadFile" in fault["msg"]:
+        return f"{path[0]} must be a file; with curl, write -F {path[0]}=@FILE."
     if not path and isinstance(given, bytes):
         return "The body must be JSON, sent with Content-Type: application/json."
     shown = f", not {given!r:.80}" if isinstance(given, str | int | float) else ""
