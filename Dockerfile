@@ -1,0 +1,24 @@
+# One image for the API and the workers.
+#   CPU:   docker build -t gerdq .
+#   CUDA:  docker build -t gerdq:cuda --build-arg TORCH_INDEX=https://pypi.org/simple .
+# PyPI's torch brings its own CUDA libraries, so the host needs only the driver and NVIDIA's container toolkit.
+FROM python:3.12-slim AS build
+ARG TORCH_INDEX=https://download.pytorch.org/whl/cpu
+ENV PATH=/opt/gerdq/bin:$PATH PIP_NO_CACHE_DIR=1
+RUN python -m venv /opt/gerdq && pip install --index-url "$TORCH_INDEX" "torch>=2.11"
+COPY . /src
+RUN pip install /src
+
+FROM python:3.12-slim
+RUN useradd --uid 10001 --create-home gerdq && install -d -o gerdq -g gerdq /data /cache
+COPY --from=build /opt/gerdq /opt/gerdq
+# The installed code is read-only for this user, so compiled kernels and font lists need a folder of their own.
+ENV PATH=/opt/gerdq/bin:$PATH GERDQ_DATA_DIR=/data NUMBA_CACHE_DIR=/cache/numba MPLCONFIGDIR=/cache/matplotlib
+USER 10001
+WORKDIR /home/gerdq
+RUN python -c "import gerdq_core.pipeline, matplotlib.font_manager; gerdq_core.pipeline.warm_up()"
+VOLUME /data
+EXPOSE 8000
+ENTRYPOINT ["gerdq"]
+# Refuses to start without GERDQ_API_KEYS, unless --allow-open is added.
+CMD ["serve", "--host", "0.0.0.0"]
