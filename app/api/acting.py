@@ -139,7 +139,7 @@ def get_prediction_sets(
     predictions, ids = results.predictions(), results.node_ids()
     sets = guarantees.prediction_sets(predictions, coverage, audit, _edges(results) if audit and mix else None, mix)
     if format != "json":
-        etag = f"{results.job.id}-{crc32(np.packbits(sets.members)):x}-{format}-{exact}"
+        etag = f"{results.job.id}-{crc32(np.packbits(sets.members).tobytes()):x}-{format}-{exact}"
         table = tables.sets_table(ids, predictions.classes, sets.members)
         return conditional(request, etag, lambda: _file(table, format, exact), f"prediction-sets.{format}")
 

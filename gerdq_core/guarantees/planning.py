@@ -53,7 +53,9 @@ def plan_audit(ranking: Ranking, precision: float, delta: float, optimism: float
             start = ranking.thresholds(np.array([first_share(size, precision, delta)]), pool)
             accepted = int(ranking.accepted(start)[0])
             error_rate = min(1, max(0, optimism * (1 - ranking.precision[accepted - 1])))
-            if _power(size * accepted // pool, error_rate, precision, delta) >= _POWER:
+            n = size * accepted // pool
+            allowed = int(n * (1 - precision)) if size == pool else _errors_allowed(n, precision, delta)
+            if n >= sizes[0] and allowed >= 0 and bdtr(allowed, n, error_rate) >= _POWER:
                 return AuditPlan(size, floor)
     return None
 
@@ -65,6 +67,6 @@ def _round_down(confidence: float) -> float:
     return min(confidence, math.floor(confidence * scale) / scale)
 
 
-def _power(n: int, error_rate: float, precision: float, delta: float) -> float:
-    allowed = np.count_nonzero(bdtr(np.arange(math.ceil(n * (1 - precision))), n, 1 - precision) <= delta) - 1
-    return float(bdtr(allowed, n, error_rate)) if allowed >= 0 else 0.0
+def _errors_allowed(n: int, precision: float, delta: float) -> int:
+    """The most errors among n labels that still pass; -1 when even none would fail."""
+    return int(np.count_nonzero(bdtr(np.arange(math.ceil(n * (1 - precision))), n, 1 - precision) <= delta)) - 1

@@ -56,25 +56,39 @@ def find_threshold(
         advice = _advice(plan, ranking, needed, predictions)
         return replace(estimate, labels_needed=needed, next_audit=plan, reason=f"{cause} {advice}")
 
-    start = first_share(len(audit.nodes), precision, delta)
-    ladder = ranking.thresholds(np.append(np.arange(start, 1, 0.02), 1), int(ranking.accepted(audit.min_confidence)))
+    pool, start = int(ranking.accepted(audit.min_confidence)), first_share(len(audit.nodes), precision, delta)
+    ladder = ranking.thresholds(np.append(np.arange(start, 1, 0.02), 1), pool)
+    if whole := len(audit.nodes) == pool:
+        ladder = np.unique(ranking.confidence[ranking.accepted(ladder[0]) - 1 : pool])[::-1]
     labels, right = tally(predictions.confidence[audit.nodes], audit.correct(predictions), ladder)
-    passes = (labels > 0) & (bdtr(labels - right, labels, 1 - precision) <= delta)
-    if not passes[0]:
+    proof = (_prove_by_count if whole else _prove_by_test)(labels, right, precision, delta)
+    if proof is None:
         return _refusal(replace(estimate, audit_id=audit.id), predictions, ranking, audit, float(ladder[0]))
-
-    last = int(np.append(passes, False).argmin()) - 1
-    # Where the answers chose the stopping point, only the tested level itself is proven (Hsu & Berger, 1999).
-    bounds = (rate_lower_bound(k, n, delta) for k, n in zip(right, labels, strict=True))
-    bound = max(precision, min(bounds)) if passes.all() else precision
+    last, bound = proof
     return replace(
         _at(ranking, float(ladder[last]), precision, delta),
         certified=True,
-        precision_lower_bound=bound,
+        precision_lower_bound=max(precision, bound),
         audit_id=audit.id,
         reason=f"The audit proves a precision of at least {level(precision)} with probability {level(1 - delta)}: "
-        f"{right[last]:,} of its {labels[last]:,} nodes at or above the threshold were right.",
+        f"{right[last]:,} of its {labels[last]:,} nodes at or above the threshold were right"
+        + (", and it left no such node out." if whole else "."),
     )
+
+
+def _prove_by_test(labels: IntArray, right: IntArray, precision: float, delta: float) -> tuple[int, float] | None:
+    """The last threshold before the first failure, and its proven precision."""
+    passes = (labels > 0) & (bdtr(labels - right, labels, 1 - precision) <= delta)
+    if passes.all():
+        return len(passes) - 1, min(rate_lower_bound(k, n, delta) for k, n in zip(right, labels, strict=True))
+    # Where the answers chose the stopping point, only the tested level itself is proven (Hsu & Berger, 1999).
+    return (int(passes.argmin()) - 1, precision) if passes[0] else None
+
+
+def _prove_by_count(labels: IntArray, right: IntArray, precision: float, delta: float) -> tuple[int, float] | None:
+    """An audit of every node leaves nothing to infer. A lucky handful at the top still does not count."""
+    enough = np.flatnonzero((right / labels >= precision) & (labels >= fewest_labels(precision, delta)))
+    return (int(enough[-1]), float(right[enough[-1]] / labels[enough[-1]])) if len(enough) else None
 
 
 def tally(confidence: FloatArray, correct: BoolArray, thresholds: FloatArray) -> tuple[IntArray, IntArray]:
@@ -114,7 +128,7 @@ def _refusal(
         f"The audit does not prove {level(precision)}: it has {counted(n, 'label')} with a confidence of "
         f"{cutoff(strictest)} or more, and {counted(errors, 'error')} among them. "
         f"That takes at least {needed:,} labels, {needed - n:,} more"
-        + (f" ({fewest:,} in all if none is wrong)." if errors else ".")
+        + (f" ({fewest:,} in all if none is wrong)." if errors and n < fewest else ".")
     )
     if missing:
         advice = f"Of those errors, {missing:,} are missing answers: answer every node of the audit first."

@@ -34,7 +34,7 @@ def equal_mass_errors(confidence: FloatArray, correct: BoolArray, n_bins: int = 
     n = counts[counts > 1]
     accuracy, stated = (np.bincount(bins, values)[counts > 1] / n for values in (correct, confidence))
     squared = n @ ((accuracy - stated) ** 2 - accuracy * (1 - accuracy) / (n - 1)) / len(confidence)
-    return _summed_gaps(bins, confidence, correct), float(np.sqrt(max(0, squared)))
+    return _summed_gaps(bins, confidence, correct), float(np.sqrt(max(0.0, float(squared))))
 
 
 def smooth_ece(confidence: FloatArray, correct: BoolArray) -> float:

@@ -119,7 +119,8 @@ def paired_gain(probs: FloatArray, control: FloatArray, y: IntArray) -> Gain:
     confidence, correct, of_label = _outcomes(probs, y)
     control_confidence, control_correct, control_of_label = _outcomes(control, y)
     ours, theirs = (confidence, correct), (control_confidence, control_correct)
-    nll, accuracy = log_loss(control_of_label) - log_loss(of_label), correct - control_correct.astype(np.float64)
+    nll = log_loss(control_of_label) - log_loss(of_label)
+    accuracy: FloatArray = correct - control_correct.astype(np.float64)
     return Gain(
         nll=float(nll.mean()),
         nll_interval=mean_interval(nll),

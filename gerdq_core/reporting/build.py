@@ -6,7 +6,7 @@ from typing import Literal, TypeVar
 import numpy as np
 
 from gerdq_core.arrays import FloatArray
-from gerdq_core.findings import Driver, Episode, Findings, Reweighting
+from gerdq_core.findings import Driver, Episode, Findings
 from gerdq_core.graph import Graph
 from gerdq_core.guarantees.audit import UNANSWERED, Audit
 from gerdq_core.guarantees.ranking import Ranking
@@ -46,8 +46,7 @@ def build_report(graph: Graph, task: Task, findings: Findings) -> Report:
         entropy={stage: entropy_histogram(probs, shown) for stage, probs in stages.items() if probs is not None},
         acceptance=all_nodes.acceptance(predictions, ranking, test),
         open_world=all_nodes.open_world(predictions, ranking, test, findings.open_world),
-        reweighting=findings.reweighting
-        and _reweighting(graph, predictions, findings.reweighting, findings.multiplier),
+        reweighting=_reweighting(graph, findings),
         drift=findings.drift,
     )
     own = sentences.warnings(report, formulas([*predictions.classes, *graph.node_ids.tolist()]))
@@ -114,11 +113,11 @@ def _class_rows(predictions: Predictions, scored: Truth) -> tuple[ClassRow, ...]
     )
 
 
-def _reweighting(
-    graph: Graph, predictions: Predictions, found: Reweighting, multiplier: FloatArray | None
-) -> ReweightingReport:
-    edges, predicted = graph.edges, predictions.predicted
-    multiplier = np.ones(len(edges), np.float32) if multiplier is None else multiplier
+def _reweighting(graph: Graph, findings: Findings) -> ReweightingReport | None:
+    if (found := findings.reweighting) is None:
+        return None
+    edges, predictions, predicted = graph.edges, findings.predictions, findings.predictions.predicted
+    multiplier = np.ones(len(edges), np.float32) if findings.multiplier is None else findings.multiplier
     same = predicted[edges.low] == predicted[edges.high]
     lowered = []
     for edge in _most_lowered(multiplier, edges.weight) if found.choice == "learned" else []:

@@ -97,12 +97,19 @@ def _acceptance(report: Report) -> str:
     if target.certified:
         return f"{offer} An audit has proven this, with probability {level(1 - target.delta)}."
     offer += " This is estimated, not proven"
+    audited = [c for c in report.audit.metrics.curve if c.threshold >= target.threshold] if report.audit else []
+    for source, check in (
+        ("the audit contradicts", audited[-1] if audited else None),
+        ("the test labels contradict", tested),
+    ):
+        if check and check.interval[1] < target.precision:
+            return f"{offer}, and {source} it: {percent(check.precision)} of {check.n:,} were right. Do not rely on it."
     if report.audit:
-        return f"{offer}. {target.reason}"
-    if tested and tested.interval[1] < target.precision:
-        return f"{offer}, and the test labels contradict it: {percent(tested.precision)} of {tested.n:,} were right."
+        offer += ": the audit fell short"
     if plan := target.next_audit:
-        return f"{offer}; an audit of {plan.size:,} nodes is likely to prove a threshold."
+        return (
+            f"{offer}; {'a new' if report.audit else 'an'} audit of {plan.size:,} nodes is likely to prove a threshold."
+        )
     return f"{offer}."
 
 
@@ -131,10 +138,10 @@ def _calibration(report: Report) -> str:
         return "No label was left to score the predictions with; an audit can measure them."
     raw = report.comparison.get("raw")
     before = f", against {percent(raw.ece)} for the raw model" if raw and raw.ece != metrics.ece else ""
-    verdict = "within" if metrics.ece <= metrics.ece_floor_95 else "more than"
+    verdict = "no more" if metrics.ece <= metrics.ece_floor_95 else "more"
     return (
         f"On {counted(metrics.n, f'known-class {SCORED_ON[report.evaluated_on]} node')}, accuracy is "
         f"{percent(metrics.accuracy)} and the calibration error (ECE) is {percent(metrics.ece)}{before}. "
-        f"That is {verdict} what chance alone gives a perfectly calibrated model on this many nodes "
+        f"That is {verdict} than chance alone gives a perfectly calibrated model on this many nodes "
         f"(up to {percent(metrics.ece_floor_95)})."
     )

@@ -81,9 +81,19 @@ def test_an_audit_proves_nothing_below_its_own_floor():
 
 def test_a_failure_at_the_strict_end_is_final():
     # The most confident 2% are wrong. All nodes together would pass, but the sequence never gets there.
-    refusal = find_threshold(SURE, audit=audited(SURE, np.arange(2000) < 1960, 2000))
+    refusal = find_threshold(SURE, audit=audited(SURE, np.arange(2000) < 1960, 1999))
     assert not refusal.certified
-    assert "Only 80.0% were right, so do not rely on the estimated threshold" in refusal.reason
+    assert "do not rely on the estimated threshold" in refusal.reason
+
+
+def test_an_audit_of_every_node_gives_the_precision_exactly():
+    # One node in twenty is wrong among the first 100, and every node after them. No sample could prove 95%.
+    predictions, right = with_confidence(np.linspace(1, 0.9, 200)), (np.arange(200) % 20 > 0) & (np.arange(200) < 100)
+    answer = find_threshold(predictions, audit=audited(predictions, right, 200))
+    assert (answer.certified, answer.accepted, answer.precision_lower_bound) == (True, 100, 0.95)
+    assert not find_threshold(predictions, audit=audited(predictions, right, 199)).certified
+    few = with_confidence(np.ones(58))
+    assert not find_threshold(few, audit=audited(few, np.ones(58, bool), 58)).certified
 
 
 @pytest.mark.parametrize("options", [{"precision": 95}, {"precision": 1}, {"delta": 0}, {"delta": np.nan}])
@@ -142,5 +152,5 @@ def test_an_audit_without_a_right_answer_proves_nothing_at_any_level(precision, 
 def test_a_suggested_floor_never_lies_above_every_node():
     for hundredths in range(51, 100):
         top = np.nextafter(hundredths / 100, 0)
-        plan = find_threshold(with_confidence([top] * 500 + [0] * 2000), 0.4).next_audit
+        plan = find_threshold(with_confidence([top] * 500 + [0] * 2000), 0.22).next_audit
         assert 0 < plan.min_confidence <= top

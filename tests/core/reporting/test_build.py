@@ -142,7 +142,7 @@ def test_an_audit_proves_the_headline_and_a_later_one_replaces_it(untested):
 
     refuted = with_audit(proven, PREDICTIONS, bad)
     assert refuted == with_audit(untested, PREDICTIONS, bad)
-    assert "do not rely on the estimated threshold" in refuted.summary[1]
+    assert "the audit contradicts it: 0% of" in refuted.summary[1]
     assert with_audit(refuted, PREDICTIONS, good) == proven
 
 
