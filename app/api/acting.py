@@ -1,6 +1,6 @@
 """What to accept, what to flag and what to look at. The statistics are in `gerdq_core.guarantees`."""
 
-from dataclasses import asdict
+from dataclasses import dataclass, fields
 from typing import Annotated, Literal
 from zlib import crc32
 
@@ -20,7 +20,7 @@ from app.store import audits
 from gerdq_core import guarantees
 from gerdq_core.edges import Edges
 from gerdq_core.guarantees.audit import LEAST_SHARE
-from gerdq_core.guarantees.review import Reason
+from gerdq_core.guarantees.review import Doubt, Reason
 from gerdq_core.reporting import tables
 
 router = APIRouter(prefix="/jobs/{job_id}", tags=["Acting on the result"])
@@ -28,15 +28,9 @@ router = APIRouter(prefix="/jobs/{job_id}", tags=["Acting on the result"])
 Share = Annotated[float, Query(ge=LEAST_SHARE, le=1 - LEAST_SHARE)]
 
 
-class ReviewItem(BaseModel):
+@dataclass(frozen=True)
+class ReviewItem(Doubt):
     id: str
-    reason: Reason
-    detail: str
-    predicted: str
-    runner_up: str
-    label: str | None
-    confidence: float
-    p_unknown: float
 
 
 class ReviewQueue(BaseModel):
@@ -119,7 +113,9 @@ def get_review_queue(
     start, ids = position(cursor) or 0, results.node_ids()
     queue = guarantees.review_queue(results.predictions(), limit, start, reason)
     total = queue.counts[reason] if reason else sum(queue.counts.values())
-    items = [ReviewItem(id=ids[item.node], **asdict(item)) for item in queue.items]
+    items = [
+        ReviewItem(id=ids[item.node], **{f.name: getattr(item, f.name) for f in fields(Doubt)}) for item in queue.items
+    ]
     return ReviewQueue(counts=queue.counts, items=items, next_cursor=_next(start + limit, total))
 
 

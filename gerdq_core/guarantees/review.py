@@ -7,6 +7,7 @@ import numpy as np
 
 from gerdq_core.arrays import BoolArray, FloatArray, IntArray
 from gerdq_core.errors import InputError
+from gerdq_core.guarantees.wording import percent
 from gerdq_core.labels import NO_LABEL
 from gerdq_core.predictions import Predictions
 
@@ -16,10 +17,9 @@ _TORN_WITHIN = 0.2
 
 
 @dataclass(frozen=True)
-class ReviewItem:
-    """`node` is a position, and `label` the class that the job was given for it."""
+class Doubt:
+    """Why a node is worth a look. `label` is the class that the job was given for it."""
 
-    node: int
     reason: Reason
     detail: str
     predicted: str
@@ -27,6 +27,11 @@ class ReviewItem:
     label: str | None
     confidence: float
     p_unknown: float
+
+
+@dataclass(frozen=True)
+class ReviewItem(Doubt):
+    node: int
 
 
 @dataclass(frozen=True)
@@ -78,7 +83,7 @@ def _item(predictions: Predictions, node: int, reason: Reason) -> ReviewItem:
     first, second = np.argsort(-probs, kind="stable")[:2]
     p_unknown = float(predictions.p_unknown[node])
     if reason == "likely_unknown":
-        detail = f"Likely of no known class ({p_unknown:.0%})."
+        detail = f"Likely of no known class ({percent(p_unknown)})."
     elif reason == "torn":
         detail = f'Torn between "{classes[first]}" ({probs[first]:.0%}) and "{classes[second]}" ({probs[second]:.0%}).'
     else:
@@ -87,4 +92,4 @@ def _item(predictions: Predictions, node: int, reason: Reason) -> ReviewItem:
         )
     label = None if given == NO_LABEL else classes[given]
     confidence = float(predictions.confidence[node])
-    return ReviewItem(node, reason, detail, classes[first], classes[second], label, confidence, p_unknown)
+    return ReviewItem(reason, detail, classes[first], classes[second], label, confidence, p_unknown, node)

@@ -60,7 +60,7 @@ def bin_warnings(metrics: Metrics, kind: str) -> Iterator[str]:
             off.append((max(low - part.confidence, part.confidence - high), part))
     if off:
         worst = max(off, key=lambda pair: pair[0])[1]
-        others = f" So is it in {counted(len(off) - 1, 'other bin')}." if len(off) > 1 else ""
+        others = f" It is also off in {counted(len(off) - 1, 'other bin')}." if len(off) > 1 else ""
         yield (
             f"Confidence is clearly off in the bin from {worst.lower:g} to {worst.upper:g}: it averages "
             f"{percent(worst.confidence)} on {counted(worst.n, f'{kind} node')}, but {percent(worst.accuracy)} "
@@ -85,32 +85,36 @@ def _unknown(report: Report) -> str:
 
 
 def _acceptance(report: Report) -> str:
-    target, tested = report.acceptance.target, report.acceptance.tested
+    target = report.acceptance.target
     precision = level(target.precision)
     if target.threshold is None:
         return f"No node is confident enough to be accepted automatically at {precision} precision."
     pool = "unlabelled nodes" if report.graph.labelled < report.graph.nodes else "nodes"
-    offer = (
-        f"{target.accepted:,} of the {report.acceptance.nodes:,} {pool} ({percent(target.coverage)}) can be accepted "
-        f"automatically at {precision} precision: those with a confidence of about {cutoff(target.threshold)} or more."
-    )
+    nodes = f"{target.accepted:,} of the {report.acceptance.nodes:,} {pool} ({percent(target.coverage)})"
+    rule = f"those with a confidence of about {cutoff(target.threshold)} or more"
+    offer = f"{nodes} can be accepted automatically at {precision} precision: {rule}."
     if target.certified:
         return f"{offer} An audit has proven this, with probability {level(1 - target.delta)}."
-    offer += " This is estimated, not proven"
-    audited = [c for c in report.audit.metrics.curve if c.threshold >= target.threshold] if report.audit else []
-    for source, check in (
-        ("the audit contradicts", audited[-1] if audited else None),
-        ("the test labels contradict", tested),
-    ):
-        if check and check.interval[1] < target.precision:
-            return f"{offer}, and {source} it: {percent(check.precision)} of {check.n:,} were right. Do not rely on it."
-    if report.audit:
-        offer += ": the audit fell short"
+    if evidence := _contradiction(report, target.threshold):
+        return f"Do not accept nodes automatically yet. The model expects {precision} precision on {nodes}, {rule}, but {evidence}."
+    offer += " This is estimated, not proven" + (": the audit fell short" if report.audit else "")
     if plan := target.next_audit:
         return (
             f"{offer}; {'a new' if report.audit else 'an'} audit of {plan.size:,} nodes is likely to prove a threshold."
         )
     return f"{offer}."
+
+
+def _contradiction(report: Report, threshold: float) -> str | None:
+    audited = [check for check in report.audit.metrics.curve if check.threshold >= threshold] if report.audit else []
+    sources = {
+        "the audit contradicts": audited[-1] if audited else None,
+        "the test labels contradict": report.acceptance.tested,
+    }
+    for source, check in sources.items():
+        if check and check.interval[1] < report.acceptance.target.precision:
+            return f"{source} it: {percent(check.precision)} of {check.n:,} were right"
+    return None
 
 
 def _audit(audit: AuditReport) -> str:

@@ -25,11 +25,13 @@ def all_nodes(report: Report) -> Figure:
     audit = report.audit.metrics if report.audit else None
     metrics = report.open_world.metrics or audit
     assert metrics
-    panels: list[tuple[str, Metrics, str]] = [("Confidence", metrics, style.BLUE)]
+    panels: list[tuple[str, Metrics, str]] = [("Predictions", metrics, style.BLUE)]
     if metrics.before.ece != metrics.ece:
         panels = [("Before: without p_unknown", metrics.before, style.GREY), ("After", metrics, style.BLUE)]
     if audit and metrics.evaluated_on == "test":
-        panels.append((f"Audit of {audit.n:,} nodes", audit, style.GREEN))
+        panels.append(
+            (f"Audit, confidence ≥ {audit.min_confidence:g}" if audit.min_confidence else "Audit", audit, style.GREEN)
+        )
     return _diagrams("Reliability over all nodes, where an unknown node is a wrong answer", _sample(metrics), panels)
 
 
