@@ -1,0 +1,132 @@
+"""The commands for a server's jobs."""
+
+import argparse
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from app.cli import job_flags
+from app.cli.command import Commands, Handler, add_client_command, add_quiet, connect, count
+from app.cli.folders import result_folder
+from app.cli.output import answer, table, tell, warn
+from gerdq_core.config import CalibrateConfig, JobConfig, ScoreConfig
+from gerdq_core.settings_base import Settings
+
+if TYPE_CHECKING:
+    from gerdq_core.client import Client, Job
+
+
+def register(commands: Commands) -> None:
+    _add_starter(commands, "submit", submit, JobConfig, "graph")
+    _add_starter(commands, "calibrate", calibrate, CalibrateConfig, "graph", "scores")
+    _add_starter(commands, "score", score, ScoreConfig, "job", "graph")
+
+    parser = add_client_command(commands, "jobs", jobs)
+    parser.add_argument("--graph", help="only the jobs on the graph with this id")
+    parser.add_argument("--state", choices=("queued", "running", "succeeded", "failed", "cancelled"))
+    parser.add_argument("--limit", type=count, default=50, help="the most to list (default: %(default)s)")
+    add_client_command(commands, "status", status, "job")
+    parser = add_client_command(commands, "wait", wait, "job")
+    parser.add_argument(
+        "--timeout", type=float, metavar="SECONDS", help="stop waiting after this long; the job goes on"
+    )
+    add_quiet(parser)
+    add_client_command(commands, "cancel", cancel, "job")
+    add_client_command(commands, "delete-job", delete_job, "job")
+    add_client_command(commands, "report", report, "job")
+    parser = add_client_command(commands, "download", download, "job")
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="the folder for the results")
+
+
+def submit(args: argparse.Namespace) -> None:
+    """Start the main job on an uploaded graph, and print its id."""
+    with connect(args) as client:
+        _follow(args, client, client.submit(args.graph, **_request(args)))
+
+
+def calibrate(args: argparse.Namespace) -> None:
+    """Start a job that calibrates uploaded scores, and print its id."""
+    with connect(args) as client:
+        _follow(args, client, client.calibrate(args.graph, args.scores, **_request(args)))
+
+
+def score(args: argparse.Namespace) -> None:
+    """Apply a finished job to a newer graph, and print the new job's id."""
+    with connect(args) as client:
+        _follow(args, client, client.score(args.job, args.graph, **_request(args)))
+
+
+def jobs(args: argparse.Namespace) -> None:
+    """List the jobs, newest first."""
+    with connect(args) as client:
+        found = list(islice(client.jobs(args.graph, state=args.state), args.limit))
+    rows = ((job.id, job.created_at, job.kind, job.state, job.graph_id) for job in found)
+    answer(args, found, *table(("id", "submitted", "kind", "state", "graph"), rows))
+
+
+def status(args: argparse.Namespace) -> None:
+    """Print a job's state."""
+    with connect(args) as client:
+        job = client.job(args.job)
+    if job.error or job.state == "running":
+        tell(job.error or f"{job.progress.fraction:.0%}, {job.progress.stage}")
+    answer(args, job, job.state)
+
+
+def wait(args: argparse.Namespace) -> None:
+    """Wait for a job to succeed."""
+    with connect(args) as client:
+        job = client.wait(args.job, timeout=args.timeout, progress=not args.quiet).job
+    answer(args, job, job.state)
+
+
+def cancel(args: argparse.Namespace) -> None:
+    """Cancel a queued or running job."""
+    with connect(args) as client:
+        job = client.cancel(args.job)
+    answer(args, job, job.state)
+
+
+def delete_job(args: argparse.Namespace) -> None:
+    """Delete a job with its results and audits."""
+    with connect(args) as client:
+        client.delete_job(args.job)
+    answer(args, {"deleted": args.job})
+
+
+def report(args: argparse.Namespace) -> None:
+    """Print the summary of a job's report."""
+    with connect(args) as client:
+        found = client.results(args.job).report()
+    warn(found.warnings)
+    answer(args, found, *found.summary)
+
+
+def download(args: argparse.Namespace) -> None:
+    """Write a job's results to a folder, and print their paths."""
+    with connect(args) as client, result_folder(args.out) as scratch:
+        paths = [str(args.out / file.name) for file in client.results(args.job).save(scratch)]
+    answer(args, paths, *paths)
+
+
+def _add_starter(commands: Commands, name: str, handler: Handler, config: type[Settings], *ids: str) -> None:
+    parser = add_client_command(commands, name, handler, *ids)
+    parser.add_argument("--labels-id", metavar="ID", help="the label set (default: the graph's newest)")
+    parser.add_argument("--idempotency-key", metavar="KEY", help="a repeat with the same key gives the first job")
+    parser.add_argument("--wait", action="store_true", help="return when the job has ended")
+    add_quiet(parser)
+    job_flags.add_settings(parser, config)
+
+
+def _request(args: argparse.Namespace) -> dict[str, Any]:
+    return {"labels": args.labels_id, "idempotency_key": args.idempotency_key, **job_flags.settings(args)}
+
+
+def _follow(args: argparse.Namespace, client: "Client", job: "Job") -> None:
+    if args.wait:
+        try:
+            job = client.wait(job, progress=not args.quiet).job
+        except KeyboardInterrupt:
+            tell(f"The job goes on; stop it with `gerdq cancel {job.id}`.")
+            raise
+    answer(args, job, job.id)

@@ -1,0 +1,50 @@
+"""`gerdq run` in this process. Whatever can be refused is refused before torch is loaded."""
+
+import argparse
+from functools import partial
+from pathlib import Path
+from types import ModuleType
+
+from app.cli import upload_flags
+from app.cli.output import warn
+from app.settings import Settings
+from gerdq_core import formats, preflight
+from gerdq_core.client.progress_bar import progress_bar
+from gerdq_core.config import CalibrateConfig, JobConfig, ScoreConfig
+from gerdq_core.labels import Labels
+from gerdq_core.model import Model
+from gerdq_core.progress import within
+
+
+def run_here(args: argparse.Namespace, parts: dict[str, list[Path]], config: ScoreConfig, folder: Path) -> None:
+    settings, limits = Settings.load(), formats.Limits()
+    sources = {part: [formats.Source(str(path), path) for path in paths] for part, paths in parts.items()}
+    dataset = formats.read_graph(sources, formats.Options.of(upload_flags.options(args)), limits)
+    warn(dataset.warnings)
+    graph, memory = dataset.graph, settings.job_memory()
+    labels = dataset.labels or Labels.empty(len(graph.node_ids))
+
+    if isinstance(config, JobConfig):
+        preflight.check_gerdq(graph.size, labels, config, memory)
+        job = partial(_pipeline(settings).run_gerdq, graph, labels, config)
+    elif isinstance(config, CalibrateConfig):
+        scores = formats.read_scores(formats.Source(str(args.scores), args.scores), graph.node_ids, args.kind, limits)
+        preflight.check_calibrate(graph.size, labels, scores.classes, config, memory)
+        job = partial(_pipeline(settings).run_calibrate, graph, labels, scores, config)
+    else:
+        model = Model.load(args.model)
+        preflight.check_score(graph.size, graph.feature_names, model, memory)
+        job = partial(_pipeline(settings).run_score, graph, labels, model, config)
+
+    with progress_bar(not args.quiet) as progress:
+        result = job(progress=within(progress, 0, 0.9))
+        progress("writing results", 0.9)
+        result.save(folder)
+        progress("succeeded", 1)
+
+
+def _pipeline(settings: Settings) -> ModuleType:
+    from gerdq_core import pipeline, runtime
+
+    runtime.use_threads(settings.job_threads())
+    return pipeline

@@ -1,0 +1,110 @@
+"""The commands that need no server."""
+
+import argparse
+import filecmp
+import json
+import shlex
+import shutil
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from app.cli import job_flags, upload_flags
+from app.cli.command import Commands, add_command, add_json, add_quiet, connect
+from app.cli.folders import result_folder
+from app.cli.output import answer, tell, warn
+from gerdq_core.benchmark import command as benchmark_command
+from gerdq_core.config import CalibrateConfig, JobConfig, ScoreConfig
+from gerdq_core.errors import InputError
+
+
+def register(commands: Commands) -> None:
+    parser = add_command(commands, "run", run)
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="the folder for the results")
+    parser.add_argument("--url", help="run on this server, and not here")
+    add_json(parser)
+    add_quiet(parser)
+    upload_flags.add_parts(parser)
+    group = parser.add_argument_group("without training")
+    source = group.add_mutually_exclusive_group()
+    source.add_argument(
+        "--scores", type=Path, metavar="FILE", help="calibrate your model: id and a column for each class"
+    )
+    source.add_argument("--model", type=Path, metavar="FILE", help="apply an earlier job's model.npz to this graph")
+    group.add_argument("--kind", choices=job_flags.SCORE_KINDS, help="what --scores holds")
+    job_flags.add_settings(parser, JobConfig)
+
+    add_command(commands, "example", example).add_argument("folder", type=Path, metavar="DIR")
+    benchmark_command.add_arguments(add_command(commands, "benchmark", benchmark))
+
+
+def run(args: argparse.Namespace) -> None:
+    """Run a job from files, and write its results to a folder.
+
+    It trains a model, reweights the edges and calibrates; or with --scores or --model, it trains nothing.
+    """
+    parts, settings = upload_flags.parts(args), job_flags.settings(args)
+    config = _config(args, settings)
+    inputs = [file for files in parts.values() for file in files]
+    inputs += [upload_flags.readable(file) for file in (args.scores, args.model) if file]
+    with result_folder(args.out, inputs) as scratch:
+        if args.url is None:
+            from app.cli.local import run_here
+
+            run_here(args, parts, config, scratch)
+        else:
+            _run_there(args, parts, settings, scratch)
+    report = json.loads((args.out / "report.json").read_bytes())
+    warn(report["warnings"])
+    answer(args, report, *report["summary"], "", str(args.out / "report.html"))
+
+
+def _config(args: argparse.Namespace, settings: dict[str, Any]) -> ScoreConfig:
+    if (args.scores is None) != (args.kind is None):
+        raise InputError(
+            "Give --scores and --kind together: whether scores are logits or probabilities is never guessed."
+        )
+    if args.model and args.url is not None:
+        raise InputError("--model runs here. On a server, use `gerdq score JOB GRAPH`.")
+    if args.url == "":
+        raise InputError("--url is empty; give the server's address, or leave the flag out to run here.")
+    return (ScoreConfig if args.model else CalibrateConfig if args.scores else JobConfig).of(settings)
+
+
+def _run_there(args: argparse.Namespace, parts: dict[str, Any], settings: dict[str, Any], folder: Path) -> None:
+    with connect(args) as client:
+        graph = client.upload(**parts, **upload_flags.options(args))
+        warn(graph.warnings)
+        if args.scores:
+            job = client.calibrate(graph, client.upload_scores(graph, args.scores, kind=args.kind), **settings)
+        else:
+            job = client.submit(graph, **settings)
+        tell(f"Job {job.id} on graph {graph.id}.")
+        try:
+            results = client.wait(job, progress=not args.quiet)
+        except KeyboardInterrupt:
+            client.cancel(job)
+            raise
+        results.save(folder)
+
+
+def example(args: argparse.Namespace) -> None:
+    """Write a small generated graph to try."""
+    from gerdq_core.example import write_example
+
+    with TemporaryDirectory() as scratch:
+        write_example(Path(scratch))
+        copies = {file: args.folder / file.name for file in Path(scratch).iterdir()}
+        for file, copy in copies.items():
+            if copy.exists() and not filecmp.cmp(file, copy, shallow=False):
+                raise InputError(f"The example would replace {copy}; give another folder.")
+        args.folder.mkdir(parents=True, exist_ok=True)
+        for file, copy in copies.items():
+            shutil.copyfile(file, copy)
+    nodes, edges = (shlex.quote(str(args.folder / name)) for name in ("nodes.csv", "edges.csv"))
+    tell(f"Wrote the example to {args.folder}. Next:", f"  gerdq run --nodes {nodes} --edges {edges} --out result")
+
+
+def benchmark(args: argparse.Namespace) -> int:
+    """Compare the methods, on the paper's graphs or on your own."""
+    return benchmark_command.run(args)

@@ -1,0 +1,135 @@
+"""The server's replies, as frozen dataclasses."""
+
+from dataclasses import dataclass, fields, is_dataclass
+from datetime import datetime
+from types import NoneType, UnionType
+from typing import Any, Literal, TypeVar, Union, get_args, get_origin
+
+from gerdq_core.formats import ColumnUse
+from gerdq_core.reporting.report import AllNodeMetrics
+
+Record = TypeVar("Record")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Graph:
+    """`labelled`, `classes` and `labels_id` are those of the newest label set. After a dry run, `id` is None."""
+
+    id: str | None
+    name: str
+    nodes: int
+    edges: int
+    features: int
+    labelled: int
+    classes: tuple[str, ...]
+    labels_id: str | None
+    warnings: tuple[str, ...]
+    columns: tuple[ColumnUse, ...]
+    created_at: datetime | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class LabelSet:
+    id: str
+    labelled: int
+    classes: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScoreSet:
+    id: str
+    kind: str
+    classes: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class JobProgress:
+    stage: str
+    fraction: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    """A job as it stood when it was fetched."""
+
+    id: str
+    kind: Literal["gerdq", "calibrate", "score"]
+    graph_id: str
+    labels_id: str | None
+    scores_id: str | None
+    source_job_id: str | None
+    state: Literal["queued", "running", "succeeded", "failed", "cancelled"]
+    progress: JobProgress
+    config: dict[str, Any]
+    error: str | None
+    created_at: datetime
+    started_at: datetime | None
+    finished_at: datetime | None
+    artifacts: dict[str, str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Audit:
+    """`nodes` are the ids to label, in the order drawn."""
+
+    id: str
+    size: int
+    min_confidence: float
+    seed: int
+    nodes: tuple[str, ...]
+    answers: dict[str, str] | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class AuditOutcome:
+    """Each of the `missing` answers counts as an error."""
+
+    n: int
+    missing: int
+    metrics: AllNodeMetrics
+    warnings: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Prediction:
+    id: str
+    predicted: str
+    confidence: float
+    p_unknown: float
+    label: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Neighbour(_Prediction):
+    input_weight: float
+    multiplier: float
+    weight: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Node(_Prediction):
+    """`neighbours` lists the most lowered first; `degree` counts them all, listed or not."""
+
+    probs: dict[str, float]
+    degree: int
+    neighbours: tuple[Neighbour, ...]
+
+
+def parse(kind: type[Record], reply: Any) -> Record:
+    """A reply as `kind`. Fields that a newer server adds are left out, so that they break nothing."""
+    return _value(kind, reply)
+
+
+def _value(kind: Any, value: Any) -> Any:
+    origin, arguments = get_origin(kind), get_args(kind)
+    if value is None:
+        return None
+    if origin in (Union, UnionType):
+        return _value(next(each for each in arguments if each is not NoneType), value)
+    if origin is tuple:
+        return tuple(_value(arguments[0], item) for item in value)
+    if origin is dict:
+        return {key: _value(arguments[1], item) for key, item in value.items()}
+    if isinstance(kind, type) and is_dataclass(kind):
+        return kind(**{each.name: _value(each.type, value[each.name]) for each in fields(kind) if each.name in value})
+    return datetime.fromisoformat(value) if kind is datetime else value

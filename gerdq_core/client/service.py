@@ -1,0 +1,223 @@
+"""Uploading graphs, and starting and following jobs."""
+
+import json
+import math
+import os
+import time
+from collections.abc import Iterator, Sequence
+from typing import Any, Literal, Self
+from uuid import uuid4
+
+from gerdq_core.client import uploads
+from gerdq_core.client.connection import PASSING, Connection, route
+from gerdq_core.client.errors import ApiError, JobFailed, Unreachable, WaitTimeout
+from gerdq_core.client.progress_bar import progress_bar
+from gerdq_core.client.records import Graph, Job, LabelSet, ScoreSet, parse
+from gerdq_core.client.results import Results
+from gerdq_core.client.uploads import Upload
+from gerdq_core.errors import InputError
+from gerdq_core.formats import Options
+
+_OUTAGE_SECONDS = 300
+
+
+class Client:
+    """One server. `url` and `api_key` default to GERDQ_URL (or http://127.0.0.1:8000) and GERDQ_API_KEY.
+
+    A request gets `timeout` seconds of silence, and up to `retries` repeats where a repeat can do no harm.
+    Wherever a method takes a graph, job, label set or scores, it takes the record or its id.
+    """
+
+    def __init__(
+        self, url: str | None = None, api_key: str | None = None, *, timeout: float = 600, retries: int = 4
+    ) -> None:
+        url = url or os.environ.get("GERDQ_URL") or "http://127.0.0.1:8000"
+        key = api_key or os.environ.get("GERDQ_API_KEY", "")
+        self._connection = Connection(url, key.strip(), timeout, retries)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *failure: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def upload(
+        self,
+        graph: Upload | None = None,
+        *,
+        nodes: Upload | Sequence[Upload] | None = None,
+        edges: Upload | Sequence[Upload] | None = None,
+        features: Upload | None = None,
+        labels: Upload | None = None,
+        name: str = "",
+        class_names: Sequence[str] | None = None,
+        dry_run: bool = False,
+        **options: Any,
+    ) -> Graph:
+        """Upload `edges` with optional `nodes`, `features` and `labels`, or a `graph`: one file, or a PyG `Data`.
+
+        `class_names` names the class numbers of a `Data`. `options` say how to read the columns, such as
+        `label_column="fraud"`. A dry run says how they were read, and stores nothing.
+        """
+        given = {"nodes": nodes, "edges": edges, "features": features, "labels": uploads.label_table(labels)}
+        parts = {part: content for part, content in given.items() if content is not None}
+        if hasattr(graph, "num_nodes"):
+            parts, name = uploads.parts_of(graph, class_names) | parts, name or "PyG graph"
+        elif class_names is not None:
+            raise InputError("class_names is for a PyG Data; in a table, write the names in the label column.")
+        else:
+            parts["graph"] = graph
+        form = {"name": name, "options": _as_json(options)}
+        with uploads.opened(**parts) as files:
+            if not files:
+                raise InputError("There is nothing to upload; give edges, or a graph.")
+            request = {"files": files, "data": form, "params": {"dry_run": dry_run}}
+            return parse(Graph, self._connection.post("/graphs", repeatable=dry_run, **request))
+
+    def upload_labels(self, graph: Graph | str, labels: Upload, **options: Any) -> LabelSet:
+        """Add a label set, from a table or a mapping of id to label. It stands alone, and later jobs use it."""
+        return parse(LabelSet, self._add(graph, "labels", uploads.label_table(labels), options=_as_json(options)))
+
+    def upload_scores(
+        self,
+        graph: Graph | str,
+        scores: Upload,
+        *,
+        kind: Literal["logits", "log_probs", "probs"],
+        ids: Sequence[Any] | None = None,
+        class_names: Sequence[str] | None = None,
+    ) -> ScoreSet:
+        """Add your model's output: a table of `id` and a column for each class, or a matrix with its rows' `ids`."""
+        if ids is not None:
+            scores = uploads.score_table(scores, ids, class_names)
+        elif class_names is not None or (hasattr(scores, "ndim") and not hasattr(scores, "columns")):
+            raise InputError("A matrix of scores needs the ids of its rows; for a PyG Data, ids=range(data.num_nodes).")
+        return parse(ScoreSet, self._add(graph, "scores", scores, kind=kind))
+
+    def graph(self, graph: Graph | str) -> Graph:
+        return parse(Graph, self._connection.get(route("graphs", _id(graph))))
+
+    def graphs(self) -> Iterator[Graph]:
+        """Newest first."""
+        return (parse(Graph, item) for item in self._connection.items("/graphs", 100))
+
+    def delete_graph(self, graph: Graph | str) -> None:
+        """Delete a graph with its label sets, scores and jobs."""
+        self._connection.delete(route("graphs", _id(graph)))
+
+    def submit(
+        self,
+        graph: Graph | str,
+        *,
+        labels: LabelSet | str | None = None,
+        idempotency_key: str | None = None,
+        **settings: Any,
+    ) -> Job:
+        """Start the main job, with settings such as `backbone="sage"` or `gerdq={"episodes": 5}`.
+
+        Each call has an idempotency key of its own, so that its retries start one job. Give a key to
+        extend that to repeats of the call, such as those of a scheduler.
+        """
+        return self._start("gerdq", graph, labels, idempotency_key, settings)
+
+    def calibrate(
+        self,
+        graph: Graph | str,
+        scores: ScoreSet | str,
+        *,
+        labels: LabelSet | str | None = None,
+        idempotency_key: str | None = None,
+        **settings: Any,
+    ) -> Job:
+        """Start a job that calibrates, or only measures, uploaded scores."""
+        return self._start("calibrate", graph, labels, idempotency_key, settings | {"scores_id": _id(scores)})
+
+    def score(
+        self,
+        job: Job | str,
+        graph: Graph | str,
+        *,
+        labels: LabelSet | str | None = None,
+        idempotency_key: str | None = None,
+        **settings: Any,
+    ) -> Job:
+        """Start a job that applies a finished job's model to a newer graph."""
+        return self._start("score", graph, labels, idempotency_key, settings | {"job_id": _id(job)})
+
+    def job(self, job: Job | str) -> Job:
+        return parse(Job, self._connection.get(route("jobs", _id(job))))
+
+    def jobs(self, graph: Graph | str | None = None, *, state: str | None = None) -> Iterator[Job]:
+        """Newest first."""
+        items = self._connection.items("/jobs", 100, graph_id=None if graph is None else _id(graph), state=state)
+        return (parse(Job, item) for item in items)
+
+    def cancel(self, job: Job | str) -> Job:
+        return parse(Job, self._connection.post(route("jobs", _id(job), "cancel"), repeatable=True))
+
+    def delete_job(self, job: Job | str) -> None:
+        self._connection.delete(route("jobs", _id(job)))
+
+    def wait(self, job: Job | str, *, timeout: float | None = None, progress: bool = True) -> Results:
+        """The job's results, once it has them. The wait outlasts a restart of the server, up to five minutes."""
+        started = heard = time.monotonic()
+        deadline = math.inf if timeout is None else started + timeout
+        latest = self.job(job)
+        with progress_bar(progress and latest.state in ("queued", "running")) as show:
+            while latest.state in ("queued", "running"):
+                show(latest.progress.stage, latest.progress.fraction)
+                if (now := time.monotonic()) >= deadline:
+                    raise WaitTimeout(f"Job {latest.id} is still {latest.state} after {timeout:g} seconds; it goes on.")
+                time.sleep(min(0.2 + (now - started) / 30, 2, deadline - now))
+                try:
+                    latest, heard = self.job(job), time.monotonic()
+                except (Unreachable, ApiError) as error:
+                    lasting = isinstance(error, ApiError) and error.status not in PASSING
+                    if lasting or time.monotonic() - heard > _OUTAGE_SECONDS:
+                        raise
+            show(latest.state, latest.progress.fraction)
+        if latest.state != "succeeded":
+            raise JobFailed(latest)
+        return Results(self._connection, latest)
+
+    def results(self, job: Job | str) -> Results:
+        """The results of a job that has already succeeded."""
+        latest = self.job(job)
+        if latest.state in ("queued", "running"):
+            raise ApiError(409, f"Job {latest.id} is {latest.state}, and has no results yet; wait for it.")
+        return self.wait(latest, progress=False)
+
+    def _add(self, graph: Graph | str, part: str, content: Upload, **form: str) -> Any:
+        with uploads.opened(**{part: content}) as files:
+            return self._connection.post(route("graphs", _id(graph), part), repeatable=False, files=files, data=form)
+
+    def _start(
+        self, kind: str, graph: Graph | str, labels: LabelSet | str | None, key: str | None, settings: dict[str, Any]
+    ) -> Job:
+        if key and not (key.isascii() and key.isprintable() and key == key.strip()):
+            raise InputError(f"An idempotency key must be printable ASCII without outer spaces, not {key!r}.")
+        body = {"graph_id": _id(graph), **({} if labels is None else {"labels_id": _id(labels)}), **settings}
+        headers = {"Idempotency-Key": key or uuid4().hex, "Content-Type": "application/json"}
+        content = json.dumps(body, default=_plain)
+        return parse(Job, self._connection.post(route("jobs", kind), repeatable=True, content=content, headers=headers))
+
+
+def _id(record: Graph | Job | LabelSet | ScoreSet | str) -> str:
+    if (found := record if isinstance(record, str) else record.id) is None:
+        raise InputError("A dry run stores no graph; upload it without dry_run.")
+    return found
+
+
+def _as_json(options: dict[str, Any]) -> str:
+    """Checked here, so that a typo does not wait for a large upload to end."""
+    checked = Options.of(options).to_dict()
+    return json.dumps({name: checked[name] for name in options})
+
+
+def _plain(value: Any) -> Any:
+    if not hasattr(value, "tolist"):
+        raise InputError(f"A setting must be a number, text, a list or a dict, not {value!r}.")
+    return value.tolist()

@@ -1,0 +1,111 @@
+"""Paths, data frames, matrices and PyG graphs, as the files of a multipart request."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from os import PathLike
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO, Any, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import scipy.sparse as sp
+
+from gerdq_core.errors import InputError
+from gerdq_core.labels import NO_LABEL
+
+Upload: TypeAlias = Any
+"""A path or a table (pandas, Arrow, or a dict of columns); for `features` also a matrix."""
+Files: TypeAlias = list[tuple[str, tuple[str, IO[bytes]]]]
+
+
+@contextmanager
+def opened(**parts: Upload | Sequence[Upload] | None) -> Iterator[Files]:
+    """Each part's files, open. Whatever is not a file yet goes through a temporary one."""
+    with ExitStack() as stack:
+        files: Files = []
+        for part, given in parts.items():
+            for each in given if isinstance(given, list | tuple) else () if given is None else (given,):
+                if isinstance(each, str | PathLike):
+                    files.append((part, (Path(each).name, stack.enter_context(Path(each).open("rb")))))
+                else:
+                    file = stack.enter_context(TemporaryFile())
+                    files.append((part, (part + _write(part, each, file), file)))
+        yield files
+
+
+def parts_of(data: Any, class_names: Sequence[str] | None) -> dict[str, Upload]:
+    """A PyG `Data` as parts, read just as `gerdq_core.calibrate` reads it."""
+    from gerdq_core import pyg
+
+    graph = pyg.graph_of(data)
+    ids = pa.array(graph.node_ids.tolist(), pa.large_string())
+    parts = {
+        "nodes": {"id": ids},
+        "edges": {"source": ids.take(graph.source), "target": ids.take(graph.target), "weight": graph.weight},
+        "features": graph.features if graph.feature_names else None,
+    }
+    if getattr(data, "y", None) is not None and (labels := pyg.labels_of(data, class_names)).count:
+        parts["labels"] = {
+            "id": ids,
+            "label": pa.array(labels.classes).take(pa.array(labels.y, mask=labels.y == NO_LABEL)),
+        }
+        if labels.split is not None:
+            parts["labels"]["split"] = pa.array(["", "train", "val", "test"]).take(labels.split)
+    return parts
+
+
+def score_table(matrix: Any, ids: Sequence[Any], classes: Sequence[str] | None) -> pa.Table:
+    values = _array(matrix)
+    if values.ndim != 2 or len(values) != len(ids) or (classes is not None and len(classes) != values.shape[1]):
+        raise InputError(f"scores must have a row for each id and a column for each class, not shape {values.shape}.")
+    names = map(str, range(values.shape[1]) if classes is None else classes)
+    return pa.table([pa.array(_array(ids).astype(str)), *values.T.astype(np.float64)], ["id", *names])
+
+
+def label_table(labels: Any) -> Upload:
+    """A mapping or Series from id to label becomes a table; a path or a table stays as it is."""
+    if not isinstance(labels, Mapping) and getattr(labels, "ndim", None) != 1:
+        return labels
+    import pandas as pd
+
+    pairs = list(labels.items())
+    if any(np.ndim(label) for _, label in pairs):
+        return labels
+    # A column of class numbers with a gap in it holds floats.
+    texts = [None if pd.isna(x) else str(x).removesuffix(".0" if isinstance(x, float) else "") for _, x in pairs]
+    return {"id": pa.array([str(node) for node, _ in pairs], pa.string()), "label": pa.array(texts, pa.string())}
+
+
+def _write(part: str, given: Any, file: IO[bytes]) -> str:
+    """Returns the suffix of the format written."""
+    if sp.issparse(given):
+        sp.save_npz(file, given.tocsr(), compressed=False)
+        return ".npz"
+    try:
+        if part == "features":
+            np.save(file, _array(given).astype(np.float32, copy=False))
+            return ".npy"
+        pq.write_table(_table(given), file)
+    except (pa.ArrowException, TypeError, ValueError) as error:
+        raise InputError(f"{part} must be a path, or a table with one type in each column: {error}") from error
+    return ".parquet"
+
+
+def _table(given: Any) -> pa.Table:
+    if not hasattr(given, "reset_index"):
+        return pa.table(given)
+    # An index with a name is a column. One without is left over from filtering, unless it holds text.
+    frame = given.rename(columns=str)
+    if any(name is not None and name not in frame.columns for name in frame.index.names):
+        frame = frame.reset_index()
+    elif frame.index.inferred_type == "string" and "id" not in frame.columns:
+        frame = frame.reset_index(names="id")
+    return pa.Table.from_pandas(frame, preserve_index=False)
+
+
+def _array(values: Any) -> np.ndarray:
+    if hasattr(values, "detach"):
+        return (values.double() if values.is_floating_point() else values).numpy(force=True)
+    return np.asarray(values)
