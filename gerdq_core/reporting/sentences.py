@@ -96,12 +96,12 @@ def _acceptance(report: Report) -> str:
     if target.certified:
         return f"{offer} An audit has proven this, with probability {level(1 - target.delta)}."
     if evidence := _contradiction(report, target.threshold):
-        return f"Do not accept nodes automatically yet. The model expects {precision} precision on {nodes}, {rule}, but {evidence}."
+        expected = f"The model expects {precision} precision on {nodes}, {rule}"
+        return f"Do not accept nodes automatically yet. {expected}, but {evidence}."
     offer += " This is estimated, not proven" + (": the audit fell short" if report.audit else "")
     if plan := target.next_audit:
-        return (
-            f"{offer}; {'a new' if report.audit else 'an'} audit of {plan.size:,} nodes is likely to prove a threshold."
-        )
+        source = f" with min_confidence {plan.min_confidence}" if plan.min_confidence else ""
+        return f"{offer}. A new audit of {plan.size:,} nodes{source} is likely to prove a threshold."
     return f"{offer}."
 
 
