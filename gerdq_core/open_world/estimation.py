@@ -1,93 +1,119 @@
-"""Positive-unlabelled learning: P(labelled | x) = c(x) q(x), where q is the chance of a known class."""
+"""p_unknown on the graph that has the labels, and on a newer one that has none."""
 
 import numpy as np
-from scipy.optimize import minimize
 from scipy.special import expit
 
-from gerdq_core.arrays import FloatArray, IntArray, State
+from gerdq_core.arrays import BoolArray, FloatArray, IntArray, State, nest, unnest
 from gerdq_core.findings import OpenWorld
-from gerdq_core.labels import Supervision
+from gerdq_core.labels import NO_LABEL, Supervision
+from gerdq_core.open_world.density import Densities, positions
+from gerdq_core.open_world.diagnosis import diagnose
+from gerdq_core.open_world.label_rate import unknown_odds
+from gerdq_core.open_world.link import Link
 from gerdq_core.open_world.observed import Estimate, Observed
-from gerdq_core.open_world.rankings import gnnsafe
+from gerdq_core.open_world.search import FEWEST_NODES, Search, search
+from gerdq_core.open_world.signs import Signs
+
+_CONVINCING = 5.0
+"""The evidence at which unknown nodes are as likely to exist as not."""
+_CONVINCING_WITH_MARKS = 2.0
+_CONVINCING_ARRIVALS = 15.0
+"""Newer nodes always differ a little from older ones, so a new kind needs stronger evidence."""
 
 
-def estimate(observed: Observed, supervision: Supervision, seen: IntArray, seed: int) -> Estimate:
-    """Fit p_unknown. `seen` are the labelled nodes whose logits are not out of fold."""
-    n, rng = len(observed.logits), np.random.default_rng(seed)
-    labelled, h = supervision.labelled, _diffused(observed)
-    mark = np.isin(np.arange(n), labelled)
-    free = ~mark & ~np.isin(np.arange(n), supervision.unknown)
-    state: State = {}
-    p, gain = np.zeros(n), 0.0
-    if min(len(labelled), free.sum()) >= 20:
-        left, right = rng.permutation(labelled)[:2000], rng.permutation(np.flatnonzero(~mark))[:2000]
-        state = {"nodes": np.r_[left, right], "points": h[np.r_[left, right]], "split": np.array(len(left))}
-        parts = _parts(state, observed, h, np.arange(n))
-        state |= {"mean": parts.mean(axis=0), "scale": parts.std(axis=0) + 1e-9}
-        m, covariates = ((parts - state["mean"]) / state["scale"]).mean(axis=1), _covariates(observed)
-        rows = np.setdiff1d(rng.permutation(n)[:100_000], seen)
-        theta, best = _fit(m[rows], covariates[rows], mark[rows], True)
-        gain = max(_fit(m[rows], covariates[rows], mark[rows], False)[1] - best, 0.0)
-        state |= {"theta": theta, "gain": np.array(gain)}
-        p = _posterior(state, parts, observed)
-    p[labelled], p[supervision.unknown] = 0, 1
-    return _told(p, free, gain, state)
+def estimate(
+    observed: Observed, supervision: Supervision, seen: IntArray, seed: int, single_model: bool = False
+) -> Estimate:
+    """Fit p_unknown: 0 on nodes with a known label, and 1 on those marked unknown.
+
+    `seen` are the labelled nodes whose logits are not out of fold. The logits count as evidence only when one
+    model gave them all, which `seen` nodes imply: under cross-fitting a labelled node has one network's logits and
+    any other node the mean of several, and that difference alone would look like unknown nodes.
+    """
+    labelled, n_nodes = supervision.labelled, observed.edges.n_nodes
+    read = np.union1d(labelled, supervision.unknown)
+    unread = np.setdiff1d(np.arange(n_nodes), read, assume_unique=True)
+    has_labels = np.bincount(supervision.y[labelled], minlength=len(supervision.classes)) > 0
+    unlabelled = unread[has_labels[observed.probs.argmax(axis=1)[unread]]]
+    p_unknown, state = np.zeros(n_nodes), {"read": read}
+
+    if min(len(labelled), len(unlabelled)) < FEWEST_NODES:
+        summary = OpenWorld(False, 0.0, (0.0, float(len(unread) > 0)), 0.0)
+        warnings = _too_few(len(labelled)) if len(unread) else ()
+    else:
+        fair = np.setdiff1d(labelled, seen) if single_model or len(seen) else labelled[:0]
+        found = search(observed, positions(observed), supervision, fair, unlabelled, seed)
+        surplus = found.fit.evidence - (_CONVINCING_WITH_MARKS if len(supervision.unknown) else _CONVINCING)
+        state |= _saved(found, supervision) | {"belief": np.array(expit(1.2 * surplus)), "has_labels": has_labels}
+        p_unknown = _believed(found.log_odds, state, observed)
+        share = float(p_unknown[unread].mean())
+        diagnosis = diagnose(found, supervision, observed.edges, share, surplus > 0)
+        summary = OpenWorld(surplus > 0, share, diagnosis.interval, max(found.fit.evidence, 0.0))
+        warnings = diagnosis.warnings + _without_labels(supervision, has_labels)
+
+    p_unknown[labelled], p_unknown[supervision.unknown] = 0, 1
+    low, high = summary.unknown_share_interval
+    state["margins"] = np.array([low, high]) - summary.unknown_share
+    state["evidence"] = np.array(summary.evidence)
+    return Estimate(p_unknown, summary, warnings, state)
 
 
 def apply(state: State, observed: Observed, previous: IntArray) -> Estimate:
-    """p_unknown on a newer graph. `previous` [N] is each node's position in the fitted graph, or -1."""
-    everyone = np.ones(len(previous), bool)
-    if not state:
-        return _told(np.zeros(len(previous)), everyone, 0.0, state)
-    p = _posterior(state, _parts(state, observed, _diffused(observed), previous), observed)
-    return _told(p, everyone, float(state["gain"]), state)
+    """p_unknown on a newer graph. `previous` [N] is each node's position in the fitted graph, or -1.
+
+    A node that had a label is scored like any other. The share leaves it out, so as to compare with the fitted one.
+    """
+    points, is_new = positions(observed), previous < 0
+    p_unknown = np.zeros(len(previous))
+    if "belief" in state:
+        ratios = Densities(**unnest("densities", state)).log_ratios(points, previous, observed.device)
+        logits = Link(**unnest("link", state)).logits(Signs.read(observed, ratios, state["counts"]))
+        p_unknown = _believed(unknown_odds(*logits) + is_new * state["new_node_shift"], state, observed)
+    detected, evidence = bool(state.get("belief", 0) > 0.5), float(state["evidence"])
+    warnings: tuple[str, ...] = ()
+
+    if arrivals := _arrivals(observed, points, is_new):
+        p_unknown[is_new] = np.maximum(p_unknown[is_new], expit(arrivals.log_odds[is_new]))
+        detected, evidence = True, max(evidence, arrivals.fit.evidence)
+        warnings = (
+            f"About {arrivals.share:.0%} of the new nodes are unlike any node of the graph that the model was "
+            "fitted on, and count as unknown. Label some of them and retrain.",
+        )
+    unread = ~np.isin(previous, state["read"])
+    share = float(p_unknown[unread].mean()) if unread.any() else 0.0
+    low, high = np.clip(share + state["margins"], 0, 1).tolist()
+    return Estimate(p_unknown, OpenWorld(detected, share, (low, high), evidence), warnings, state)
 
 
-def _told(p: FloatArray, free: FloatArray, gain: float, state: State) -> Estimate:
-    share = float(p[free].mean()) if free.any() else 0.0
-    return Estimate(p, OpenWorld(gain > 8, share, (share, share), gain), (), state)
+def _arrivals(observed: Observed, points: FloatArray, is_new: BoolArray) -> Search | None:
+    """A kind of node that only the newer graph has: the same search, with the older nodes in the place of labels."""
+    old, new = np.flatnonzero(~is_new), np.flatnonzero(is_new)
+    if min(len(old), len(new)) < FEWEST_NODES:
+        return None
+    y = np.where(is_new, NO_LABEL, observed.probs.argmax(axis=1))
+    found = search(observed, points, Supervision((), y, old, old[:0], old[:0], False), old[:0], new, seed=0)
+    return found if found.fit.evidence > _CONVINCING_ARRIVALS and not found.blurred else None
 
 
-def _diffused(observed: Observed) -> FloatArray:
-    adjacency, h = observed.edges.adjacency(), observed.embedding
-    for _ in range(10):
-        h = 0.1 * observed.embedding + 0.9 * (adjacency @ h + h) / (observed.edges.degree + 1)[:, None]
-    return h / np.maximum(np.linalg.norm(h, axis=1, keepdims=True), 1e-12)
+def _saved(found: Search, supervision: Supervision) -> State:
+    """A new node has had no chance of a label, so its odds are the whole graph's, not the unlabelled nodes'."""
+    unknown, known = (np.array([found.share, 1 - found.share]) * len(found.unlabelled)) + 1
+    shift = np.log1p(len(supervision.unknown) / unknown) - np.log1p(len(supervision.labelled) / known)
+    parts = nest("densities", vars(found.densities)) | nest("link", vars(found.fit.link))
+    return parts | {"counts": found.counts, "new_node_shift": np.array(shift)}
 
 
-def _parts(state: State, observed: Observed, h: FloatArray, previous: IntArray) -> FloatArray:
-    ratio, split = np.empty(len(h)), int(state["split"])
-    for start in range(0, len(h), 2048):
-        rows = slice(start, start + 2048)
-        kernel = np.exp(8 * (h[rows] @ state["points"].T - 1)) * (previous[rows, None] != state["nodes"])
-        ratio[rows] = np.log(kernel[:, :split].mean(axis=1) / kernel[:, split:].mean(axis=1))
-    return np.c_[ratio, ratio, -gnnsafe(observed.logits, observed.edges)]
+def _believed(log_odds: FloatArray, state: State, observed: Observed) -> FloatArray:
+    """Weighted by the belief that any node is unknown. Labels cannot speak against a class that has none."""
+    untestable = observed.probs[:, ~state["has_labels"]].sum(axis=1)
+    return state["belief"] * expit(log_odds) * np.maximum(1 - untestable, 0)
 
 
-def _covariates(observed: Observed) -> FloatArray:
-    z = np.log1p(observed.edges.degree)
-    return np.c_[np.ones(len(z)), observed.probs, (z - z.mean()) / (z.std() + 1e-9)]
+def _too_few(labels: int) -> tuple[str, ...]:
+    lacking = "labelled" if labels < FEWEST_NODES else "unlabelled"
+    return (f"p_unknown was not estimated: that takes at least {FEWEST_NODES} {lacking} nodes.",)
 
 
-def _fit(m: FloatArray, covariates: FloatArray, mark: FloatArray, unknown: bool) -> tuple[FloatArray, float]:
-    def loss(theta: FloatArray) -> tuple[float, FloatArray]:
-        q = expit(theta[0] * m + theta[1]) if unknown else np.ones(len(m))
-        c = expit(covariates @ theta[2:])
-        p = np.clip(c * q, 1e-12, 1 - 1e-12)
-        slope = np.where(mark, -1, p / (1 - p))
-        dq = (slope - 10 * q / q.sum()) * (1 - q)
-        value = -np.log(np.where(mark, p, 1 - p)).sum() - 10 * np.log(q.mean())
-        gradient = np.r_[dq @ m + 0.1 * (theta[0] - 4), dq.sum(), (slope * (1 - c)) @ covariates]
-        gradient[3:] += 4 * theta[3:]
-        return value + 2 * theta[3:] @ theta[3:] + 0.05 * (theta[0] - 4) ** 2, gradient
-
-    start = np.r_[4, 2, np.log(mark.mean() + 1e-9), np.zeros(covariates.shape[1] - 1)]
-    found = minimize(loss, start, jac=True, method="L-BFGS-B")
-    return found.x, float(found.fun)
-
-
-def _posterior(state: State, parts: FloatArray, observed: Observed) -> FloatArray:
-    theta = state["theta"]
-    q = expit(theta[0] * ((parts - state["mean"]) / state["scale"]).mean(axis=1) + theta[1])
-    c = expit(_covariates(observed) @ theta[2:])
-    return (1 - q) / (1 - c * q + 1e-12) * expit(1.5 * (state["gain"] - 8))
+def _without_labels(supervision: Supervision, has_labels: BoolArray) -> tuple[str, ...]:
+    names = ", ".join(f'"{supervision.classes[k]}"' for k in np.flatnonzero(~has_labels)[:10])
+    return (f"No node is labelled {names}, so nodes predicted as such are taken to be known.",) if names else ()

@@ -1,0 +1,90 @@
+"""From the signs to the odds that a node is unknown, with the evidence that any node is."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gerdq_core.arrays import BoolArray, FloatArray, IntArray
+from gerdq_core.open_world.label_rate import Census, fit_label_rate, loss_when_all_known
+from gerdq_core.open_world.signs import Signs
+
+_SCORES = 3
+_MEAN = np.array([4.0, 1.0, 0.0])
+_DEVIATION = np.array([3.0, 1.5, 3.0])
+_IGNORED = 1e-6
+_ENERGY_COST = 4.0
+"""The model's own energy counts only where it raises the evidence by this much: on most graphs it adds nothing."""
+_CENSUS_ROWS = 10_000
+
+
+@dataclass(frozen=True, eq=False)
+class Link:
+    """Shapes:
+    favour: [G] as in `Signs.columns`.
+    centre, scale: [4 + G] standardise those columns.
+    known: [4] and rate: [2 + G], the w and u of `LabelRate`.
+    """
+
+    favour: FloatArray
+    centre: FloatArray
+    scale: FloatArray
+    known: FloatArray
+    rate: FloatArray
+
+    def logits(self, signs: Signs) -> tuple[FloatArray, FloatArray]:
+        """[N] each: the logits of q and of c."""
+        scores, habits = _design(signs.columns(self.favour), self.centre, self.scale)
+        return scores @ self.known, habits @ self.rate
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """`evidence` is the gain in log posterior over "nothing is unknown"."""
+
+    link: Link
+    evidence: float
+    share_deviation: float
+
+
+def fit_link(signs: Signs, labelled: IntArray, fair: IntArray, unlabelled: IntArray, rng: np.random.Generator) -> Fit:
+    """`fair` are the labelled nodes whose logits came about as an unlabelled node's: only they can test the energy."""
+    fits = [_fit(signs, labelled, unlabelled, False, rng)]
+    if len(fair):
+        fits.append(_fit(signs, fair, unlabelled, True, rng))
+    return max(fits, key=lambda fit: fit.evidence)
+
+
+def _fit(signs: Signs, labelled: IntArray, unlabelled: IntArray, use_energy: bool, rng: np.random.Generator) -> Fit:
+    """Twice over: the first fit finds which classes the labels favour, and the second divides that out."""
+    nodes, is_labelled, weight = _census_rows(labelled, unlabelled, rng)
+    signs = signs.take(nodes)
+    used = np.array([True, signs.marked.any(), use_energy])
+
+    def given(favour: FloatArray) -> Fit:
+        columns = signs.columns(favour)
+        centre = np.average(columns, axis=0, weights=weight)
+        scale = np.sqrt(np.average((columns - centre) ** 2, axis=0, weights=weight)) + 1e-6
+        scale[_SCORES + 1 :] = 1
+        census = Census(*_design(columns, centre, scale), is_labelled, weight)
+        rate = fit_label_rate(census, _MEAN * used, np.where(used, _DEVIATION, _IGNORED))
+        evidence = loss_when_all_known(census) - rate.loss - _ENERGY_COST * use_energy
+        link = Link(favour, centre, scale, rate.known, rate.rate)
+        return Fit(link, float(evidence), rate.share_deviation(census))
+
+    return given(given(np.zeros(signs.by_class.shape[1])).link.rate[2:])
+
+
+def _census_rows(
+    labelled: IntArray, unlabelled: IntArray, rng: np.random.Generator
+) -> tuple[IntArray, BoolArray, FloatArray]:
+    """A bounded random sample of both kinds, whether each row is labelled, and how many nodes it stands for."""
+    kept = [rng.permutation(nodes)[:_CENSUS_ROWS] for nodes in (labelled, unlabelled)]
+    sizes = [len(nodes) for nodes in kept]
+    weight = np.divide([len(labelled), len(unlabelled)], sizes)
+    return np.concatenate(kept), np.repeat([True, False], sizes), np.repeat(weight, sizes)
+
+
+def _design(columns: FloatArray, centre: FloatArray, scale: FloatArray) -> tuple[FloatArray, FloatArray]:
+    scores, habits = np.split((columns - centre) / scale, [_SCORES], axis=1)
+    ones = np.ones((len(columns), 1))
+    return np.hstack([ones, scores]), np.hstack([ones, habits])
