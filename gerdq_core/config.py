@@ -19,12 +19,14 @@ class GerdqSettings(Settings):
     """The agent and its episodes. The values here are the paper's."""
 
     episodes: int = setting(100, ge=1, le=10_000)
-    steps: int = setting(32, "Steps in an episode.", ge=1, le=10_000)
+    moves: int = setting(1, "How often in an episode the policy is applied to every edge.", ge=1, le=100)
+    steps: int = setting(32, "Learning steps before each move.", ge=1, le=10_000)
     edges_per_step: int = setting(32, ge=1, le=1_000_000)
     low_weight: float = setting(0.5, "The lowered multiplier of `paper` and of `uniform`.", gt=0, le=1)
     hops: int = setting(2, "Candidate edges lie this close to a labelled node.", ge=1, le=10)
     hidden: int = setting(128, ge=1, le=1024)
     learning_rate: float = setting(5e-4, gt=0, le=1)
+    weight_decay: float = setting(0.0, ge=0, le=1)
     discount: float = setting(0.95, ge=0, lt=1)
     epsilon_start: float = setting(0.9, ge=0, le=1)
     epsilon_end: float = setting(0.05, ge=0, le=1)
@@ -72,9 +74,25 @@ class CalibrateConfig(ScoreConfig):
 
 PAPER_GCN: dict[str, Any] = {"epochs": 400, "hidden": 64, "dropout": 0.5, "learning_rate": 0.01, "weight_decay": 5e-4}
 DEFAULT_GCN: dict[str, Any] = PAPER_GCN | {"epochs": 100, "hidden": 32}
+_DEFAULT_AGENT: dict[str, Any] = {
+    "episodes": 3,
+    "moves": 2,
+    "steps": 4,
+    "edges_per_step": 2048,
+    "hidden": 16,
+    "learning_rate": 0.02,
+    "weight_decay": 0.01,
+    "discount": 0.3,
+    "epsilon_start": 1.0,
+    "epsilon_end": 0.5,
+    "replay_size": 8192,
+    "batch_size": 1024,
+    "updates_per_step": 5,
+    "target_update": 0.1,
+}
 _PAPER: dict[str, Any] = {"calibrator": "none", "open_world": False, "training": {"features": "row_sum"}}
 _PRESETS: dict[str, dict[str, Any]] = {
-    "default": {"gerdq": {"episodes": 3}},
+    "default": {"gerdq": _DEFAULT_AGENT},
     "paper": _PAPER,
     "reference": _PAPER | {"gerdq": {"episodes": 30}},
 }

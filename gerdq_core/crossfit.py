@@ -2,11 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property, reduce
 
 import numpy as np
+from scipy.special import log_softmax
 
-from gerdq_core.arrays import FloatArray, IntArray
+from gerdq_core.arrays import BoolArray, FloatArray, IntArray
 from gerdq_core.backbones.base import Backbone, Lesson, Network
+from gerdq_core.backbones.gcn import Gcn
+from gerdq_core.calibrators.temperature import fit_temperature
 from gerdq_core.edges import Edges
 from gerdq_core.labels import NO_LABEL
 
@@ -15,6 +19,8 @@ from gerdq_core.labels import NO_LABEL
 class Fold:
     lesson: Lesson
     held_out: IntArray
+    y: IntArray
+    """The classes of `held_out`."""
 
 
 def make_folds(y: IntArray, nodes: IntArray, count: int, seed: int) -> list[Fold]:
@@ -24,7 +30,7 @@ def make_folds(y: IntArray, nodes: IntArray, count: int, seed: int) -> list[Fold
     dealt = shuffled[np.argsort(y[shuffled], kind="stable")]
     count = min(count, len(nodes))
     parts = [np.sort(dealt[k::count]) for k in range(count)]
-    return [Fold(make_lesson(y, np.setdiff1d(nodes, part), int(rng.integers(2**31))), part) for part in parts]
+    return [Fold(make_lesson(y, np.setdiff1d(nodes, part), int(rng.integers(2**31))), part, y[part]) for part in parts]
 
 
 def make_lesson(y: IntArray, train: IntArray, seed: int, val: IntArray | None = None) -> Lesson:
@@ -37,35 +43,52 @@ def make_lesson(y: IntArray, train: IntArray, seed: int, val: IntArray | None = 
 
 @dataclass(frozen=True, eq=False)
 class CrossFit:
-    """One network for each fold, trained on `edges`."""
+    """One network for each fold, and the weighted edges that it reads."""
 
     folds: Sequence[Fold]
     networks: Sequence[Network]
-    edges: Edges
+    edges: Sequence[Edges]
 
     @staticmethod
     def train(backbone: Backbone, edges: Edges, folds: Sequence[Fold]) -> "CrossFit":
-        return CrossFit(folds, backbone.train(edges, [fold.lesson for fold in folds]), edges)
+        return CrossFit(folds, backbone.train(edges, [fold.lesson for fold in folds]), [edges] * len(folds))
 
-    @property
-    def nodes(self) -> IntArray:
-        """The held-out nodes, fold after fold."""
-        return np.concatenate([fold.held_out for fold in self.folds])
+    @staticmethod
+    def train_apart(backbone: Backbone, edges: Sequence[Edges], folds: Sequence[Fold]) -> "CrossFit":
+        """Each fold on weights of its own."""
+        if isinstance(backbone, Gcn):
+            return CrossFit(folds, backbone.train_apart(edges, [fold.lesson for fold in folds]), edges)
+        return CrossFit(folds, [backbone.train(e, [f.lesson])[0] for e, f in zip(edges, folds, strict=True)], edges)
 
-    def held_out_logits(self) -> FloatArray:
-        """[len(nodes), C], without a pass over the whole graph."""
-        pairs = zip(self.folds, self.networks, strict=True)
-        return np.concatenate([network.logits(self.edges, fold.held_out) for fold, network in pairs])
+    @cached_property
+    def held_out_logits(self) -> list[FloatArray]:
+        """For each fold, without a pass over the whole graph."""
+        members = zip(self.folds, self.networks, self.edges, strict=True)
+        return [network.logits(edges, fold.held_out) for fold, network, edges in members]
 
-    def logits(self) -> FloatArray:
-        """[N, C]: out of fold on the held-out nodes, and the mean over the folds elsewhere."""
+    @cached_property
+    def temperature(self) -> float:
+        return fit_temperature(np.concatenate(self.held_out_logits), np.concatenate([fold.y for fold in self.folds]))
+
+    @cached_property
+    def losses(self) -> FloatArray:
+        """The log loss of each held-out node at the best temperature, fold after fold."""
+        y = np.concatenate([fold.y for fold in self.folds])
+        logits = np.concatenate(self.held_out_logits).astype(np.float64)
+        return -log_softmax(logits / self.temperature, axis=1)[np.arange(len(y)), y]
+
+    def others(self, fold: int) -> BoolArray:
+        """Which of `losses` belong to the other folds."""
+        return np.concatenate([np.full(len(one.y), number != fold) for number, one in enumerate(self.folds)])
+
+    def logits(self, held_out_from: "CrossFit | None" = None) -> FloatArray:
+        """[N, C]: the mean over the folds, but out of fold on held-out nodes, whose rows another fit may give."""
         logits = mean_logits(self.networks, self.edges)
-        logits[self.nodes] = self.held_out_logits()
+        for fold, rows in zip(self.folds, (held_out_from or self).held_out_logits, strict=True):
+            logits[fold.held_out] = rows
         return logits
 
 
-def mean_logits(networks: Sequence[Network], edges: Edges) -> FloatArray:
-    total = networks[0].logits(edges).copy()
-    for network in networks[1:]:
-        total += network.logits(edges)
-    return total / len(networks)
+def mean_logits(networks: Sequence[Network], edges: Sequence[Edges]) -> FloatArray:
+    each = (network.logits(weighted) for network, weighted in zip(networks, edges, strict=True))
+    return reduce(np.add, each) / len(networks)

@@ -33,6 +33,21 @@ class Projection:
         rotation = np.linalg.eigh(projected.T @ projected)[1][:, ::-1][:, :components]
         return Projection((basis @ rotation).astype(np.float32), (projected.mean(axis=0) @ rotation).astype(np.float32))
 
+    @staticmethod
+    def along_edges(x: Matrix, edges: Edges, seed: int, components: int = 64) -> "Projection":
+        """The directions in which neighbours agree, each stretched by the root of that agreement.
+
+        They are the eigenvectors of Zᵀ·P·Z, for Z three times as many singular directions. What varies from
+        node to node drops out, and what a community shares stays.
+        """
+        wide = Projection.fit(x, seed, 3 * components)
+        z = wide.transform(x)
+        step = max(1, len(z) // _FITTED_ROWS)
+        agreement = z[::step].T @ product(edges.neighbour_mean()[::step], z)
+        values, vectors = np.linalg.eigh(agreement + agreement.T)
+        turn = (vectors * np.sqrt(np.maximum(values, 0)))[:, ::-1][:, :components]
+        return Projection(wide.axes @ turn, wide.centre @ turn)
+
     def transform(self, x: Matrix) -> FloatArray:
         """[N, K] float32, K being `components` or the number of features if that is smaller."""
         return unit_rows(product(x, self.axes) - self.centre)

@@ -45,6 +45,9 @@ def make_confident(
     probs, p_unknown, summary = calibration.probs, np.zeros(edges.n_nodes), None
     state, warnings = nest("calibrator", calibration.state), _few_labels(supervision, own_scores)
 
+    for nodes, opinion in trained.second_opinions:
+        probs[nodes] = opinion
+
     if config.open_world:
         progress("finding unknown nodes", 0.2)
         observed = observe(inputs, trained.logits, probs)

@@ -1,12 +1,38 @@
 """The `default` preset: a backbone for each fold, on multipliers that have earned their place."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import softmax
+
+from gerdq_core.arrays import FloatArray, IntArray, State
 from gerdq_core.backbones.base import Backbone
-from gerdq_core.config import JobConfig
-from gerdq_core.crossfit import CrossFit, make_folds
+from gerdq_core.backbones.gcn import Gcn
+from gerdq_core.config import DEFAULT_GCN, JobConfig, TrainingSettings
+from gerdq_core.crossfit import CrossFit, Fold, make_folds
+from gerdq_core.findings import Choice, Driver, Episode, Reweighting
 from gerdq_core.labels import Supervision
 from gerdq_core.pipeline.inputs import Inputs
-from gerdq_core.pipeline.trained import Trained, fixed_multipliers
-from gerdq_core.progress import Progress
+from gerdq_core.pipeline.trained import Trained, can_learn, fixed_multipliers
+from gerdq_core.progress import Progress, within
+from gerdq_core.reweighters import judge, policy
+from gerdq_core.reweighters.held_out import HeldOutEnvironment
+from gerdq_core.reweighters.ladder import multiplier_at, pooled
+from gerdq_core.reweighters.uniform import UniformSearch
+
+
+@dataclass(frozen=True, eq=False)
+class _Contest:
+    """The job's backbone under each choice. No fold's labels had a say in the weights that they score."""
+
+    fits: dict[Choice, CrossFit]
+    uniform: float
+    uniform_fit: CrossFit
+    learned: FloatArray
+    episodes: tuple[Episode, ...]
+    drivers: tuple[Driver, ...]
+    policy: State
 
 
 def train_crossfitted(
@@ -15,10 +41,97 @@ def train_crossfitted(
     edges, labelled = inputs.graph.edges, supervision.labelled
     folds = make_folds(supervision.y, labelled, config.training.folds, config.seed)
     progress("training", 0)
-    multiplier, reweighting = fixed_multipliers(config, len(edges))
-    fit = CrossFit.train(backbone, edges.scaled(multiplier), folds)
-    logits = fit.logits()
-    controls = {} if reweighting.applied else {"raw": logits}
-    if reweighting.applied and config.controls:
-        controls["raw"] = CrossFit.train(backbone, edges, folds).logits()
-    return Trained(logits, labelled, labelled[:0], controls, fit.networks, multiplier, reweighting)
+    if not can_learn(config, edges.degree[labelled]):
+        multiplier, reweighting = fixed_multipliers(config, len(edges))
+        fit = CrossFit.train(backbone, edges.scaled(multiplier), folds)
+        logits = fit.logits()
+        controls = {} if reweighting.applied else {"raw": logits}
+        if reweighting.applied and config.controls:
+            controls["raw"] = CrossFit.train(backbone, edges, folds).logits()
+        return Trained(logits, labelled, labelled[:0], controls, fit.networks, multiplier, reweighting)
+
+    rng = np.random.default_rng(config.seed)
+    contest = _hold_contest(inputs, backbone, folds, len(supervision.classes), config, rng, within(progress, 0, 0.75))
+    losses = {name: fit.losses for name, fit in contest.fits.items()}
+    choice = judge.choose(losses)
+    progress("training on the chosen weights", 0.75)
+    if choice == "learned":
+        multiplier, final = contest.learned, CrossFit.train(backbone, edges.scaled(contest.learned), folds)
+    elif choice == "uniform":
+        multiplier, final = np.full(len(edges), contest.uniform, np.float32), contest.uniform_fit
+    else:
+        multiplier, final = np.ones(len(edges), np.float32), contest.fits["none"]
+    logits = final.logits(held_out_from=contest.fits[choice])
+
+    def control(name: Choice) -> FloatArray:
+        return logits if name == choice else contest.fits[name].logits()
+
+    controls = {"raw": control("none")}
+    if config.controls:
+        progress("measuring the controls", 0.85)
+        controls["uniform"] = control("uniform")
+        controls["shuffled"] = CrossFit.train(backbone, edges.scaled(rng.permutation(contest.learned)), folds).logits()
+        controls["gerdq"] = control("learned")
+    reweighting = Reweighting(
+        applied=choice != "none",
+        choice=choice,
+        lowered_share=float((multiplier < 1).mean()),
+        verdict=judge.verdict(choice, losses, contest.uniform),
+        uniform_multiplier=contest.uniform,
+        episodes=contest.episodes,
+        drivers=contest.drivers if choice == "learned" else (),
+    )
+    saved, opinions = contest.policy if choice == "learned" else {}, _second_opinions(contest.fits, choice)
+    return Trained(logits, labelled, labelled[:0], controls, final.networks, multiplier, reweighting, saved, opinions)
+
+
+def _hold_contest(
+    inputs: Inputs,
+    backbone: Backbone,
+    folds: Sequence[Fold],
+    n_classes: int,
+    config: JobConfig,
+    rng: np.random.Generator,
+    progress: Progress,
+) -> _Contest:
+    """A GCN always rewards the agent, being cheap to train and to differentiate; the job's backbone judges."""
+    edges = inputs.graph.edges
+    if isinstance(backbone, Gcn):
+        gcn = backbone
+    else:
+        gcn = Gcn(inputs.described, n_classes, TrainingSettings(**DEFAULT_GCN), inputs.device)
+    search = UniformSearch.run(gcn, edges, folds)
+    progress("describing the edges", 0.3)
+    states, description = policy.describe_edges(edges, inputs.described, folds, config.seed)
+    starts, start_fit = search.nested(lowered=False)
+    env = HeldOutEnvironment(gcn, edges, states, start_fit, starts, config.gerdq, rng)
+    episodes = policy.learn(env, config.gerdq, rng, inputs.device, within(progress, 0.4, 1))
+
+    learned_fit = env.fit
+    if backbone is not gcn:
+        search, learned_fit = (
+            UniformSearch.run(backbone, edges, folds),
+            CrossFit.train_apart(backbone, env.fit.edges, folds),
+        )
+    learned = policy.Policy(env.walks)
+    return _Contest(
+        fits={"none": search.fits[0], "uniform": search.nested(lowered=True)[1], "learned": learned_fit},
+        uniform=float(multiplier_at(search.best_lowered)),
+        uniform_fit=search.fits[search.best_lowered],
+        learned=pooled(env.rungs),
+        episodes=episodes,
+        drivers=learned.drivers(states, rng),
+        policy=description | learned.state(),
+    )
+
+
+def _second_opinions(fits: dict[Choice, CrossFit], choice: Choice) -> list[tuple[IntArray, FloatArray]]:
+    """The winner's held-out rows flatter it, since they picked it. So each fold takes the other folds' pick."""
+    opinions = []
+    for number, fold in enumerate(fits[choice].folds):
+        others = fits[choice].others(number)
+        pick = judge.choose({name: fit.losses[others] for name, fit in fits.items()})
+        if pick != choice:
+            logits = fits[pick].held_out_logits[number].astype(np.float64)
+            opinions.append((fold.held_out, softmax(logits / fits[pick].temperature, axis=1)))
+    return opinions

@@ -47,7 +47,7 @@ def run_gerdq(
     assert reweighting is not None
     state = confidence.state | nest("policy", trained.policy) | nest("baseline", baseline(findings.predictions))
     state["trained_on"] = trained.seen
-    state |= nest("inputs", inputs.state(with_projection=config.open_world or config.preset == "default"))
+    state |= nest("inputs", inputs.state(with_projection=config.open_world))
     for number, network in enumerate(trained.networks):
         state |= nest(f"networks/{number}", network.state())
     model = Model(

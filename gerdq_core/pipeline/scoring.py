@@ -26,6 +26,7 @@ from gerdq_core.predictions import Predictions
 from gerdq_core.progress import Progress, silent
 from gerdq_core.result import Result
 from gerdq_core.reweighters import paper
+from gerdq_core.reweighters.policy import apply_saved
 from gerdq_core.reweighters.q_network import QNetwork
 from gerdq_core.runtime import memory_errors_explained, pick_device
 
@@ -54,7 +55,8 @@ def run_score(
     progress("predicting", 0.5)
     create = own or partial(backbones.create, model.methods["backbone"])
     backbone = create(inputs.x, len(model.classes), fitted.training, inputs.device)
-    logits = mean_logits([backbone.restore(unnest(f"networks/{k}", model.state)) for k in range(model.networks)], edges)
+    networks = [backbone.restore(unnest(f"networks/{k}", model.state)) for k in range(model.networks)]
+    logits = mean_logits(networks, [edges] * len(networks))
     before = unnest("baseline", model.state)
     label_used = (previous >= 0) & before["label_used"][previous]
     trained_on = np.flatnonzero((previous >= 0) & np.isin(previous, model.state["trained_on"]))
@@ -90,6 +92,10 @@ def run_score(
 
 def _multipliers(model: Model, inputs: Inputs) -> FloatArray:
     edges, config, policy = inputs.graph.edges, model.job_config, unnest("policy", model.state)
+    if not len(edges):
+        return np.ones(0, np.float32)
+    if model.reweighting == "learned" and config.preset == "default":
+        return apply_saved(policy, edges, inputs.described, inputs.device)
     if model.reweighting == "learned":
         states = paper.MeanFeatures(inputs.x, edges)
         return paper.greedy_multipliers(QNetwork.restore(policy, inputs.device), states, config.gerdq.low_weight)

@@ -18,6 +18,8 @@ class Trained:
     controls: [N, C] logits of `raw`, `uniform`, `shuffled` and `gerdq`, where measured.
     multiplier: [E], or None for the user's own scores.
     policy: the saved Q networks, when the multipliers were learned.
+    second_opinions: held-out nodes, and the probabilities that they get in the end, where the choice of
+        multipliers would have been another without their fold's labels.
     """
 
     logits: FloatArray
@@ -28,6 +30,7 @@ class Trained:
     multiplier: FloatArray | None = None
     reweighting: Reweighting | None = None
     policy: State = field(default_factory=dict)
+    second_opinions: Sequence[tuple[IntArray, FloatArray]] = ()
 
 
 def fixed_multipliers(config: JobConfig, count: int) -> tuple[FloatArray, Reweighting]:

@@ -4,6 +4,7 @@ import numpy as np
 import torch
 
 from gerdq_core.arrays import IntArray
+from gerdq_core.backbones.neural.training import Adam
 from gerdq_core.config import GerdqSettings
 from gerdq_core.reweighters.q_network import QNetwork, States
 from gerdq_core.reweighters.replay import Replay, Transitions
@@ -21,18 +22,14 @@ class Agent:
             device,
         )
         self.network = QNetwork.start(states.width, settings.hidden, n_actions, rng, device)
-        self._target = QNetwork.restore(self.network.state(), device)
+        self._target = self.network.copy()
         self._replay = Replay(settings.replay_size, rng)
-        parameters = [part.requires_grad_() for part in self.network.parameters]
-        self._optimizer = torch.optim.Adam(parameters, settings.learning_rate, fused=True)
-
-    def greedy(self, keys: IntArray) -> IntArray:
-        return self.network.values(self._states, keys).argmax(axis=1)
+        self._optimiser = Adam([part.requires_grad_() for part in self.network.parameters], settings.learning_rate)
 
     def explore(self, keys: IntArray, epsilon: float) -> IntArray:
         """For each key, a random action with chance `epsilon`, and otherwise the greedy one."""
         random = self._rng.integers(self._n_actions, size=len(keys))
-        return np.where(self._rng.random(len(keys)) < epsilon, random, self.greedy(keys))
+        return np.where(self._rng.random(len(keys)) < epsilon, random, self.network.greedy(self._states, keys))
 
     def remember(self, transitions: Transitions) -> None:
         self._replay.add(transitions)
@@ -44,9 +41,7 @@ class Agent:
         td_target = rewards + self._settings.discount * self._target(self._states, batch.next_keys).amax(dim=1)
         taken = self.network(self._states, batch.keys).gather(1, actions[:, None])[:, 0]
         loss = torch.nn.functional.mse_loss(taken, td_target)
-        self._optimizer.zero_grad()
-        loss.backward()
-        self._optimizer.step()
+        self._optimiser.minimise(loss, self._settings.weight_decay)
         with torch.no_grad():
             for slow, fast in zip(self._target.parameters, self.network.parameters, strict=True):
                 slow.lerp_(fast, self._settings.target_update)

@@ -1,6 +1,7 @@
 """The episode loop of Algorithm 3 (Shi et al., CIKM 2023)."""
 
 from collections.abc import Iterator, Sequence
+from itertools import product
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -8,6 +9,7 @@ import torch
 
 from gerdq_core.arrays import IntArray
 from gerdq_core.config import GerdqSettings
+from gerdq_core.edges import Edges
 from gerdq_core.findings import Episode
 from gerdq_core.reweighters.agent import Agent
 from gerdq_core.reweighters.replay import Transitions
@@ -25,9 +27,9 @@ class Environment(Protocol):
     """A weighted graph with a trained backbone. Agents are told apart by their position in the loop's list."""
 
     def sample(self, agent: int) -> IntArray:
-        """The keys of the states of a batch of candidate edges."""
+        """The keys of the states of a batch of candidate edges; none when nothing can reward this agent."""
 
-    def step(self, agent: int, keys: IntArray, actions: IntArray) -> Transitions:
+    def step(self, keys: IntArray, actions: IntArray) -> Transitions:
         """Reward the actions, with the backbone frozen."""
 
     def reweight(self, agents: Sequence[Agent]) -> None:
@@ -37,17 +39,25 @@ class Environment(Protocol):
         """Train afresh on the current multipliers."""
 
 
+def candidate_edges(edges: Edges, labelled: IntArray, hops: int) -> IntArray:
+    """The edges on some path of at most `hops` edges from a labelled node (Algorithms 1 and 2)."""
+    near = edges.reach(labelled, hops - 1)
+    return np.flatnonzero((near[edges.low] | near[edges.high]) & (edges.weight > 0))
+
+
 def episodes(env: Environment, agents: Sequence[Agent], settings: GerdqSettings) -> Iterator[Episode]:
     """The training that scores one episode's weights is also the one that the next episode starts from."""
-    epsilons = np.linspace(settings.epsilon_start, settings.epsilon_end, settings.episodes * settings.steps)
-    for epsilons_of_episode in epsilons.reshape(settings.episodes, settings.steps):
+    shape = (settings.episodes, settings.moves, settings.steps)
+    for moves in np.linspace(settings.epsilon_start, settings.epsilon_end, np.prod(shape)).reshape(shape):
         rewards, losses = [], []
-        for epsilon in epsilons_of_episode:
-            for number, agent in enumerate(agents):
-                keys = env.sample(number)
-                transitions = env.step(number, keys, agent.explore(keys, epsilon))
+        for epsilons in moves:
+            for epsilon, (number, agent) in product(epsilons, enumerate(agents)):
+                if not len(keys := env.sample(number)):
+                    continue
+                transitions = env.step(keys, agent.explore(keys, epsilon))
                 agent.remember(transitions)
                 rewards.append(transitions.rewards.mean())
                 losses += [agent.learn() for _ in range(settings.updates_per_step)]
-        env.reweight(agents)
-        yield Episode(*env.train_backbone(), float(np.mean(rewards)), float(torch.stack(losses).mean()))
+            env.reweight(agents)
+        learning = (float(np.mean(rewards)), float(torch.stack(losses).mean())) if losses else (0.0, 0.0)
+        yield Episode(*env.train_backbone(), *learning)

@@ -13,7 +13,7 @@ from gerdq_core.config import GerdqSettings
 from gerdq_core.crossfit import make_lesson
 from gerdq_core.edges import Edges
 from gerdq_core.reweighters.agent import Agent
-from gerdq_core.reweighters.episodes import Standing
+from gerdq_core.reweighters.episodes import Standing, candidate_edges
 from gerdq_core.reweighters.q_network import QNetwork
 from gerdq_core.reweighters.replay import Transitions
 
@@ -49,14 +49,8 @@ class MeanFeatures:
         return torch.nn.functional.embedding_bag(tensor(ends.reshape(-1, 2)), projected, mode="mean")
 
 
-def candidate_edges(edges: Edges, labelled: IntArray, hops: int) -> IntArray:
-    """The edges on some path of at most `hops` edges from a labelled node (Algorithms 1 and 2)."""
-    near = edges.reach(labelled, hops - 1)
-    return np.flatnonzero((near[edges.low] | near[edges.high]) & (edges.weight > 0))
-
-
 def greedy_multipliers(network: QNetwork, states: MeanFeatures, low_weight: float) -> FloatArray:
-    keep = network.values(states, np.arange(len(states.edges))).argmax(axis=1)
+    keep = network.greedy(states, np.arange(len(states.edges)))
     return np.where(keep, 1, low_weight).astype(np.float32)
 
 
@@ -84,7 +78,7 @@ class PaperEnvironment:
     def sample(self, agent: int) -> IntArray:
         return self._next
 
-    def step(self, agent: int, keys: IntArray, actions: IntArray) -> Transitions:
+    def step(self, keys: IntArray, actions: IntArray) -> Transitions:
         self.multiplier[keys] = np.where(actions, 1, self._settings.low_weight)
         self._next = self._draw()
         return Transitions(keys, actions, self._accuracy_near(keys), self._next)

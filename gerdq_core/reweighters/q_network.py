@@ -6,10 +6,10 @@ from typing import Protocol
 import numpy as np
 import torch
 
-from gerdq_core.arrays import FloatArray, IntArray, State
+from gerdq_core.arrays import IntArray, State
 
 _NAMES = ("w1", "b1", "w2", "b2")
-_CHUNK = 1 << 16
+_CHUNK = 1 << 15
 
 
 class States(Protocol):
@@ -39,6 +39,9 @@ class QNetwork:
     def restore(state: State, device: torch.device) -> "QNetwork":
         return QNetwork([torch.tensor(state[name], dtype=torch.float32, device=device) for name in _NAMES])
 
+    def copy(self) -> "QNetwork":
+        return QNetwork([part.detach().clone() for part in self.parameters])
+
     def state(self) -> State:
         return {name: part.detach().cpu().numpy().copy() for name, part in zip(_NAMES, self.parameters, strict=True)}
 
@@ -47,7 +50,7 @@ class QNetwork:
         return torch.addmm(b2, states.times(keys, w1).add_(b1).relu_(), w2)
 
     @torch.no_grad()
-    def values(self, states: States, keys: IntArray) -> FloatArray:
-        """[len(keys), actions], for any number of keys."""
+    def greedy(self, states: States, keys: IntArray) -> IntArray:
+        """The action of the highest value, for any number of keys."""
         starts = range(0, max(len(keys), 1), _CHUNK)
-        return torch.cat([self(states, keys[start : start + _CHUNK]) for start in starts]).cpu().numpy()
+        return torch.cat([self(states, keys[k : k + _CHUNK]).max(dim=1).indices for k in starts]).cpu().numpy()

@@ -27,12 +27,19 @@ class Gcn:
 
     def train(self, edges: Edges, lessons: Sequence[Lesson]) -> list["GcnNetwork"]:
         if self._device.type == "cpu":
-            trained = side_by_side(lambda lesson: self._train_on_cpu(edges, lesson), lessons)
-        else:
-            targets = np.unique(np.concatenate([lesson.train for lesson in lessons]))
-            field = Field.around(edges, targets, self._max_neighbours, lessons[0].seed)
-            starts = [self._start(lesson) for lesson in lessons]
-            trained = gpu_trainer.train(self._x, field, lessons, starts, self._schedule, self._device)
+            return self.train_apart([edges] * len(lessons), lessons)
+        targets = np.unique(np.concatenate([lesson.train for lesson in lessons]))
+        field = Field.around(edges, targets, self._max_neighbours, lessons[0].seed)
+        starts = [self._start(lesson) for lesson in lessons]
+        trained = gpu_trainer.train(self._x, field, lessons, starts, self._schedule, self._device)
+        return [GcnNetwork(self, parameters, self._schedule.epochs) for parameters in trained]
+
+    def train_apart(self, edges: Sequence[Edges], lessons: Sequence[Lesson]) -> list["GcnNetwork"]:
+        """Each lesson on weights of its own."""
+        pairs = list(zip(edges, lessons, strict=True))
+        if self._device.type != "cpu":
+            return [self.train(weighted, [lesson])[0] for weighted, lesson in pairs]
+        trained = side_by_side(lambda pair: self._train_on_cpu(*pair), pairs)
         return [GcnNetwork(self, parameters, self._schedule.epochs) for parameters in trained]
 
     def restore(self, state: State) -> "GcnNetwork":

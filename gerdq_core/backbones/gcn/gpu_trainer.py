@@ -12,9 +12,11 @@ from gerdq_core.backbones.base import Lesson
 from gerdq_core.backbones.gcn import dropout
 from gerdq_core.backbones.gcn.field import Field, used_columns
 from gerdq_core.backbones.gcn.parameters import Parameters, Schedule
+from gerdq_core.backbones.neural.training import Adam
 from gerdq_core.sparse_product import product
 
 
+@torch.no_grad()
 def train(
     x: Matrix,
     field: Field,
@@ -39,9 +41,7 @@ def train(
     keys = stacked([dropout.node_keys(field.inner, one.seed).astype(np.int64) for one in lessons], 1)
     w1 = stacked([start.w1 for start in starts], 1)
     b1, w2, b2 = (stacked([start[part] for start in starts], 0) for part in (1, 2, 3))
-    optimizer = torch.optim.Adam(
-        [w1, b1, w2, b2], schedule.learning_rate, weight_decay=schedule.weight_decay, fused=True
-    )
+    optimiser = Adam([part.requires_grad_() for part in (w1, b1, w2, b2)], schedule.learning_rate)
     first, second = _first_layer(field.first, x, device), _Chain([field.second], device)
     least, gain = dropout.threshold(schedule.dropout), 1 / (1 - schedule.dropout)
 
@@ -51,10 +51,11 @@ def train(
         pooled = second.forward(before * gate).transpose(0, 1)
         d_logits = (torch.softmax(pooled @ w2 + b2[:, None], dim=2) - onehot) * share
         d_before = second.backward((d_logits @ w2.mT).transpose(0, 1)) * gate
-        w1.grad, b1.grad = first.backward(d_before), d_before.sum(dim=0)
-        w2.grad, b2.grad = pooled.mT @ d_logits, d_logits.sum(dim=1)
-        optimizer.step()
-    return [Parameters(*(part.cpu().numpy().copy() for part in (w1[:, k], b1[k], w2[k], b2[k]))) for k in range(count)]
+        gradients = (first.backward(d_before), d_before.sum(dim=0), pooled.mT @ d_logits, d_logits.sum(dim=1))
+        optimiser.step(gradients, schedule.weight_decay)
+    return [
+        Parameters(*(part.numpy(force=True).copy() for part in (w1[:, k], b1[k], w2[k], b2[k]))) for k in range(count)
+    ]
 
 
 class _Chain:

@@ -1,0 +1,97 @@
+"""The default environment: a move is rewarded by the drop that it brings in held-out log loss.
+
+Each fold has its own copy of the weights, steered by its own agent. That agent is rewarded in the other folds
+only, so the labels that a fold holds out can judge it.
+
+To first order, lowering an edge by a rung drops the loss by log 2 · ∂loss/∂log w, so one backward pass rewards
+every candidate. Those derivatives span many orders of magnitude. Edges are therefore drawn in proportion to the
+derivative's size and rewarded with its sign: the expected reward has the sign of the expected drop, and is bounded.
+"""
+
+from collections.abc import Sequence
+from typing import cast
+
+import numpy as np
+from scipy.special import softmax
+
+from gerdq_core.arrays import FloatArray, IntArray
+from gerdq_core.backbones.gcn import Gcn, GcnNetwork
+from gerdq_core.backbones.gcn.gradient import log_weight_gradient
+from gerdq_core.config import GerdqSettings
+from gerdq_core.crossfit import CrossFit
+from gerdq_core.edges import Edges
+from gerdq_core.reweighters.agent import Agent
+from gerdq_core.reweighters.episodes import Standing, candidate_edges
+from gerdq_core.reweighters.ladder import EdgeStates, Walk, multiplier_at, pooled
+from gerdq_core.reweighters.replay import Transitions
+
+_MOVE_COST = 0.03
+"""An edge stays put unless the evidence leans this far one way."""
+
+
+class HeldOutEnvironment:
+    """`fit` is the GCN of each fold, trained with all edges on that fold's rung in `starts`."""
+
+    def __init__(
+        self,
+        gcn: Gcn,
+        edges: Edges,
+        states: EdgeStates,
+        fit: CrossFit,
+        starts: Sequence[int],
+        settings: GerdqSettings,
+        rng: np.random.Generator,
+    ) -> None:
+        self._gcn, self._edges, self.states, self._settings, self._rng = gcn, edges, states, settings, rng
+        self._candidates = [candidate_edges(edges, fold.held_out, settings.hops) for fold in fit.folds]
+        self._signs = np.zeros((len(starts), len(edges)), np.int8)
+        self.rungs: list[IntArray] = [np.full(len(edges), start, np.int8) for start in starts]
+        self.walks = [Walk(start, ()) for start in starts]
+        self._adopt(fit)
+
+    def sample(self, agent: int) -> IntArray:
+        odds = self._cumulative_odds()
+        totals = np.array([cumulative[-1] if len(cumulative) else 0.0 for cumulative in odds])
+        totals[agent] = 0
+        if not totals.any():
+            return np.empty(0, np.int64)
+        keys = []
+        for fold, count in enumerate(self._rng.multinomial(self._settings.edges_per_step, totals / totals.sum())):
+            edge = self._candidates[fold][np.searchsorted(odds[fold], self._rng.random(count) * totals[fold])]
+            keys.append(self.states.keys(fold, edge, self.rungs[fold][edge]))
+        return np.concatenate(keys)
+
+    def step(self, keys: IntArray, actions: IntArray) -> Transitions:
+        fold, edge, rung = self.states.split(keys)
+        after = self.states.after(rung, actions)
+        rewards = (after - rung) * self._signs[fold, edge] - _MOVE_COST * (actions > 0)
+        return Transitions(keys, actions, rewards, self.states.keys(fold, edge, after))
+
+    def reweight(self, agents: Sequence[Agent]) -> None:
+        for fold, (agent, walk) in enumerate(zip(agents, self.walks, strict=True)):
+            self.walks[fold] = Walk(walk.start, (*walk.networks, agent.network.copy()))
+            self.rungs[fold] = self.states.move(agent.network, fold, self.rungs[fold])
+        weighted = [self._edges.scaled(multiplier_at(rungs)) for rungs in self.rungs]
+        self._adopt(CrossFit(self.fit.folds, self.fit.networks, weighted))
+
+    def train_backbone(self) -> Standing:
+        self._adopt(CrossFit.train_apart(self._gcn, self.fit.edges, self.fit.folds))
+        lowered = float((pooled(self.rungs) < 1).mean())
+        return Standing(self.fit.networks[0].epochs, float(self.fit.losses.mean()), lowered)
+
+    def _adopt(self, fit: CrossFit) -> None:
+        self.fit = fit
+        self._odds: list[FloatArray] = []
+
+    def _cumulative_odds(self) -> list[FloatArray]:
+        """For each fold, over its candidates. The backward passes run when first needed after a change."""
+        fit = self.fit
+        for number in range(len(self._odds), len(fit.folds)):
+            fold, candidates = fit.folds[number], self._candidates[number]
+            d_logits = softmax(fit.held_out_logits[number] / fit.temperature, axis=1)
+            d_logits[np.arange(len(fold.y)), fold.y] -= 1
+            network = cast(GcnNetwork, fit.networks[number])
+            gradient = log_weight_gradient(network, fit.edges[number], fold.held_out, d_logits)[candidates]
+            self._signs[number, candidates] = np.sign(gradient)
+            self._odds.append(np.cumsum(np.abs(gradient), dtype=np.float64))
+        return self._odds

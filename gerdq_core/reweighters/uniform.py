@@ -1,0 +1,42 @@
+"""The best single multiplier for all edges: the policy's starting point, and the control that it must beat."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from gerdq_core.backbones.base import Backbone
+from gerdq_core.crossfit import CrossFit, Fold
+from gerdq_core.edges import Edges
+from gerdq_core.reweighters.ladder import multiplier_at
+
+_TRIED = (0, 2, 4, 6)
+
+
+@dataclass(frozen=True, eq=False)
+class UniformSearch:
+    """A cross-fit for each rung that was tried."""
+
+    fits: dict[int, CrossFit]
+
+    @staticmethod
+    def run(backbone: Backbone, edges: Edges, folds: Sequence[Fold]) -> "UniformSearch":
+        """Go down the ladder until the held-out loss rises."""
+        search = UniformSearch({})
+        for rung in _TRIED:
+            search.fits[rung] = CrossFit.train(backbone, edges.scaled(multiplier_at(rung)), folds)
+            if min(search.fits, key=lambda tried: search.fits[tried].losses.mean()) != rung:
+                break
+        return search
+
+    @property
+    def best_lowered(self) -> int:
+        return min(list(self.fits)[1:], key=lambda rung: self.fits[rung].losses.mean())
+
+    def nested(self, lowered: bool) -> tuple[list[int], CrossFit]:
+        """For each fold the rung that the other folds prefer, and the networks trained there."""
+        raw, rungs = self.fits[0], list(self.fits)[lowered:]
+        chosen = [
+            min(rungs, key=lambda rung: self.fits[rung].losses[raw.others(fold)].mean())
+            for fold in range(len(raw.folds))
+        ]
+        networks = [self.fits[rung].networks[fold] for fold, rung in enumerate(chosen)]
+        return chosen, CrossFit(raw.folds, networks, [self.fits[rung].edges[0] for rung in chosen])
