@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pkgutil import resolve_name
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,8 +11,12 @@ from gerdq_core.calibrators import auto
 from gerdq_core.calibrators.base import Calibrator, Scored
 from gerdq_core.calibrators.cross_validation import held_out_rows, pointwise_rows
 from gerdq_core.calibrators.pointwise import Pointwise
+from gerdq_core.calibrators.unfolded import unfold
 from gerdq_core.errors import InputError
 from gerdq_core.labels import NO_LABEL
+
+if TYPE_CHECKING:
+    from gerdq_core.crossfit import CrossFit
 
 _CALIBRATORS = {
     "none": "identity:Identity",
@@ -37,12 +42,20 @@ class Calibration:
 
 
 def calibrate(
-    name: str, scored: Scored, y: IntArray, nodes: IntArray, seed: int, cross_validate: bool, keep_classes: bool = False
+    name: str,
+    scored: Scored,
+    y: IntArray,
+    nodes: IntArray,
+    seed: int,
+    cross_validate: bool,
+    keep_classes: bool = False,
+    source: "CrossFit | None" = None,
 ) -> Calibration:
     """Fit the calibrator of this name on the labels of `nodes`.
 
     With `cross_validate`, the rows of `nodes` come from calibrators that were not fitted on them.
-    `keep_classes` bars `auto` from changing a predicted class.
+    `keep_classes` bars `auto` from changing a predicted class. `source` is the cross-fit that held out `nodes`,
+    if their logits come from one.
     """
     if name != "none" and not len(nodes):
         raise InputError(f'Calibrator "{name}" has no label to fit on; add validation labels, or choose "none".')
@@ -53,7 +66,7 @@ def calibrate(
     elif issubclass(kind := kind_of(name), Pointwise):
         learn = kind.learn
     else:
-        return _calibrate_on_graph(name, scored, y, nodes, seed, cross_validate)
+        return _calibrate_on_graph(name, scored, y, nodes, seed, cross_validate, source)
     fitted = learn(logits, labels)
     probs = fitted.probabilities(scored)
     if cross_validate:
@@ -67,17 +80,24 @@ def restore(name: str, state: State) -> Calibrator:
 
 
 def _calibrate_on_graph(
-    name: str, scored: Scored, y: IntArray, nodes: IntArray, seed: int, cross_validate: bool
+    name: str, scored: Scored, y: IntArray, nodes: IntArray, seed: int, cross_validate: bool, source: "CrossFit | None"
 ) -> Calibration:
+    kind, seen, rows = kind_of(name), scored, nodes
+    if source and (hops := getattr(kind, "hops", 0)):
+        seen, place = unfold(scored, source, hops)
+        rows, labels = place[nodes], y[nodes]
+        y = np.full(len(seen.logits), NO_LABEL)
+        y[rows] = labels
+
     def predict(rest: IntArray, held: IntArray) -> FloatArray:
         visible = y.copy()
-        visible[nodes[held]] = NO_LABEL
-        return kind_of(name).fit(scored, visible, nodes[rest], seed).probabilities(scored)[nodes[held]]
+        visible[rows[held]] = NO_LABEL
+        return kind.fit(seen, visible, rows[rest], seed).probabilities(seen)[rows[held]]
 
-    fitted = kind_of(name).fit(scored, y, nodes, seed)
+    fitted = kind.fit(seen, y, rows, seed)
     probs = fitted.probabilities(scored)
     if cross_validate:
-        probs[nodes] = held_out_rows(scored.logits[nodes], y[nodes], _FOLDS, predict)
+        probs[nodes] = held_out_rows(seen.logits[rows], y[rows], _FOLDS, predict)
     return Calibration(name, probs, fitted.state())
 
 

@@ -65,7 +65,7 @@ class Learned(nn.Module, ABC):
 
     @classmethod
     def fit(cls, scored: Scored, y: IntArray, nodes: IntArray, seed: int, recipe: Recipe | None = None) -> Self:
-        with learning(seed, scored.device):
+        with learning(scored.edges, seed, scored.device):
             fitted = cls(scored.logits.shape[1], scored.x.shape[1], recipe or cls.published).to(scored.device)
             fitted.cooling.fill_(max(1, fit_temperature(scored.logits[nodes], y[nodes])))
             parts = fitted.watched(scored, y, nodes, seed)

@@ -23,6 +23,7 @@ from gerdq_core.backbones.neural.training import (
     learning,
     load_weights,
     set_aside,
+    threads_for,
     weights_of,
 )
 from gerdq_core.config import TrainingSettings
@@ -78,9 +79,10 @@ class TorchNetwork:
 
     def _run(self, function: Callable[[Tensor, Field], Tensor], edges: Edges, nodes: IntArray | None) -> FloatArray:
         device = self.features.device
-        field = Field(edges, nodes, self.module.layers, device)
-        h = self._encoded.index_select(0, torch.as_tensor(field.nodes, device=device))
-        return field.on_targets(function(h, field)).cpu().numpy()
+        with threads_for(edges):
+            field = Field(edges, nodes, self.module.layers, device)
+            h = self._encoded.index_select(0, torch.as_tensor(field.nodes, device=device))
+            return field.on_targets(function(h, field)).cpu().numpy()
 
 
 M = TypeVar("M", bound=GraphModule)
@@ -109,7 +111,7 @@ class TorchBackbone(ABC, Generic[M, R]):
     def train(self, edges: Edges, lessons: Sequence[Lesson]) -> list[TorchNetwork]:
         networks = []
         for lesson in lessons:
-            with learning(lesson.seed, self.device):
+            with learning(edges, lesson.seed, self.device):
                 module = self.build(self.recipe).to(self.device)
                 networks.append(TorchNetwork(module, self.features, self.recipe, self.fit(module, edges, lesson)))
         return networks

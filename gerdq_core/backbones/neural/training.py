@@ -11,6 +11,9 @@ from torch.optim.adam import adam
 
 from gerdq_core.arrays import IntArray, State
 from gerdq_core.backbones.neural.noise import seeded
+from gerdq_core.edges import Edges
+
+_SMALL_GRAPH = 100_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,12 +57,23 @@ class Adam:
 
 
 @contextmanager
-def learning(seed: int, device: torch.device) -> Iterator[None]:
+def threads_for(edges: Edges) -> Iterator[None]:
+    """One thread on a small graph, where threads mostly wait for each other, and on a busy machine wait very long."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(1 if edges.n_nodes + len(edges) < _SMALL_GRAPH else before)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
+@contextmanager
+def learning(edges: Edges, seed: int, device: torch.device) -> Iterator[None]:
     """Seeded, with gradients on, and without the denormal numbers that weight decay makes and many CPUs crawl on."""
     was_flushing = not torch.tensor(1e-30).mul(1e-10).item()
     torch.set_flush_denormal(True)
     try:
-        with seeded(seed, device), torch.enable_grad():
+        with threads_for(edges), seeded(seed, device), torch.enable_grad():
             yield
     finally:
         torch.set_flush_denormal(was_flushing)

@@ -11,14 +11,18 @@ from scipy.linalg import expm
 from scipy.special import softmax
 from scipy.stats import norm
 
+from gerdq_core.backbones.gcn import Gcn
 from gerdq_core.backbones.neural.noise import seeded
+from gerdq_core.calibrators import calibrate
 from gerdq_core.calibrators.base import Scored
 from gerdq_core.calibrators.cagcn import CaGcn
 from gerdq_core.calibrators.cagcn_st import SelfTraining, stages
 from gerdq_core.calibrators.gats import Gats
 from gerdq_core.calibrators.gets import Gets
+from gerdq_core.calibrators.unfolded import unfold
 from gerdq_core.calibrators.wats import Wats, wavelets
 from gerdq_core.config import TrainingSettings
+from gerdq_core.crossfit import CrossFit, make_folds
 from gerdq_core.labels import NO_LABEL
 from tests import methods
 from tests.methods import CPU, NOBODY, noisy_scores
@@ -161,3 +165,32 @@ def test_wats_temperatures_ignore_logits_and_features():
 
     assert (calibrator.multipliers(replace(scored, logits=-scored.logits, x=scored.x[::-1])) == multipliers).all()
     assert multipliers.std() > 1e-4
+
+
+@pytest.mark.parametrize("kind", [CaGcn, Gats, Gets])
+def test_a_cross_fitted_node_is_seen_among_logits_of_the_network_that_held_it_out(kind):
+    scored, y = noisy_scores()
+    scored = replace(scored, edges=methods.uneven(scored.edges))
+    backbone = Gcn(scored.x, 3, TrainingSettings(epochs=10, hidden=8), CPU)
+    source = CrossFit.train(backbone, scored.edges, make_folds(y, np.arange(12), 3, 0))
+
+    copies, place = unfold(scored, source, kind.hops)
+
+    for fold, network in zip(source.folds, source.networks, strict=True):
+        expected = fresh(kind).probabilities(replace(scored, logits=network.logits(scored.edges)))[fold.held_out]
+        assert_allclose(fresh(kind).probabilities(copies)[place[fold.held_out]], expected, atol=1e-6)
+
+
+def test_a_cross_fitted_calibrator_never_learns_from_the_pooled_logits(monkeypatch):
+    monkeypatch.setattr(CaGcn, "published", replace(CaGcn.published, epochs=3))
+    (scored, y), nodes = noisy_scores(), np.arange(12)
+    backbone = Gcn(scored.x, 3, TrainingSettings(epochs=10, hidden=8), CPU)
+    source = CrossFit.train(backbone, scored.edges, make_folds(y, nodes, 3, 0))
+
+    one, other = (
+        calibrate("cagcn", replace(scored, logits=logits), y, nodes, 0, True, source=source).probs
+        for logits in (source.logits(), scored.logits)
+    )
+
+    assert (one[nodes] == other[nodes]).all()
+    assert (one.argmax(1) == source.logits().argmax(1)).all()
