@@ -27,7 +27,7 @@ def _reliability(title: str, graphs: Sequence[str], results: Results) -> Figure:
     subtitle = (
         "Known-class test nodes. Bars: share right in each bin. Dots: its mean confidence. Pale: under 2% of nodes."
     )
-    figure, axes = style.canvas(title, subtitle, len(_RELIABILITY), heights=[1] * len(graphs), gap=0.12)
+    figure, axes = style.canvas(title, subtitle, len(_RELIABILITY), heights=[1] * len(graphs))
     for graph, panels in zip(graphs, axes, strict=True):
         for method, panel in zip(_RELIABILITY, panels, strict=True):
             panel.plot([0, 1], [0, 1], color=style.MUTED, linewidth=1, linestyle=(0, (4, 3)))

@@ -38,7 +38,7 @@ def priority(cell: Cell, size: GraphSize, saved: Results) -> float:
     else:
         backbone = "oracle" if cell.method.startswith("oracle-") else cell.method.removeprefix("gerdq+")
         seconds = _TRAININGS.get(backbone, 1) * (0.5 + 1e-6 * (30 * size.nodes + size.feature_values + size.edge_rows))
-    return seconds * (cell.episodes or 1) * (cell.seed + 1) ** 2
+    return seconds * (cell.episodes or 1) * (cell.seed + 1) ** 3
 
 
 def run_all(cells: Sequence[Cell], benches: Mapping[str, Bench], folder: Path) -> int:
