@@ -78,7 +78,13 @@ def read_delimited(source: Source, expected: Expected, reading: Reading) -> Tabl
     if header is not None and len(table):
         table = table.under_first_row()
         return table.renamed([table.columns[0].name.lstrip("#%"), *(column.name for column in table.columns[1:])])
-    return table
+    return _without_comments(table) if any(map(COMMENT.match, lines[: layout.skip])) else table
+
+
+def _without_comments(table: Table) -> Table:
+    """A comment between the rows may happen to have as many cells as they do."""
+    comments = flags(pc.starts_with(table.columns[0].cells, "# "))
+    return table.take(np.flatnonzero(~comments)) if comments.any() else table
 
 
 def head(source: Source) -> list[str]:
@@ -124,9 +130,11 @@ def _layout(source: Source, lines: Sequence[str], expected: Expected, reading: R
         header = None
     separator, escape = SPACES, None
     if sample := [number for number in rows if number in punctuated]:
-        separator, escape = duck.sniff([lines[number] for number in sample[:20]], reading.scratch_file())
+        # A line with half a pair of quotes fits no dialect.
+        whole = [lines[k] for k in sample if lines[k].replace('\\"', "").count('"') % 2 == 0]
+        separator, escape = duck.sniff(whole[:20] or [lines[sample[0]]], reading.scratch_file())
     decisive = rows[:1] if header in rows else rows
-    if 2 * sum(separator in bare[number] for number in decisive) < len(decisive):
+    if 2 * sum(separator in bare[number] for number in decisive) <= len(decisive):
         separator, escape = SPACES, None
     widths = {number: len(_cells(lines[number], separator)) for number in rows}
     width = widths[rows[0]] if header in rows else mode(reversed(widths.values()))

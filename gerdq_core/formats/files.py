@@ -17,7 +17,7 @@ _SIGNATURES: dict[Kind, bytes] = {
     "npy": rb"\x93NUMPY",
     "mtx": rb"(?i)%%MatrixMarket",
     "graphml": rb"<(\?xml|!--|!DOCTYPE|graphml)",
-    "json": rb'(\[\s*)?\{\s*"',
+    "json": rb'((#|//|```)[^\r\n]*+\s*+)*+(\[\s*)?\{\s*"',
     "gml": rb"((#|Creator\b|Version\b|comment\b)[^\r\n]*+\s*+)*+graph\s*\[",
 }
 _PICKLE = (

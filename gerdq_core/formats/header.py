@@ -38,15 +38,15 @@ class Expected:
 
 def find_header(rows: Sequence[Sequence[str]], expected: Expected) -> int | None:
     """The row with the most expected names. One name alone counts only in a row wider than every row above it."""
-    best, best_score, widest = None, (0, False), 0
+    best, best_score, widest = None, (0, False, False), 0
     for number, row in enumerate(rows):
         cells = [cell.strip(' \t"#%') for cell in row]
         filled = sum(map(bool, cells))
         count = len({names.convention(cell) for cell in cells if 0 < len(cell) < 200} & set(expected.names))
         plain = not (row and COMMENT.match(row[0]))
-        stands_out = plain and filled > widest and (filled > 1 or max(map(len, rows[number : number + 3])) == 1)
-        if count >= (1 if stands_out else 2) and (count, plain) > best_score:
-            best, best_score = number, (count, plain)
+        stands_out = plain and filled > widest
+        if count >= (1 if stands_out else 2) and (count, plain, filled > 1) > best_score:
+            best, best_score = number, (count, plain, filled > 1)
         widest = max(widest, filled * plain)
     return best
 

@@ -38,7 +38,10 @@ def as_ids(column: Column, spaces: bool = False) -> Column:
     """The column as text without blanks; with `spaces`, each id behind its Neo4j id space."""
     ids = replace(column, cells=column.text)
     if (blank := ids.blank).any():
-        raise column.fault(int(blank.argmax()), "is blank, but must be a node id; fill it in or remove the row")
+        raise column.fault(
+            int(blank.argmax()),
+            "is blank, but must be a node id; fill it in, or remove the row if it holds units or notes",
+        )
     if spaces and (space := names.id_space(column.name)):
         return replace(ids, cells=pc.binary_join_element_wise(space, ids.cells, ":"))
     return ids

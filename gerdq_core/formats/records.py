@@ -72,7 +72,7 @@ def _values(source: Source) -> Iterator[tuple[int, Any]]:
     """Each JSON value in the file, with the line on which it starts."""
     with source.path.open(encoding="utf-8-sig") as lines:
         for number, line in enumerate(lines, 1):
-            if not line.strip():
+            if not line.strip() or line.lstrip().startswith(("#", "//", "```")):
                 continue
             try:
                 yield number, _DECODER.decode(line)

@@ -21,7 +21,7 @@ def review(graph: Graph, labels: Labels) -> Iterator[str]:
         yield "The graph has no features, so structural ones (a spectral embedding of its edges) will be used."
     if (missing := features.indices[np.isnan(features.data)]).size:
         columns = list(dict.fromkeys(re.sub(r"\[\d+\]$", "", graph.feature_names[k]) for k in np.unique(missing)))
-        yield f"{len(missing):,} numbers are missing in {listing(columns)}, and will be imputed."
+        yield f"Numbers are missing in {listing(columns)} ({len(missing):,} in all), and will be imputed."
     if not labels.count:
         yield "No node has a label; to train, set the option label_column or upload labels."
     elif giveaways := _giveaways(graph, labels):

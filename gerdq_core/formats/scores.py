@@ -7,7 +7,7 @@ from gerdq_core.arrays import FloatArray, IntArray
 from gerdq_core.errors import InputError
 from gerdq_core.formats import ids, names
 from gerdq_core.formats.labelling import class_name
-from gerdq_core.formats.numbers import strict_numbers
+from gerdq_core.formats.numbers import read_numbers, strict_numbers
 from gerdq_core.formats.reading import Reading, quoted
 from gerdq_core.formats.table import Column, Table
 from gerdq_core.formats.upload import ScoreKind
@@ -17,27 +17,35 @@ _ZERO = 1e-12
 """What a probability of exactly 0 becomes, unless its row holds smaller ones."""
 _SUM_TOLERANCE = 0.02
 _LARGEST = 1e30
+_SAMPLE = 200
 
 
 def join_scores(table: Table, node_ids: pa.ChunkedArray, kind: ScoreKind, reading: Reading) -> Scores:
     id_column = ids.id_column(table, reading)
-    columns = _class_columns(table, id_column)
+    columns = _class_columns(table, id_column, reading)
     reading.limits.check("classes", len(columns), table.file)
     values = np.column_stack([strict_numbers(column, reading, "the node's score") for column in columns.values()])
     logits = _logits(values, kind, list(columns.values()))
     return Scores(tuple(columns), logits[_node_rows(ids.as_ids(id_column), list(columns.values()), node_ids)])
 
 
-def _class_columns(table: Table, id_column: Column) -> dict[str, Column]:
+def _class_columns(table: Table, id_column: Column, reading: Reading) -> dict[str, Column]:
     columns: dict[str, Column] = {}
     for column in table.columns:
-        if column is id_column or names.is_row_number(column.name):
+        if column is id_column or names.is_row_number(column.name) or _is_remark(column, reading):
             continue
         if columns.setdefault(class_name(column.name), column) is not column:
             raise column.unusable("an earlier column is for the same class; remove one")
     if len(columns) < 2:
         raise table.lacks("column for each of at least two classes", "With two classes, give both their scores")
     return dict(sorted(columns.items()))
+
+
+def _is_remark(column: Column, reading: Reading) -> bool:
+    """Words, such as a predicted class, are no scores; nor are the class numbers under `label`."""
+    numbers = read_numbers(column.take(np.flatnonzero(~column.blank)[:_SAMPLE]), reading)
+    whole = (numbers.values == np.round(numbers.values)).all()
+    return bool(len(numbers.stray) and (numbers.stray.all() or (whole and column.key in names.LABEL)))
 
 
 def _logits(values: FloatArray, kind: ScoreKind, columns: list[Column]) -> FloatArray:

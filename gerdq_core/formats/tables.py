@@ -44,10 +44,8 @@ def _read_parquet(file: File, part: str, reading: Reading) -> Table:
         parquet = pq.ParquetFile(stream)
         reading.limits.check("edges" if part == "edges" else "nodes", parquet.metadata.num_rows, file.name)
         groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
-        declared = sum(
-            max(group.total_byte_size, sum(group.column(k).num_values for k in range(group.num_columns)))
-            for group in groups
-        )
+        # Not from the metadata of each column: Arrow aborts the process when that is damaged.
+        declared = sum(max(group.total_byte_size, group.num_rows * group.num_columns) for group in groups)
         reading.limits.check("expanded_bytes", declared, file.name)
         batches, size = [], 0
         # Repeated values take no room in the file, so only reading shows their size.
