@@ -6,23 +6,20 @@ from scipy.special import chdtrc
 from gerdq_core.arrays import FloatArray
 from gerdq_core.labels import Supervision
 
+_SIGNIFICANCE = 1e-3
+
 
 def adjust_to_class_mix(probs: FloatArray, p_unknown: FloatArray, supervision: Supervision) -> FloatArray:
     """[C] offsets to add to the log probabilities; zeros unless the labels' mix clearly is not the graph's.
 
-    The graph's mix is found by EM (Saerens et al., 2002), with nodes weighted by 1 - p_unknown.
+    offset = log(mean probs of the graph's known nodes / mean probs of the labelled nodes), under a G-test.
+    That is the first step of the EM of Saerens et al. (2002). With a good model it gives nearly all of the gain,
+    and with a weak one further steps run off to a single class.
     """
-    labelled = supervision.labelled
-    none = np.zeros(probs.shape[1])
+    labelled, known = supervision.labelled, 1 - p_unknown
     if not len(labelled):
-        return none
+        return np.zeros(probs.shape[1])
     trained = probs[labelled].mean(axis=0) + 1e-9
-    step = max(1, len(probs) // 50_000)
-    rows, weight = probs[::step], 1 - p_unknown[::step] + 1e-12
-    mix = trained
-    for _ in range(20):
-        shifted = rows * (mix / trained)
-        mix = (weight / shifted.sum(axis=1)) @ shifted / weight.sum() + 1e-9
-    if chdtrc(len(mix) - 1, 2 * len(labelled) * trained @ np.log(trained / mix)) > 1e-3:
-        return none
-    return np.log(mix / trained)
+    offsets = np.log((known @ probs / known.sum() + 1e-9) / trained)
+    differs = chdtrc(len(offsets) - 1, -2 * len(labelled) * trained @ offsets) < _SIGNIFICANCE
+    return offsets if differs else np.zeros_like(offsets)

@@ -4,7 +4,7 @@ q = σ(scores · w) is the chance that a node is of a known class, and c = σ(ha
 got a label. Habits are what makes people label a node more often: its class and its degree.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import expit, log_expit
@@ -13,7 +13,6 @@ from gerdq_core.arrays import BoolArray, FloatArray
 
 _KNOWN_PRIOR = 7.0
 """As if this many more nodes had been drawn at random and found known: where labels cannot tell, none is unknown."""
-_HABIT_DEVIATION = 0.5
 _VAGUE = 10.0
 
 
@@ -24,12 +23,14 @@ class Census:
     Shapes:
         scores: [n, J] higher for more known. habits: [n, K]. The first column of each is 1.
         labelled, weight: [n].
+        habit_deviation: [K - 1] of the normal priors, centred on 0, on the habits' weights.
     """
 
     scores: FloatArray
     habits: FloatArray
     labelled: BoolArray
     weight: FloatArray
+    habit_deviation: FloatArray
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,9 +60,8 @@ def unknown_odds(known_logit: FloatArray, rate_logit: FloatArray) -> FloatArray:
 def fit_label_rate(census: Census, mean: FloatArray, deviation: FloatArray) -> LabelRate:
     """Fisher scoring, under normal priors with this `mean` and `deviation` [J - 1] on the scores' weights."""
     share = census.weight @ census.labelled / census.weight.sum()
-    others = census.habits.shape[1] - 1
-    centre = np.r_[2, mean, np.log(share / (1 - share)), np.zeros(others)]
-    precision = np.r_[_VAGUE, deviation, _VAGUE, np.full(others, _HABIT_DEVIATION)] ** -2.0
+    centre = np.r_[2, mean, np.log(share / (1 - share)), np.zeros_like(census.habit_deviation)]
+    precision = np.r_[_VAGUE, deviation, _VAGUE, census.habit_deviation] ** -2.0
 
     def evaluate(theta: FloatArray) -> tuple[float, FloatArray, FloatArray]:
         loss, gradient, information = _likelihood(census, theta)
@@ -86,7 +86,7 @@ def loss_when_all_known(census: Census) -> float:
     """The loss of the best fit with q = 1."""
     none = np.zeros(0)
     # A score this large makes q exactly 1, whatever the intercept's prior leaves of it.
-    certain = Census(np.full((len(census.weight), 1), 50.0), census.habits, census.labelled, census.weight)
+    certain = replace(census, scores=np.full((len(census.weight), 1), 50.0))
     return fit_label_rate(certain, none, none).loss
 
 

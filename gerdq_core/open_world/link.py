@@ -1,6 +1,6 @@
 """From the signs to the odds that a node is unknown, with the evidence that any node is."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,6 +14,8 @@ _DEVIATION = np.array([3.0, 1.5, 3.0])
 _IGNORED = 1e-6
 _ENERGY_COST = 4.0
 """The model's own energy counts only where it raises the evidence by this much: on most graphs it adds nothing."""
+_MILD, _STRONG = 0.5, 2.0
+"""Prior deviations of the log of how much more often a class is labelled."""
 _CENSUS_ROWS = 10_000
 
 
@@ -39,11 +41,16 @@ class Link:
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """`evidence` is the gain in log posterior over "nothing is unknown"."""
+    """Negative log posteriors with unknown nodes and without, and the posterior deviation of their share."""
 
     link: Link
-    evidence: float
+    loss: float
+    loss_when_all_known: float
     share_deviation: float
+
+    @property
+    def evidence(self) -> float:
+        return self.loss_when_all_known - self.loss
 
 
 def fit_link(signs: Signs, labelled: IntArray, fair: IntArray, unlabelled: IntArray, rng: np.random.Generator) -> Fit:
@@ -55,23 +62,34 @@ def fit_link(signs: Signs, labelled: IntArray, fair: IntArray, unlabelled: IntAr
 
 
 def _fit(signs: Signs, labelled: IntArray, unlabelled: IntArray, use_energy: bool, rng: np.random.Generator) -> Fit:
-    """Twice over: the first fit finds which classes the labels favour, and the second divides that out."""
+    """The better of two accounts: labels favour some classes a little, or a great deal.
+
+    Each is fitted twice: the first fit finds which classes are favoured, and the second divides that out.
+    """
     nodes, is_labelled, weight = _census_rows(labelled, unlabelled, rng)
-    signs = signs.take(nodes)
+    signs, groups = signs.take(nodes), len(signs.counts)
     used = np.array([True, signs.marked.any(), use_energy])
 
-    def given(favour: FloatArray) -> Fit:
+    def given(favour: FloatArray, spread: float) -> Fit:
         columns = signs.columns(favour)
         centre = np.average(columns, axis=0, weights=weight)
         scale = np.sqrt(np.average((columns - centre) ** 2, axis=0, weights=weight)) + 1e-6
         scale[_SCORES + 1 :] = 1
-        census = Census(*_design(columns, centre, scale), is_labelled, weight)
+        census = Census(*_design(columns, centre, scale), is_labelled, weight, np.r_[_MILD, np.full(groups, spread)])
         rate = fit_label_rate(census, _MEAN * used, np.where(used, _DEVIATION, _IGNORED))
-        evidence = loss_when_all_known(census) - rate.loss - _ENERGY_COST * use_energy
-        link = Link(favour, centre, scale, rate.known, rate.rate)
-        return Fit(link, float(evidence), rate.share_deviation(census))
+        # The wider prior fits anything better, and pays for that freedom.
+        cost = (groups - 1) * np.log(spread / _MILD) / 2
+        return Fit(
+            Link(favour, centre, scale, rate.known, rate.rate),
+            float(rate.loss + cost + _ENERGY_COST * use_energy),
+            float(loss_when_all_known(census) + cost),
+            rate.share_deviation(census),
+        )
 
-    return given(given(np.zeros(signs.by_class.shape[1])).link.rate[2:])
+    starts = ((np.zeros(groups), _MILD), (signs.favour_when_all_known(weight), _STRONG))
+    fits = [given(given(favour, spread).link.rate[2:], spread) for favour, spread in starts]
+    best = min(fits, key=lambda fit: fit.loss)
+    return replace(best, loss_when_all_known=min(fit.loss_when_all_known for fit in fits))
 
 
 def _census_rows(

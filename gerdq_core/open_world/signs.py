@@ -40,6 +40,7 @@ class Signs:
     marked: [N] the same for the nodes marked unknown; 0 when there are none.
     energy: [N] of the model's logits less their mean, which is the same for logits and log probabilities.
     log_degree: [N].
+    counts: [G] each class's labels.
     """
 
     by_class: FloatArray
@@ -47,6 +48,7 @@ class Signs:
     marked: FloatArray
     energy: FloatArray
     log_degree: FloatArray
+    counts: IntArray
 
     @staticmethod
     def read(observed: Observed, log_ratios: FloatArray, counts: IntArray) -> "Signs":
@@ -54,10 +56,16 @@ class Signs:
         by_class, pooled, marked = np.split(log_ratios, [len(counts), len(counts) + 1], axis=1)
         by_class = by_class + np.log(counts, dtype=np.float32)
         flatness = energy(observed.logits - observed.logits.mean(axis=1, keepdims=True))
-        return Signs(by_class, pooled[:, 0], marked.sum(axis=1), flatness, np.log1p(observed.edges.degree))
+        return Signs(by_class, pooled[:, 0], marked.sum(axis=1), flatness, np.log1p(observed.edges.degree), counts)
 
     def take(self, nodes: IntArray) -> "Signs":
-        return replace(self, **{name: array[nodes] for name, array in vars(self).items()})
+        return replace(self, **{name: array[nodes] for name, array in vars(self).items() if name != "counts"})
+
+    def favour_when_all_known(self, weight: FloatArray) -> FloatArray:
+        """[G] log label rates, centred, when every node counts for the class whose labels it most resembles."""
+        nearest = (self.by_class - np.log(self.counts)).argmax(axis=1)
+        favour = np.log(self.counts / np.maximum(np.bincount(nearest, weight, len(self.counts)), self.counts))
+        return favour - favour.mean()
 
     def columns(self, favour: FloatArray) -> FloatArray:
         """[N, 4 + G]: three scores of looking known, then the log degree and the soft class.
@@ -65,6 +73,9 @@ class Signs:
         `favour` [G] is the log of how much more often each class is labelled. It is divided out of the densities,
         so that a class with few labels for its size does not look unknown.
         """
-        soft_class = softmax(self.by_class, axis=1)
-        density = logsumexp(self.by_class - favour, axis=1) + self.pooled - soft_class @ favour
+        by_class = self.by_class - favour
+        soft_class = softmax(2 * by_class, axis=1)
+        # The pooled density mixes the classes as the labels do, which cannot be undone once that is far off.
+        pooled = np.exp(-0.3 * np.ptp(favour) ** 2) * (self.pooled - soft_class @ favour)
+        density = logsumexp(by_class, axis=1) + pooled
         return np.column_stack([density, -self.marked, -self.energy, self.log_degree, soft_class])
