@@ -123,7 +123,8 @@ def _layout(source: Source, lines: Sequence[str], expected: Expected, reading: R
     bare = [re.sub(_ATTRIBUTES, "", line) for line in lines]
     punctuated = [number for number in rows if _SEPARATORS.search(bare[number])]
     spaced = 2 * len(punctuated) < len(rows)
-    header = find_header([line.split() if spaced else _SEPARATORS.split(line) for line in lines], expected)
+    cells = [line.split() if spaced and not _SEPARATORS.search(line) else _SEPARATORS.split(line) for line in lines]
+    header = find_header(cells, expected)
     if header in rows:
         rows = rows[rows.index(header) :]
     elif header is not None and header > rows[0]:

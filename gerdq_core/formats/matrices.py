@@ -32,6 +32,10 @@ class Archive:
             member = archive.getinfo(f"{name}.npy")
             return _read_array(lambda: archive.open(member), member.file_size, self.place(name), self.reading)
 
+    def whole(self, name: str) -> Array:
+        array = self[name]
+        return array if array.dtype == np.int32 else whole_numbers(array, self.place(name))
+
     def first(self, *names: str) -> str | None:
         return next((name for name in names if name in self.names), None)
 
@@ -41,18 +45,17 @@ class Archive:
     def sparse(self, prefix: str, columns: Axis) -> sp.coo_array | sp.csr_array | sp.csc_array:
         """A matrix under SciPy's names, such as `adj_data` and `adj_indptr`."""
         with parsing(self.file, "a sparse matrix"):
-            shape = tuple(map(int, self[f"{prefix}shape"][:3]))
+            shape = tuple(map(int, self.whole(f"{prefix}shape")[:3]))
             check_shape(shape, columns, self.file, self.reading)
             layout = str(self["format"].astype(str).item()) if not prefix and "format" in self.names else "csr"
             data = numeric(self[f"{prefix}data"], self.place(f"{prefix}data"))
             if layout == "coo":
-                coordinates = self["coords"] if "coords" in self.names else (self["row"], self["col"])
+                coordinates = self.whole("coords") if "coords" in self.names else map(self.whole, ("row", "col"))
                 return sp.coo_array((data, tuple(coordinates)), shape=shape)
             if layout not in ("csr", "csc"):
                 raise InputError(f"{self.file.name} is in the sparse format {quoted(layout)}; save matrix.tocsr().")
             compressed = sp.csr_array if layout == "csr" else sp.csc_array
-            indptr = self[f"{prefix}indptr"]
-            matrix = compressed((data, self[f"{prefix}indices"], indptr), shape=shape)
+            matrix = compressed((data, self.whole(f"{prefix}indices"), self.whole(f"{prefix}indptr")), shape=shape)
             # SciPy's compiled code trusts the indices, and its own check skips a matrix that ends with none.
             matrix.check_format(full_check=True)
             if (np.diff(matrix.indptr) < 0).any():
