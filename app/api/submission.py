@@ -3,13 +3,13 @@
 import json
 import logging
 from hashlib import sha256
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import sqlalchemy as sa
 from fastapi import APIRouter, Depends, Header, Response
 from pydantic import ConfigDict, Field
 
-from app.api.context import Running, Service
+from app.api.context import Running
 from app.api.jobs import Job, view
 from app.api.schemas import Request, request_model
 from app.errors import Conflict
@@ -24,18 +24,13 @@ log = logging.getLogger(__name__)
 
 _ID = "3f2b8c1e5a7d4e0f9b6c2d8a1e4f7b30"
 
-if TYPE_CHECKING:
-    _Gerdq = _Calibrate = _Score = object
-else:
-    _Gerdq, _Calibrate, _Score = map(request_model, (JobConfig, CalibrateConfig, ScoreConfig))
-
 
 class _OnGraph(Request):
     graph_id: str
     labels_id: str | None = Field(None, description="The graph's newest label set when left out.")
 
 
-class GerdqRequest(_OnGraph, _Gerdq):
+class GerdqRequest(_OnGraph, request_model(JobConfig)):  # type: ignore[misc]
     """The preset fills in what is left out, and may differ from the defaults shown here; see the job's `config`."""
 
     model_config = ConfigDict(
@@ -45,13 +40,13 @@ class GerdqRequest(_OnGraph, _Gerdq):
     )
 
 
-class CalibrateRequest(_OnGraph, _Calibrate):
+class CalibrateRequest(_OnGraph, request_model(CalibrateConfig)):  # type: ignore[misc]
     model_config = ConfigDict(json_schema_extra={"examples": [{"graph_id": _ID, "scores_id": _ID[::-1]}]})
 
     scores_id: str
 
 
-class ScoreRequest(_OnGraph, _Score):
+class ScoreRequest(_OnGraph, request_model(ScoreConfig)):  # type: ignore[misc]
     model_config = ConfigDict(json_schema_extra={"examples": [{"graph_id": _ID, "job_id": _ID[::-1]}]})
 
     job_id: str = Field(description="The finished job whose model is applied.")
@@ -66,8 +61,7 @@ class _Submitter:
             str | None, Header(max_length=255, description="A repeat with the same key returns the first job.")
         ] = None,
     ) -> None:
-        self._service: Service = service
-        self._response, self._key = response, idempotency_key
+        self._service, self._response, self._key = service, response, idempotency_key
 
     def __call__(self, kind: jobs.Kind, settings: type[Settings], request: _OnGraph) -> Job:
         given = request.model_dump(exclude_unset=True)

@@ -111,8 +111,9 @@ def purge(db: Database) -> None:
     """Free the storage of orphans, a few rows at a time, so that other writers get their turn."""
     unowned = (column.is_(None) for column in (blobs.c.graph_id, blobs.c.job_id, blobs.c.draft_id))
     with db.read() as tx:
-        orphans = tx.execute(sa.select(blobs.c.id, blobs.c.size).where(*unowned)).all()
-    for blob_id, size in orphans:
+        orphans = tx.execute(sa.select(blobs.c.id, blobs.c.size).where(*unowned).order_by(blobs.c.written_at)).all()
+    # From the end of the file, SQLite can shrink it without moving the pages that are about to go as well.
+    for blob_id, size in reversed(orphans):
         for position in reversed(range(_CHUNKS_A_TRANSACTION, size // CHUNK_BYTES, _CHUNKS_A_TRANSACTION)):
             with db.write() as tx:
                 tx.execute(sa.delete(chunks).where(chunks.c.blob_id == blob_id, chunks.c.position >= position))

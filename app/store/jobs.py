@@ -147,4 +147,5 @@ def ending(state: State, error: str | None = None) -> dict[str, Any]:
 
 def from_row(row: sa.Row[Any]) -> Job:
     values: dict[str, Any] = {field.name: getattr(row, field.name) for field in fields(Job)}
-    return Job(**values | {"state": State(row.state)})
+    values["state"] = State(row.state)
+    return Job(**values)

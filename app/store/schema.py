@@ -25,7 +25,7 @@ def has_id(column: sa.ColumnElement[str], value: str) -> sa.ColumnElement[bool]:
     return column == value if re.fullmatch("[0-9a-f]{32}", value) else sa.false()
 
 
-def one(tx: sa.Connection, query: sa.Select[Any], missing: str) -> sa.Row[Any]:
+def one(tx: sa.Connection, query: sa.Executable, missing: str) -> Any:
     row = tx.execute(query).first()
     if row is None:
         raise NotFound(missing)

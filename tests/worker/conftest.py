@@ -81,8 +81,27 @@ def _shared_stack(postgres, redis):
         yield Stack(api, settings, api.upload(small_graph())["id"])
 
 
+@pytest.fixture(scope="session")
+def _standing_worker(_shared_stack):
+    with Worker(**_shared_stack.settings) as running:
+        yield running
+
+
 @pytest.fixture
-def stack(_shared_stack, postgres, redis):
+def worker(stack, _standing_worker):
+    """A worker that is ready. It carries over to the next test that asks for it, which saves importing torch again."""
+    if not _standing_worker.is_alive():
+        _standing_worker.kill()
+        _standing_worker.start()
+    _standing_worker.job_process()
+    yield _standing_worker
+    print(_standing_worker.output()[-4000:])
+
+
+@pytest.fixture
+def stack(request, _shared_stack, _standing_worker, postgres, redis):
+    if "worker" not in request.fixturenames:
+        _standing_worker.kill()
     yield _shared_stack
     for server in (postgres, redis):
         if not server.is_alive():

@@ -17,21 +17,6 @@ from tests.uploads import QUICK, small_graph
 UNOWNED = "SELECT count(*) FROM blobs WHERE graph_id IS NULL AND job_id IS NULL"
 
 
-def test_a_job_submitted_while_redis_is_down_runs_once_it_is_back(stack, start_worker, redis):
-    worker = start_worker()
-    wait_for("the worker", lambda: "worker ready" in worker.output())
-    redis.kill()
-
-    job = stack.submit()
-
-    readiness = stack.api.call("GET", "/ready", 503).json()
-    assert (readiness["database"], readiness["broker"]) == ("up", "down")
-    assert stack.api.get(f"/jobs/{job}")["state"] == "queued"
-    redis.start()
-    stack.assert_whole_and_once(job, 1, worker)
-    assert stack.api.get("/ready") == {"database": "up", "broker": "up"}
-
-
 def test_a_flushed_wake_up_is_sent_again_but_they_do_not_pile_up(stack, start_worker, redis):
     job = stack.submit()
     wait_for("the wake-up", lambda: redis.client.llen(queue.QUEUE))
@@ -54,35 +39,6 @@ def test_one_job_runs_once_with_two_workers_and_a_message_delivered_many_times(s
     stack.assert_whole_and_once(job, 1, *workers)
     wait_for("every copy to be taken", lambda: redis.client.llen(queue.QUEUE) == 0)
     assert len(stack.logged("job started", job, *workers)) == 1
-
-
-def test_a_job_survives_a_restart_of_postgres_while_it_stores_its_results(stack, start_worker, postgres):
-    with pytest.raises(Exception, match="connection"), stack.blocking("reports") as held_up:
-        job, worker = stack.submit(), start_worker()
-        held_up()
-        postgres.kill()
-    postgres.start()
-
-    stack.assert_whole_and_once(job, 1, worker)
-    stack.sql("UPDATE blobs SET written_at = 0")
-    wait_for("the first try's files to be swept", lambda: stack.sql(UNOWNED) == 0)
-
-
-def test_a_job_keeps_its_worker_when_postgres_is_down_for_longer_than_a_lease(stack, start_worker, postgres):
-    worker = start_worker()
-    job, held = stack.hold(worker)
-
-    postgres.kill()
-    held.resume()
-
-    refused = stack.api.call("GET", f"/jobs/{job}", 503)
-    assert refused.headers["retry-after"] == "5"
-    assert stack.api.call("GET", "/ready", 503).json()["detail"] == "The database is down."
-    assert stack.api.get("/health")["status"] == "ok"
-    assert stack.api.metric("gerdq_database_up") == 0
-    time.sleep(1.5 * stack.lease_seconds)
-    postgres.start()
-    stack.assert_whole_and_once(job, 1, worker)
 
 
 def test_an_api_killed_mid_upload_leaves_nothing(stack, start):
@@ -172,3 +128,44 @@ def test_clients_gone_mid_download_hold_nothing_and_a_deleted_download_is_not_ta
         with pytest.raises(httpx.RemoteProtocolError):
             response.read()
     assert stack.sql(UNOWNED) == 0
+
+
+def test_a_job_submitted_while_redis_is_down_runs_once_it_is_back(stack, worker, redis):
+    redis.kill()
+
+    job = stack.submit()
+
+    readiness = stack.api.call("GET", "/ready", 503).json()
+    assert (readiness["database"], readiness["broker"]) == ("up", "down")
+    assert stack.api.get(f"/jobs/{job}")["state"] == "queued"
+    redis.start()
+    stack.assert_whole_and_once(job, 1, worker)
+    assert stack.api.get("/ready") == {"database": "up", "broker": "up"}
+
+
+def test_a_job_survives_a_restart_of_postgres_while_it_stores_its_results(stack, worker, postgres):
+    with pytest.raises(Exception, match="connection"), stack.blocking("reports") as held_up:
+        job = stack.submit()
+        held_up()
+        postgres.kill()
+    postgres.start()
+
+    stack.assert_whole_and_once(job, 1, worker)
+    stack.sql("UPDATE blobs SET written_at = 0")
+    wait_for("the first try's files to be swept", lambda: stack.sql(UNOWNED) == 0)
+
+
+def test_a_job_keeps_its_worker_when_postgres_is_down_for_longer_than_a_lease(stack, worker, postgres):
+    job, held = stack.hold(worker)
+
+    postgres.kill()
+    held.resume()
+
+    refused = stack.api.call("GET", f"/jobs/{job}", 503)
+    assert refused.headers["retry-after"] == "5"
+    assert stack.api.call("GET", "/ready", 503).json()["detail"] == "The database is down."
+    assert stack.api.get("/health")["status"] == "ok"
+    assert stack.api.metric("gerdq_database_up") == 0
+    time.sleep(1.5 * stack.lease_seconds)
+    postgres.start()
+    stack.assert_whole_and_once(job, 1, worker)

@@ -16,21 +16,42 @@ def has_ended(process):
         return True
 
 
-def test_the_job_of_a_killed_worker_ends_on_another_and_its_processes_follow_it(stack, start_worker):
-    first = start_worker()
-    job, held = stack.hold(first)
-    children = held, first.launcher()
+def test_cancelling_a_queued_job_and_a_running_one(stack, worker):
+    running, queued = stack.submit(ENDLESS), stack.submit()
+    assert stack.api.call("POST", f"/jobs/{queued}/cancel").json()["state"] == "cancelled"
+    stack.computing(running)
+    process = worker.job_process()
 
-    first.signal(signal.SIGKILL)
-    held.resume()
+    stack.api.call("POST", f"/jobs/{running}/cancel")
 
-    second = start_worker()
-    stack.assert_whole_and_once(job, 2, first, second)
-    assert all(map(has_ended, children))
+    wait_for("the process to be killed", lambda: has_ended(process))
+    assert [stack.api.finish(job, "cancelled")["attempt"] for job in (queued, running)] == [0, 1]
+    stack.api.call("GET", f"/jobs/{running}/predictions", 409)
 
 
-def test_a_killed_job_process_fails_the_job_without_a_retry_and_the_worker_goes_on(stack, start_worker):
-    worker = start_worker()
+def test_cancelling_a_finishing_job_either_drops_all_results_or_comes_too_late(stack, worker):
+    with stack.blocking("chunks") as held_up:
+        dropped = stack.submit()
+        held_up()
+        stack.api.call("POST", f"/jobs/{dropped}/cancel")
+
+    wait_for("the worker", lambda: stack.logged("job cancelled", dropped, worker))
+
+    with ThreadPoolExecutor() as pool, stack.blocking("reports") as held_up:
+        kept = stack.submit()
+        held_up()
+        # The job's row is locked by now, so the cancellation has to wait for the outcome.
+        late = pool.submit(stack.api.http.post, f"/jobs/{kept}/cancel")
+        cancelling = "SELECT count(*) FROM pg_stat_activity WHERE wait_event_type = 'Lock' AND query LIKE 'SELECT%%'"
+        wait_for("the cancellation to wait", lambda: stack.sql(cancelling))
+
+    assert late.result().status_code == 409
+    stack.assert_whole_and_once(kept, 1, worker)
+    assert stack.api.finish(dropped, "cancelled")["artifacts"] == {}
+    assert stack.sql("SELECT count(*) FROM blobs WHERE job_id = %s", dropped) == 0
+
+
+def test_a_killed_job_process_fails_the_job_without_a_retry_and_the_worker_goes_on(stack, worker):
     doomed, held = stack.hold(worker)
     following = stack.submit()
 
@@ -47,8 +68,8 @@ def test_a_killed_job_process_fails_the_job_without_a_retry_and_the_worker_goes_
     stack.assert_whole_and_once(stack.submit(), 1, worker)
 
 
-def test_a_worker_frozen_past_its_lease_writes_nothing_when_it_resumes(stack, start_worker):
-    frozen = start_worker()
+def test_a_worker_frozen_past_its_lease_writes_nothing_when_it_resumes(stack, worker, start_worker):
+    frozen = worker
     job, held = stack.hold(frozen)
     other = start_worker()
     replacement = other.job_process()
@@ -67,17 +88,27 @@ def test_a_worker_frozen_past_its_lease_writes_nothing_when_it_resumes(stack, st
     stack.assert_whole_and_once(job, 2, frozen, other)
 
 
-def test_sigterm_hands_the_job_back_at_no_cost_to_it(stack, start_worker):
-    first = start_worker()
-    job, held = stack.hold(first)
+def test_sigterm_hands_the_job_back_at_no_cost_to_it(stack, worker):
+    job, held = stack.hold(worker)
 
-    first.signal(signal.SIGTERM)
+    worker.signal(signal.SIGTERM)
 
-    assert first.wait() == 0
+    assert worker.wait() == 0
     assert has_ended(held)
     assert stack.api.get(f"/jobs/{job}")["state"] == "queued"
     assert stack.sql("SELECT lost_leases FROM jobs WHERE id = %s", job) == 0
-    stack.assert_whole_and_once(job, 2, first, start_worker())
+    stack.assert_whole_and_once(job, 2, worker.start())
+
+
+def test_the_job_of_a_killed_worker_ends_on_another_and_its_processes_follow_it(stack, worker, start_worker):
+    job, held = stack.hold(worker)
+    children = held, worker.launcher()
+
+    worker.signal(signal.SIGKILL)
+    held.resume()
+
+    stack.assert_whole_and_once(job, 2, worker, start_worker())
+    assert all(map(has_ended, children))
 
 
 def test_a_job_that_always_kills_its_worker_is_given_up_the_third_time(stack, start_worker):
@@ -110,42 +141,6 @@ def test_a_worker_refuses_a_job_that_cannot_fit_before_it_computes(stack, start_
 
     assert "GiB" in failed["error"]
     assert failed["progress"]["fraction"] == 0
-
-
-def test_cancelling_a_queued_job_and_a_running_one(stack, start_worker):
-    queued, running = stack.submit(), stack.submit(ENDLESS)
-    assert stack.api.call("POST", f"/jobs/{queued}/cancel").json()["state"] == "cancelled"
-    worker = start_worker()
-    stack.computing(running)
-    process = worker.job_process()
-
-    stack.api.call("POST", f"/jobs/{running}/cancel")
-
-    wait_for("the process to be killed", lambda: has_ended(process))
-    assert [stack.api.finish(job, "cancelled")["attempt"] for job in (queued, running)] == [0, 1]
-    stack.api.call("GET", f"/jobs/{running}/predictions", 409)
-
-
-def test_cancelling_a_finishing_job_either_drops_all_results_or_comes_too_late(stack, start_worker):
-    with stack.blocking("chunks") as held_up:
-        dropped, worker = stack.submit(), start_worker()
-        held_up()
-        stack.api.call("POST", f"/jobs/{dropped}/cancel")
-
-    wait_for("the worker", lambda: stack.logged("job cancelled", dropped, worker))
-
-    with ThreadPoolExecutor() as pool, stack.blocking("reports") as held_up:
-        kept = stack.submit()
-        held_up()
-        # The job's row is locked by now, so the cancellation has to wait for the outcome.
-        late = pool.submit(stack.api.http.post, f"/jobs/{kept}/cancel")
-        cancelling = "SELECT count(*) FROM pg_stat_activity WHERE wait_event_type = 'Lock' AND query LIKE 'SELECT%%'"
-        wait_for("the cancellation to wait", lambda: stack.sql(cancelling))
-
-    assert late.result().status_code == 409
-    stack.assert_whole_and_once(kept, 1, worker)
-    assert stack.api.finish(dropped, "cancelled")["artifacts"] == {}
-    assert stack.sql("SELECT count(*) FROM blobs WHERE job_id = %s", dropped) == 0
 
 
 def test_an_embedded_server_that_is_killed_or_stopped_mid_job_finishes_the_job_later(start_server):

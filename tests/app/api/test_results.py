@@ -3,6 +3,7 @@ import io
 import json
 
 import numpy as np
+import psutil
 import pyarrow.parquet as pq
 import pytest
 import scipy.sparse as sp
@@ -76,6 +77,16 @@ def test_plots_come_in_both_formats_and_a_wrong_name_lists_the_right_ones(fetch)
     assert fetch("plots/entropy").content.startswith(b"\x89PNG")
     assert b"<svg" in fetch("plots/reliability.svg").content
     assert "reliability" in fetch("plots/nonesuch.png", 404).json()["detail"]
+
+
+def test_only_the_job_process_loads_torch(server, fetch):
+    def has_torch(process):
+        return any("libtorch" in region.path for region in process.memory_maps())
+
+    fetch("report.html")
+
+    assert has_torch(server.job_process())
+    assert not has_torch(psutil.Process(server.pid))
 
 
 def test_the_model_download_loads(fetch):
