@@ -32,6 +32,8 @@ def opened(**parts: Upload | Sequence[Upload] | None) -> Iterator[Files]:
                 else:
                     file = stack.enter_context(TemporaryFile())
                     files.append((part, (part + _write(part, each, file), file)))
+                    # httpx asks the file system for the length.
+                    file.flush()
         yield files
 
 
