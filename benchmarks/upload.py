@@ -41,7 +41,8 @@ def read_and_join(folder: Path) -> tuple[float, float]:
     wall, cpu = time.perf_counter(), time.process_time()
     with duckdb.connect() as database:
         database.execute(
-            "create table nodes as select id, (row_number() over ())::int as place from read_csv(?, all_varchar = true)",
+            "create table nodes as select id, (row_number() over ())::int as place "
+            "from read_csv(?, all_varchar = true)",
             [str(folder / "nodes.csv")],
         )
         database.execute(

@@ -134,6 +134,9 @@ def _layout(source: Source, lines: Sequence[str], expected: Expected, reading: R
         # A line with half a pair of quotes fits no dialect.
         whole = [lines[k] for k in sample if lines[k].replace('\\"', "").count('"') % 2 == 0]
         separator, escape = duck.sniff(whole[:20] or [lines[sample[0]]], reading.scratch_file())
+        if header in sample and separator not in lines[sample[0]]:
+            # Cells that hold other separators and line breaks can mislead; column names do not.
+            separator, escape = duck.sniff([lines[sample[0]]], reading.scratch_file())
     decisive = rows[:1] if header in rows else rows
     if 2 * sum(separator in bare[number] for number in decisive) <= len(decisive):
         separator, escape = SPACES, None

@@ -21,7 +21,11 @@ GRAPHML = """<?xml version="1.0"?><!-- a comment --><graphml xmlns="http://graph
 <edge id="e" source="1" target="2"><data key="d2">2</data></edge></graph></graphml>"""
 GML = """Creator "someone"\ngraph\n[ # a comment\n node [ id 1 label "x" age 30 graphics [ x 5 ] ]
 node [ id 2 label "y" age 40 ]\n edge [ source 1 target 2 weight 2.0 ]\n]"""
-APOC = '"_id","_labels","age","label","_start","_end","_type","weight"\n"1",":P","30","x",,,,\n"2",":P","40","y",,,,\n,,,,"1","2","KNOWS","2"\n'
+APOC = """"_id","_labels","age","label","_start","_end","_type","weight"
+"1",":P","30","x",,,,
+"2",":P","40","y",,,,
+,,,,"1","2","KNOWS","2"
+"""
 
 
 def lines(*records):
