@@ -22,11 +22,12 @@ if TYPE_CHECKING:
 def unfold(scored: Scored, fit: "CrossFit", hops: int) -> tuple[Scored, IntArray]:
     """The copies as one graph, and [N] where each held-out node lies in it (-1 for the other nodes)."""
     place = np.full(scored.edges.n_nodes, -1)
-    members, logits, adjacencies = [], [], []
+    members: list[IntArray] = []
+    logits, adjacencies = [], []
     for fold, network, edges in zip(fit.folds, fit.networks, fit.edges, strict=True):
         # One more hop keeps the degrees of the outermost nodes that are read.
         near = np.flatnonzero(edges.reach(fold.held_out, hops + 1))
-        place[fold.held_out] = sum(map(len, members)) + np.searchsorted(near, fold.held_out)
+        place[fold.held_out] = sum(len(copy) for copy in members) + np.searchsorted(near, fold.held_out)
         members.append(near)
         logits.append(network.logits(edges)[near])
         adjacencies.append(sp.triu(edges.adjacency()[near][:, near]))
