@@ -4,45 +4,76 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gerdq_core.arrays import FloatArray
+from gerdq_core.arrays import FloatArray, IntArray
+from gerdq_core.embedding import unit_rows
 from gerdq_core.findings import UnknownCluster
 from gerdq_core.graph import Graph
 from gerdq_core.open_world.observed import Estimate, Observed
 
-MOST_CLUSTERS = 6
-SAMPLE = 4000
-SHOWN = 5
+_MOST_CLUSTERS = 6
+_SMALLEST_SHARE = 0.04
+_ALIKE = 0.6
+"""Two groups whose centres have a cosine above this are one."""
+_SAMPLE = 3000
+_SHOWN = 5
+_NOTABLE = 0.3
+"""A feature is named when a group's mean lies this many deviations from the graph's."""
 
 
 def describe_clusters(
     graph: Graph, observed: Observed, estimate: Estimate, classes: Sequence[str], seed: int
 ) -> tuple[UnknownCluster, ...]:
-    """The nodes with p_unknown above a half in a few groups, largest first."""
-    nodes = np.flatnonzero(estimate.p_unknown > 0.5)
-    if not len(nodes):
+    """The estimate's suspects in a few groups, largest first, each with its most typical nodes."""
+    if not len(estimate.suspects):
         return ()
-    points = observed.edges.neighbour_mean()[nodes] @ observed.embedding + observed.embedding[nodes] / 2
-    points /= np.maximum(np.linalg.norm(points, axis=1, keepdims=True), 1e-12)
     rng = np.random.default_rng(seed)
-    similarity = points @ _centres(rng.permutation(points)[:SAMPLE], rng).T
+    sample = estimate.positions[rng.permutation(len(estimate.suspects))[:_SAMPLE]]
+    similarity = estimate.positions @ _centres(sample).T
     group = similarity.argmax(axis=1)
+    mean, deviation = _moments(graph, np.arange(len(graph.node_ids)), rng)
     clusters = []
     for k in np.unique(group):
-        members = nodes[group == k]
-        typical = np.argsort(-similarity[group == k, k] * estimate.p_unknown[members], kind="stable")[:SHOWN]
+        members = estimate.suspects[group == k]
+        typical = np.argsort(-similarity[group == k, k] * estimate.p_unknown[members], kind="stable")
+        contrast = (_moments(graph, members, rng)[0] - mean) / np.where(deviation > 0, deviation, np.inf)
         clusters.append(
             UnknownCluster(
                 size=len(members),
-                examples=tuple(graph.node_ids[members[typical]]),
+                examples=tuple(graph.node_ids[members[typical[:_SHOWN]]]),
                 nearest_class=classes[observed.probs[members].mean(axis=0).argmax()],
+                features=_notable(graph.feature_names, contrast),
             )
         )
     return tuple(sorted(clusters, key=lambda cluster: -cluster.size))
 
 
-def _centres(points: FloatArray, rng: np.random.Generator) -> FloatArray:
-    centres = points[: max(1, min(MOST_CLUSTERS, len(points) // 100))]
-    for _ in range(20):
-        centres = np.eye(len(centres))[(points @ centres.T).argmax(axis=1)].T @ points
-        centres /= np.maximum(np.linalg.norm(centres, axis=1, keepdims=True), 1e-12)
-    return centres
+def _centres(points: FloatArray) -> FloatArray:
+    """Spherical k-means from too many centres, dropping one at a time until all are large and unlike each other."""
+    centres = points[: 2 * _MOST_CLUSTERS]
+    while True:
+        for _ in range(5):
+            member = np.eye(len(centres), dtype=np.float32)[(points @ centres.T).argmax(axis=1)]
+            centres = unit_rows(member.T @ points)
+        sizes, cosine = member.sum(axis=0), np.triu(centres @ centres.T, 1)
+        if len(centres) > 1 and sizes.min() < max(_SHOWN, _SMALLEST_SHARE * len(points)):
+            centres = np.delete(centres, sizes.argmin(), axis=0)
+        elif cosine.max() > _ALIKE or len(centres) > _MOST_CLUSTERS:
+            pair = np.array(np.unravel_index(cosine.argmax(), cosine.shape))
+            centres = np.delete(centres, pair[sizes[pair].argmin()], axis=0)
+        else:
+            return centres
+
+
+def _moments(graph: Graph, nodes: IntArray, rng: np.random.Generator) -> tuple[FloatArray, FloatArray]:
+    """Each raw feature's mean and deviation over a sample of `nodes`, without missing values."""
+    rows = graph.features[rng.permutation(nodes)[:_SAMPLE]]
+    values, width = np.nan_to_num(rows.data.astype(np.float64)), rows.shape[1]
+    present = np.maximum(rows.shape[0] - np.bincount(rows.indices, np.isnan(rows.data), width), 1)
+    mean, square = (np.bincount(rows.indices, values**power, width) / present for power in (1, 2))
+    # A constant column differs from its mean by rounding alone.
+    return mean, np.sqrt(np.maximum(square - (1 + 1e-12) * mean**2, 0))
+
+
+def _notable(names: Sequence[str], contrast: FloatArray) -> tuple[str, ...]:
+    strongest = [k for k in np.argsort(-np.abs(contrast), kind="stable")[:_SHOWN] if abs(contrast[k]) > _NOTABLE]
+    return tuple(names[k] if contrast[k] > 0 else f"low {names[k]}" for k in strongest)

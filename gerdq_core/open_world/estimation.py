@@ -35,14 +35,14 @@ def estimate(
     unread = np.setdiff1d(np.arange(n_nodes), read, assume_unique=True)
     has_labels = np.bincount(supervision.y[labelled], minlength=len(supervision.classes)) > 0
     unlabelled = unread[has_labels[observed.probs.argmax(axis=1)[unread]]]
-    p_unknown, state = np.zeros(n_nodes), {"read": read}
+    points, p_unknown, state = positions(observed), np.zeros(n_nodes), {"read": read}
 
     if min(len(labelled), len(unlabelled)) < FEWEST_NODES:
         summary = OpenWorld(False, 0.0, (0.0, float(len(unread) > 0)), 0.0)
         warnings = _too_few(len(labelled)) if len(unread) else ()
     else:
         fair = np.setdiff1d(labelled, seen) if single_model or len(seen) else labelled[:0]
-        found = search(observed, positions(observed), supervision, fair, unlabelled, seed)
+        found = search(observed, points, supervision, fair, unlabelled, seed)
         surplus = found.fit.evidence - (_CONVINCING_WITH_MARKS if len(supervision.unknown) else _CONVINCING)
         state |= _saved(found, supervision) | {"belief": np.array(expit(1.2 * surplus)), "has_labels": has_labels}
         p_unknown = _believed(found.log_odds, state, observed)
@@ -55,7 +55,8 @@ def estimate(
     low, high = summary.unknown_share_interval
     state["margins"] = np.array([low, high]) - summary.unknown_share
     state["evidence"] = np.array(summary.evidence)
-    return Estimate(p_unknown, summary, warnings, state)
+    suspects = unread[p_unknown[unread] > 0.5]
+    return Estimate(p_unknown, summary, warnings, state, suspects, points[suspects])
 
 
 def apply(state: State, observed: Observed, previous: IntArray) -> Estimate:
@@ -82,17 +83,26 @@ def apply(state: State, observed: Observed, previous: IntArray) -> Estimate:
     unread = ~np.isin(previous, state["read"])
     share = float(p_unknown[unread].mean()) if unread.any() else 0.0
     low, high = np.clip(share + state["margins"], 0, 1).tolist()
-    return Estimate(p_unknown, OpenWorld(detected, share, (low, high), evidence), warnings, state)
+    summary, suspects = OpenWorld(detected, share, (low, high), evidence), np.flatnonzero(unread & (p_unknown > 0.5))
+    return Estimate(p_unknown, summary, warnings, state, suspects, points[suspects])
 
 
 def _arrivals(observed: Observed, points: FloatArray, is_new: BoolArray) -> Search | None:
-    """A kind of node that only the newer graph has: the same search, with the older nodes in the place of labels."""
+    """A kind of node that only the newer graph has: the same search, with the older nodes in the place of labels.
+
+    New nodes often settle together at the graph's edge without being of a new kind, so their own features must
+    tell the same story as their positions.
+    """
     old, new = np.flatnonzero(~is_new), np.flatnonzero(is_new)
     if min(len(old), len(new)) < FEWEST_NODES:
         return None
     y = np.where(is_new, NO_LABEL, observed.probs.argmax(axis=1))
-    found = search(observed, points, Supervision((), y, old, old[:0], old[:0], False), old[:0], new, seed=0)
-    return found if found.fit.evidence > _CONVINCING_ARRIVALS and not found.blurred else None
+    older = Supervision((), y, train=old, val=old[:0], unknown=old[:0], has_masks=False)
+    found = search(observed, points, older, old[:0], new, seed=0)
+    if found.fit.evidence < _CONVINCING_ARRIVALS or found.blurred:
+        return None
+    alone = search(observed, observed.embedding, older, old[:0], new, seed=0)
+    return found if alone.fit.evidence > _CONVINCING_ARRIVALS and alone.share > 0.6 * found.share else None
 
 
 def _saved(found: Search, supervision: Supervision) -> State:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import torch
 
-from gerdq_core.arrays import FloatArray, Matrix, State
+from gerdq_core.arrays import FloatArray, IntArray, Matrix, State
 from gerdq_core.edges import Edges
 from gerdq_core.findings import OpenWorld
 
@@ -28,9 +28,17 @@ class Observed:
 
 @dataclass(frozen=True, eq=False)
 class Estimate:
-    """`p_unknown` is [N] float64; `state` is what `apply` needs on a newer graph."""
+    """`state` is what `apply` needs on a newer graph.
+
+    Shapes:
+        p_unknown: [N] float64.
+        suspects: [n] the nodes without a label that are more likely unknown than not.
+        positions: [n, 2D] theirs, by which they are clustered.
+    """
 
     p_unknown: FloatArray
     summary: OpenWorld
     warnings: tuple[str, ...]
     state: State
+    suspects: IntArray
+    positions: FloatArray
