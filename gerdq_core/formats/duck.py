@@ -14,9 +14,7 @@ if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
 
-@cache
-def _database() -> "DuckDBPyConnection":
-    """Empty, and shared by all threads: each use takes a cursor of its own."""
+def _connect() -> "DuckDBPyConnection":
     import duckdb
 
     return duckdb.connect(
@@ -28,6 +26,12 @@ def _database() -> "DuckDBPyConnection":
             "temp_directory": "",
         }
     )
+
+
+@cache
+def _database() -> "DuckDBPyConnection":
+    """Empty, and shared by all threads: each use takes a cursor of its own."""
+    return _connect()
 
 
 def sniff(lines: Sequence[str], scratch: Path) -> tuple[str, str | None]:
@@ -49,7 +53,8 @@ def sniff(lines: Sequence[str], scratch: Path) -> tuple[str, str | None]:
 def join(values: pa.ChunkedArray, ids: pa.ChunkedArray) -> IntArray:
     """Each value's position among the distinct `ids`, or -1."""
     positions = np.full(len(values), -1, np.int32)
-    with _database().cursor() as cursor:
+    # A database gives its memory back only when it is closed.
+    with _connect() as cursor:
         for name, column in (("mentions", values), ("nodes", ids)):
             table = pa.table({"id": column, "place": np.arange(len(column), dtype=np.int32)})
             # DuckDB gives each batch to one thread.
