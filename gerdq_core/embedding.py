@@ -4,9 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 import scipy.sparse as sp
+import torch
 
 from gerdq_core.arrays import FloatArray, Matrix, State
 from gerdq_core.edges import Edges
+from gerdq_core.operators import CPU, operator
 from gerdq_core.sparse_product import product
 
 _FITTED_ROWS = 50_000
@@ -20,27 +22,29 @@ class Projection:
     centre: FloatArray
 
     @staticmethod
-    def fit(x: Matrix, seed: int, components: int = 64) -> "Projection":
+    def fit(x: Matrix, seed: int, components: int = 64, device: torch.device = CPU) -> "Projection":
         """Randomized SVD (Halko et al., 2011) of a bounded sample of rows."""
         rng = np.random.default_rng(seed)
         if x.shape[0] > _FITTED_ROWS:
             x = x[np.sort(rng.choice(x.shape[0], _FITTED_ROWS, replace=False))]
-        transposed = x.T if isinstance(x, np.ndarray) else x.T.tocsr()
-        basis: FloatArray = rng.standard_normal((x.shape[1], min(components + 32, x.shape[1])), np.float32)
+        forward, backward = operator(x, device), operator(x.T, device)
+        span = _noise((x.shape[1], min(components + 32, x.shape[1])), rng, device)
         for _ in range(4):
-            basis = np.linalg.qr(product(transposed, product(x, basis)))[0]
-        projected = product(x, basis).astype(np.float64)
+            span = torch.linalg.qr(backward(forward(span))).Q
+        basis, projected = span.numpy(force=True), forward(span).numpy(force=True).astype(np.float64)
         rotation = np.linalg.eigh(projected.T @ projected)[1][:, ::-1][:, :components]
         return Projection((basis @ rotation).astype(np.float32), (projected.mean(axis=0) @ rotation).astype(np.float32))
 
     @staticmethod
-    def along_edges(x: Matrix, edges: Edges, seed: int, components: int = 64) -> "Projection":
+    def along_edges(
+        x: Matrix, edges: Edges, seed: int, components: int = 64, device: torch.device = CPU
+    ) -> "Projection":
         """The directions in which neighbours agree, each stretched by the root of that agreement.
 
         They are the eigenvectors of Zᵀ·P·Z, for Z three times as many singular directions. What varies from
         node to node drops out, and what a community shares stays.
         """
-        wide = Projection.fit(x, seed, 3 * components)
+        wide = Projection.fit(x, seed, 3 * components, device)
         z = wide.transform(x)
         step = max(1, len(z) // _FITTED_ROWS)
         agreement = z[::step].T @ product(edges.neighbour_mean()[::step], z)
@@ -60,33 +64,36 @@ def unit_rows(rows: FloatArray) -> FloatArray:
     return rows / np.maximum(np.sqrt(np.einsum("ij,ij->i", rows, rows)), 1e-12)[:, None]
 
 
-def diffuse(embedding: FloatArray, edges: Edges, steps: int = 10, restart: float = 0.1) -> FloatArray:
+def diffuse(
+    embedding: FloatArray, edges: Edges, steps: int = 10, restart: float = 0.1, device: torch.device = CPU
+) -> FloatArray:
     """H <- restart·Z + (1 - restart)·P·H from H = Z, with P row-normalised over A + I; then unit rows."""
-    share = ((1 - restart) / (edges.degree + 1))[:, None]
-    adjacency, anchor, spread = edges.adjacency(), restart * embedding, embedding
+    share = torch.as_tensor((1 - restart) / (edges.degree + 1), device=device)[:, None]
+    neighbours = operator(edges.adjacency(), device)
+    spread = start = torch.as_tensor(np.ascontiguousarray(embedding, np.float32), device=device)
     for _ in range(steps):
-        total = product(adjacency, spread)
-        total += spread
-        total *= share
-        total += anchor
-        spread = total
-    return unit_rows(spread)
+        spread = neighbours(spread).add_(spread).mul_(share).add_(start, alpha=restart)
+    return unit_rows(spread.numpy(force=True))
 
 
-def spectral_embedding(edges: Edges, components: int = 32, rounds: int = 12) -> FloatArray:
+def spectral_embedding(edges: Edges, components: int = 32, device: torch.device = CPU) -> FloatArray:
     """Unit rows that tell communities apart: leading eigenvectors of the normalised adjacency.
 
     The mean degree is added to every degree (Qin & Rohe, 2013); without it, small detached pieces take all the
     leading eigenvectors. Subspace iteration, unlike Lanczos, takes a time that is linear in the graph.
     """
     scale = sp.diags_array(1 / np.sqrt(edges.degree + max(float(edges.degree.mean()), 1e-6)))
-    operator = sp.csr_array(scale @ edges.adjacency() @ scale)
-    shape = (edges.n_nodes, min(components + 16, edges.n_nodes))
-    basis: FloatArray = np.random.default_rng(0).standard_normal(shape, np.float32)
-    for _ in range(rounds):
+    step = operator(sp.csr_array(scale @ edges.adjacency() @ scale), device)
+    basis = _noise((edges.n_nodes, min(components + 16, edges.n_nodes)), np.random.default_rng(0), device)
+    for _ in range(12):
         for _ in range(4):
             # The shift lets the largest eigenvalues outgrow the most negative ones.
-            basis = product(operator, basis) + 0.5 * basis
-        basis = np.linalg.qr(basis)[0]
-    values, rotation = np.linalg.eigh(basis.T @ product(operator, basis))
-    return unit_rows((basis @ (rotation * np.maximum(values, 0)))[:, ::-1][:, :components])
+            basis = step(basis).add_(basis, alpha=0.5)
+        basis = torch.linalg.qr(basis).Q
+    values, rotation = torch.linalg.eigh(basis.T @ step(basis))
+    return unit_rows((basis @ (rotation * values.relu()).flip(1)[:, :components]).numpy(force=True))
+
+
+def _noise(shape: tuple[int, int], rng: np.random.Generator, device: torch.device) -> torch.Tensor:
+    """Drawn on the host, so that every device starts alike."""
+    return torch.as_tensor(rng.standard_normal(shape, np.float32), device=device)

@@ -81,7 +81,7 @@ def train_crossfitted(
         episodes=contest.episodes,
         drivers=contest.drivers if choice == "learned" else (),
     )
-    saved, opinions = contest.policy if choice == "learned" else {}, _second_opinions(contest.fits, choice)
+    saved, opinions = contest.policy if choice == "learned" else {}, second_opinions(contest.fits, choice)
     return Trained(logits, labelled, labelled[:0], controls, final.networks, multiplier, reweighting, saved, opinions)
 
 
@@ -102,7 +102,7 @@ def _hold_contest(
         gcn = Gcn(inputs.described, n_classes, TrainingSettings(**DEFAULT_GCN), inputs.device)
     search = UniformSearch.run(gcn, edges, folds)
     progress("describing the edges", 0.3)
-    states, description = policy.describe_edges(edges, inputs.described, folds, config.seed)
+    states, description = policy.describe_edges(edges, inputs.described, folds, config.seed, inputs.device)
     starts, start_fit = search.nested(lowered=False)
     env = HeldOutEnvironment(gcn, edges, states, start_fit, starts, config.gerdq, rng)
     episodes = policy.learn(env, config.gerdq, rng, inputs.device, within(progress, 0.4, 1))
@@ -125,7 +125,7 @@ def _hold_contest(
     )
 
 
-def _second_opinions(fits: dict[Choice, CrossFit], choice: Choice) -> list[tuple[IntArray, FloatArray]]:
+def second_opinions(fits: dict[Choice, CrossFit], choice: Choice) -> list[tuple[IntArray, FloatArray]]:
     """The winner's held-out rows flatter it, since they picked it. So each fold takes the other folds' pick."""
     opinions = []
     for number, fold in enumerate(fits[choice].folds):

@@ -31,7 +31,7 @@ class Inputs:
     @staticmethod
     def fit(graph: Graph, scaling: FeatureScaling, seed: int, device: torch.device) -> "Inputs":
         if not graph.feature_names:
-            return Inputs(graph, spectral_embedding(graph.edges), None, seed, device)
+            return Inputs(graph, spectral_embedding(graph.edges, device=device), None, seed, device)
         encoder = Encoder.fit(graph, scaling)
         return Inputs(graph, encoder.transform(graph), encoder, seed, device)
 
@@ -56,7 +56,7 @@ class Inputs:
 
     @cached_property
     def projection(self) -> Projection:
-        return self.saved_projection or Projection.fit(self.described, self.seed)
+        return self.saved_projection or Projection.fit(self.described, self.seed, device=self.device)
 
     @cached_property
     def embedding(self) -> FloatArray:
@@ -70,7 +70,7 @@ class Inputs:
 
 
 def _extended(structure: FloatArray, previous: IntArray, edges: Edges) -> FloatArray:
-    """A new eigendecomposition would turn the axes, so old nodes keep their place and new ones join their neighbours."""
+    """A new eigendecomposition would turn the axes, so old nodes stay put and new ones join their neighbours."""
     old = (previous >= 0)[:, None]
     placed = np.where(old, structure[previous], 0)
     return np.where(old, placed, diffuse(placed, edges))

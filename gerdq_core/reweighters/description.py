@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import scipy.sparse as sp
+import torch
 from scipy.special import expit
 
 from gerdq_core.arrays import FloatArray, IntArray, Matrix, State, nest, unnest
@@ -43,11 +44,12 @@ class Description:
     state: State
 
     @staticmethod
-    def fit(edges: Edges, x: Matrix, seed: int) -> "Description":
-        return Description.restore(edges, x, nest("projection", Projection.along_edges(x, edges, seed).state()))
+    def fit(edges: Edges, x: Matrix, seed: int, device: torch.device) -> "Description":
+        topics = Projection.along_edges(x, edges, seed, device=device)
+        return Description.restore(edges, x, nest("projection", topics.state()), device)
 
     @staticmethod
-    def restore(edges: Edges, x: Matrix, saved: State) -> "Description":
+    def restore(edges: Edges, x: Matrix, saved: State, device: torch.device) -> "Description":
         columns, state = np.empty((len(edges), len(LABEL_FREE)), np.float32), dict(saved)
 
         def put(name: str, values: FloatArray) -> FloatArray:
@@ -60,8 +62,8 @@ class Description:
         put("feature similarity", endpoint_products(x, edges) / (norms[edges.low] * norms[edges.high]))
         topics = Projection(**unnest("projection", state)).transform(x)
         alike = put("topic similarity", endpoint_products(topics, edges))
-        alike += put("neighbourhood similarity", endpoint_products(diffuse(topics, edges), edges))
-        community = diffuse(topics, edges.scaled(expit(1.5 * alike)))
+        alike += put("neighbourhood similarity", endpoint_products(diffuse(topics, edges, device=device), edges))
+        community = diffuse(topics, edges.scaled(expit(1.5 * alike)), device=device)
         put("community similarity", endpoint_products(community, edges))
         present = sp.csr_array(edges.adjacency() > 0, dtype=np.float32)
         put("shared neighbours", np.log1p(endpoint_products(present, edges)))

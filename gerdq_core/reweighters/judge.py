@@ -30,7 +30,7 @@ class Lead(NamedTuple):
 
 
 def choose(losses: Mapping[Choice, FloatArray]) -> Choice:
-    """The simplest of `none`, `uniform` and `learned` that is not clearly beaten, given each node's loss under each."""
+    """The simplest of `none`, `uniform` and `learned` that is not clearly beaten, given the nodes' losses."""
     uniform, learned = (Lead.of(losses[name], losses["none"]).exceeds(_TO_REWEIGHT) for name in ("uniform", "learned"))
     if learned and (not uniform or Lead.of(losses["learned"], losses["uniform"]).exceeds(_TO_LEARN)):
         return "learned"

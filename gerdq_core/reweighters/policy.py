@@ -11,6 +11,7 @@ from gerdq_core.config import GerdqSettings
 from gerdq_core.crossfit import Fold
 from gerdq_core.edges import Edges
 from gerdq_core.findings import Driver, Episode
+from gerdq_core.operators import CPU
 from gerdq_core.progress import Progress
 from gerdq_core.reweighters.agent import Agent
 from gerdq_core.reweighters.description import FAMILIARITY, LABEL_FREE, Description
@@ -22,9 +23,11 @@ from gerdq_core.reweighters.q_network import QNetwork
 _EXPLAINED_EDGES = 4000
 
 
-def describe_edges(edges: Edges, x: Matrix, folds: Sequence[Fold], seed: int) -> tuple[EdgeStates, State]:
+def describe_edges(
+    edges: Edges, x: Matrix, folds: Sequence[Fold], seed: int, device: torch.device = CPU
+) -> tuple[EdgeStates, State]:
     """The states of a graph's edges, and what it takes to describe a newer graph's alike."""
-    description = Description.fit(edges, x, seed)
+    description = Description.fit(edges, x, seed, device)
     fitted = [description.fit_familiarity(fold.lesson.train) for fold in folds]
     state = nest("description", description.state)
     for number, familiarity in enumerate(fitted):
@@ -81,7 +84,7 @@ class Policy:
 
 def apply_saved(state: State, edges: Edges, x: Matrix, device: torch.device) -> FloatArray:
     """[E] multipliers from the union of the states that `describe_edges` and `Policy.state` gave."""
-    description = Description.restore(edges, x, unnest("description", state))
+    description = Description.restore(edges, x, unnest("description", state), device)
     walks = [
         Walk(
             int(start), [QNetwork.restore(unnest(f"q/{fold}/{move}", state), device) for move in range(state["moves"])]

@@ -1,6 +1,5 @@
 """Training with torch, for a GPU. Small kernels there are bound by launches, so all lessons form one wide network."""
 
-import warnings
 from collections.abc import Sequence
 
 import numpy as np
@@ -13,6 +12,7 @@ from gerdq_core.backbones.gcn import dropout
 from gerdq_core.backbones.gcn.field import Field, used_columns
 from gerdq_core.backbones.gcn.parameters import Parameters, Schedule
 from gerdq_core.backbones.neural.training import Adam
+from gerdq_core.operators import Operator, torch_operator
 from gerdq_core.sparse_product import product
 
 
@@ -62,8 +62,8 @@ class _Chain:
     """A product of matrices, applied to [rows, lessons, H] as one matrix of lessons × H columns."""
 
     def __init__(self, factors: Sequence[Matrix], device: torch.device) -> None:
-        self._forward = [_tensor(factor, device) for factor in reversed(factors)]
-        self._backward = [_tensor(factor.T, device) for factor in factors]
+        self._forward = [torch_operator(factor, device) for factor in reversed(factors)]
+        self._backward = [torch_operator(factor.T, device) for factor in factors]
 
     def forward(self, values: torch.Tensor) -> torch.Tensor:
         return self._apply(self._forward, values)
@@ -72,10 +72,10 @@ class _Chain:
         return self._apply(self._backward, values)
 
     @staticmethod
-    def _apply(factors: Sequence[torch.Tensor], values: torch.Tensor) -> torch.Tensor:
+    def _apply(factors: Sequence[Operator], values: torch.Tensor) -> torch.Tensor:
         wide = values.flatten(1)
         for factor in factors:
-            wide = factor @ wide
+            wide = factor(wide)
         return wide.unflatten(1, values.shape[1:]).contiguous()
 
 
@@ -84,12 +84,3 @@ def _first_layer(adjacency: sp.csr_array, x: Matrix, device: torch.device) -> _C
         return _Chain([product(adjacency, x)], device)
     outer, adjacency = used_columns(adjacency)
     return _Chain([adjacency, x[outer]], device)
-
-
-def _tensor(matrix: Matrix, device: torch.device) -> torch.Tensor:
-    if isinstance(matrix, np.ndarray):
-        return torch.tensor(matrix, device=device)
-    csr = matrix.tocsr().sorted_indices()
-    with warnings.catch_warnings(action="ignore"):
-        arrays = (csr.indptr.astype(np.int32), csr.indices.astype(np.int32), csr.data)
-        return torch.sparse_csr_tensor(*map(torch.tensor, arrays), size=csr.shape).to(device)

@@ -1,0 +1,67 @@
+import numpy as np
+import pytest
+import scipy.sparse as sp
+import torch
+
+from gerdq_core.backbones.gcn import Gcn
+from gerdq_core.config import JobConfig
+from gerdq_core.crossfit import CrossFit, make_folds
+from gerdq_core.reweighters import judge
+from gerdq_core.reweighters.held_out import HeldOutEnvironment
+from gerdq_core.reweighters.ladder import pooled
+from gerdq_core.reweighters.overlap import endpoint_products
+from gerdq_core.reweighters.policy import describe_edges
+from tests.graphs import planted
+
+
+@pytest.fixture(scope="module")
+def env():
+    graph, y = planted(300, 3, homophily=0.5, signal=0.3)
+    x, config, folds = graph.features.toarray(), JobConfig.of({}), make_folds(y, np.arange(90), 3, 0)
+    gcn = Gcn(x, 3, config.training, torch.device("cpu"))
+    fit, states = CrossFit.train(gcn, graph.edges.scaled(0.25), folds), describe_edges(graph.edges, x, folds, 0)[0]
+    return HeldOutEnvironment(gcn, graph.edges, states, fit, [2, 2, 2], config.gerdq, np.random.default_rng(0))
+
+
+@pytest.mark.parametrize("agent", range(3))
+def test_an_agent_is_never_rewarded_in_the_fold_that_judges_it(env, agent):
+    assert set(env.states.split(env.sample(agent))[0]) == {0, 1, 2} - {agent}
+
+
+def test_the_rewarded_move_really_lowers_the_held_out_loss(env):
+    keys, fit = env.sample(0)[::100], env.fit
+    for key, reward in zip(keys, env.step(keys, np.ones(len(keys), int)).rewards, strict=True):
+        fold, edge, _ = env.states.split(key)
+        nudged = list(fit.edges)
+        nudged[fold] = nudged[fold].scaled(np.where(np.arange(len(nudged[fold])) == edge, 0.97, 1))
+
+        drop = fit.losses.sum() - CrossFit(fit.folds, fit.networks, nudged).losses.sum()
+
+        assert np.sign(drop) == np.sign(reward)
+
+
+def test_the_ladder_ends_at_1_and_at_a_256th(env):
+    assert env.states.after(np.array([0, 0, 8, 8, 3]), np.array([2, 1, 1, 2, 0])).tolist() == [0, 1, 8, 7, 3]
+    assert pooled([np.array([0, 8, 1]), np.array([0, 8, 3])]).tolist() == [1, 1 / 256, 1 / 4]
+
+
+@pytest.mark.parametrize("form", [np.asarray, sp.csr_array])
+def test_endpoint_products_equal_the_gram_matrix(form):
+    graph = planted(60, features=30, words=True)[0]
+    x = graph.features.toarray() * np.arange(30, dtype=np.float32)
+
+    expected = (x @ x.T)[graph.edges.low, graph.edges.high]
+
+    np.testing.assert_array_equal(endpoint_products(form(x), graph.edges), expected)
+
+
+@pytest.mark.parametrize(
+    ("uniform", "learned", "choice"),
+    [(1, 1.4, "none"), (-3, -3, "none"), (2, 0, "uniform"), (2, 2.3, "uniform"), (2, 4, "learned"), (0, 2, "learned")],
+)
+def test_the_simplest_choice_that_is_not_clearly_beaten_wins(uniform, learned, choice):
+    # Over 400 nodes, noise of ±1 gives a standard error of 0.05; the leads are given in those.
+    one, other = np.tile([1, -1, 1, -1], 100), np.tile([1, 1, -1, -1], 100)
+    losses = {"none": np.full(400, 2.0), "uniform": 2 + one - 0.05 * uniform, "learned": 2 + other - 0.05 * learned}
+
+    assert judge.choose(losses) == choice
