@@ -1,0 +1,25 @@
+#!/usr/bin/env bash
+# Installs what is needed, then lints, type-checks and tests. Arguments go to pytest.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+source scripts/system.sh
+
+missing=()
+command -v initdb >/dev/null || compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null || missing+=(postgresql)
+for program in redis-server chromium curl; do
+    command -v "$program" >/dev/null || missing+=("$program")
+done
+[ ${#missing[@]} = 0 ] || install_packages "${missing[@]}"
+scripts/install.sh dev
+
+export PATH="$PWD/.venv/bin:$PATH"
+# The tests run in two processes, which would only get in each other's way with more threads.
+export OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 GERDQ_THREADS=1
+ruff check .
+ruff format --check .
+lint-imports
+mypy &
+# Meanwhile the kernels compile, once, ahead of the many processes that load them.
+python -c 'import gerdq_core.pipeline; gerdq_core.pipeline.warm_up()'
+wait $!
+pytest --numprocesses 2 --dist loadfile "$@"
