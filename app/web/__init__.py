@@ -1,9 +1,14 @@
 """The web page: static files that hold no data, and talk to the API from the browser."""
 
+from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Literal
 
-from fastapi import APIRouter, HTTPException
+from fastapi import APIRouter, HTTPException, Response
 from fastapi.responses import FileResponse
+
+from gerdq_core.example import write_example
 
 router = APIRouter(include_in_schema=False)
 
@@ -27,8 +32,20 @@ def page() -> FileResponse:
     return asset("index.html")
 
 
+@router.get("/static/example/{name}")
+def example(name: Literal["nodes.csv", "edges.csv"]) -> Response:
+    return Response(_example()[name], media_type="text/csv", headers=_HEADERS)
+
+
 @router.get("/static/{name:path}")
 def asset(name: str) -> FileResponse:
     if name not in _FILES:
         raise HTTPException(404, "The web page has no such file.")
     return FileResponse(_FILES[name], media_type=_MEDIA_TYPES[_FILES[name].suffix], headers=_HEADERS)
+
+
+@cache
+def _example() -> dict[str, bytes]:
+    with TemporaryDirectory() as folder:
+        write_example(Path(folder))
+        return {file.name: file.read_bytes() for file in Path(folder).iterdir()}

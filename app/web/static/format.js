@@ -29,6 +29,6 @@ export function bytes(count) {
 export function jobTitle({ kind, config }) {
   const usual = { preset: "default", backbone: "auto", reweighter: "gerdq", calibrator: "auto", seed: 0 };
   const unusual = Object.keys(usual).filter((name) => name in config && config[name] !== usual[name]);
-  const what = { gerdq: "GERDQ", calibrate: "Your model, calibrated", score: "Earlier model, applied" }[kind];
+  const what = { gerdq: "GERDQ job", calibrate: "Your model, calibrated", score: "Earlier model, applied" }[kind];
   return [what, ...unusual.map((name) => `${name} ${config[name]}`)].join(" · ");
 }

@@ -26,10 +26,10 @@ export function tiles(...items) {
   return h("dl.tiles", items.filter(Boolean).map(tile));
 }
 
-/** Each column is [heading, cell of an item, classes]. */
+/** Each column is [heading, cell of an item, classes], or false. */
 export function table(label, columns, items) {
   const cells = (tag, attributes, content) =>
-    columns.map((column) => h([tag, ...column.slice(2)].join("."), attributes, content(column)));
+    columns.filter(Boolean).map((column) => h([tag, ...column.slice(2)].join("."), attributes, content(column)));
   const head = h("thead", h("tr", cells("th", { scope: "col" }, ([name]) => name)));
   const rows = items.map((item) => h("tr", cells("td", {}, ([, cell]) => cell(item))));
   return scrolling(label, h("table", head, h("tbody", rows)));

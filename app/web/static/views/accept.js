@@ -52,7 +52,7 @@ export function acceptTab(job, { acceptance }) {
 
   show(target);
   return card("How much can be accepted automatically?",
-    h("div", wanted, field("Precision wanted", slider, "The share of the accepted nodes that must be right.")),
+    h("div", field("Precision wanted", slider), h("p", wanted, " of the accepted nodes must be right.")),
     h("div.halves", chart, answer), alert);
 }
 
@@ -64,7 +64,10 @@ function curveChart(curve, wanted, coverage) {
   const step = floor >= 0.8 ? 0.05 : 0.1;
   const levels = Array.from({ length: Math.round((1 - floor) / step) + 1 }, (_, k) => floor + k * step);
   const points = [{ ...curve[0], coverage: 0 }, ...curve].map((point) => `${x(point.coverage)},${y(point.expected_precision)}`);
-  const reached = curve.find((point) => point.coverage >= coverage) ?? curve.at(-1);
+  const after = curve.find((point) => point.coverage >= coverage) ?? curve.at(-1);
+  const before = curve.findLast((point) => point.coverage < coverage) ?? after;
+  const between = after === before ? 0 : (coverage - before.coverage) / (after.coverage - before.coverage);
+  const reached = before.expected_precision + between * (after.expected_precision - before.expected_precision);
   const label = `Expected precision against the share of nodes accepted; ${percent(coverage)} at ${level(wanted)}`;
   return svg("svg.chart", { viewBox: "0 0 425 278", role: "img", "aria-label": label },
     levels.map((value) => [across("grid", value), svg("text", { x: BOX.left - 5, y: y(value) + 4, "text-anchor": "end" }, level(value))]),
@@ -74,5 +77,5 @@ function curveChart(curve, wanted, coverage) {
     svg("rect.taken", { x: BOX.left, y: BOX.top, width: x(coverage) - BOX.left, height: BOX.bottom - BOX.top }),
     across("wanted", wanted),
     svg("polyline.curve", { points: points.join(" ") }),
-    coverage > 0 && svg("circle.point", { cx: x(coverage), cy: y(reached.expected_precision), r: 6 }));
+    coverage > 0 && svg("circle.point", { cx: x(coverage), cy: y(reached), r: 6 }));
 }

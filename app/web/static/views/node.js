@@ -23,21 +23,23 @@ export async function nodeTab(job, report, id) {
       items.length > 0 && h("div.row", h("span.muted", "Worth a look:"), items.map((item) => nodeLink(job, item.id))));
   }
   try {
-    return [search, describe(job, await get(path`jobs/${job.id}/nodes/${id}`))];
+    return [search, describe(job, report, await get(path`jobs/${job.id}/nodes/${id}`))];
   } catch (error) {
     if (error.status !== 404) throw error;
     return [search, h("div", { role: "alert" }, notice("bad", error.message))];
   }
 }
 
-function describe(job, node) {
+function describe(job, { classes }, node) {
   const { neighbours, degree } = node;
   const present = [...new Set([node, ...neighbours].map(({ predicted }) => predicted))];
-  const colour = (name) => ({ "--colour": COLOURS[present.indexOf(name)] ?? OTHER });
+  // A class keeps its colour from node to node, unless there are more classes than colours.
+  const coloured = classes.length <= COLOURS.length ? classes.map(({ name }) => name) : present;
+  const colour = (name) => ({ "--colour": COLOURS[coloured.indexOf(name)] ?? OTHER });
   const named = (name) => h("span", h("span.dot", colour(name)), name);
   const likeliest = Object.entries(node.probs).toSorted((a, b) => b[1] - a[1]).slice(0, MOST_CLASSES);
   return [
-    tiles(["Predicted", node.predicted], ["Confidence", percent(node.confidence), "that the prediction is right"],
+    tiles(["Predicted", node.predicted, node.p_unknown > 0.5 && "but it is likely of no known class"], ["Confidence", percent(node.confidence), "that the prediction is right"],
       ["Unknown", percent(node.p_unknown), "that it is of no known class"], node.label !== null && ["Given label", node.label]),
     h("div.halves",
       card(`${node.id} and its ${counted(degree, "neighbour")}`, picture(job, node, colour),

@@ -48,11 +48,20 @@ export async function reportTab(job, report) {
   ];
 }
 
+/** The server draws a plot when it is asked for, so a folded one waits to be opened. */
+function folded(title, draw) {
+  const details = h("details", h("summary", title));
+  details.addEventListener("toggle", () => details.append(draw() || "There is nothing to show."), { once: true });
+  return details;
+}
+
 function calibrationCard({ metrics, comparison, gains, evaluated_on: scoredOn }, figure) {
   function verdict(gain) {
     if (!gain) return null;
     const [low, high] = Math.abs(gain.nll) < LEAST_GAIN ? [0, 0] : gain.nll_interval;
-    return low > 0 ? badge("good", "better") : high < 0 ? badge("bad", "worse") : h("span.muted", "no clear difference");
+    if (low <= 0 && high >= 0) return h("span.muted", "no clear difference");
+    const ours = "gerdq" in comparison ? "learned weights are" : "this job is";
+    return low > 0 ? badge("good", `${ours} better`) : badge("bad", `${ours} worse`);
   }
   const rows = [...Object.entries(comparison).map(([name, row]) => ({ ...row, title: CONTROLS[name] ?? name, gain: gains[name] })),
     { ...metrics, title: h("strong", "This job") }];
@@ -65,9 +74,9 @@ function calibrationCard({ metrics, comparison, gains, evaluated_on: scoredOn },
       ["Accuracy", (row) => percent(row.accuracy), "number"],
       ["ECE", (row) => [percent(row.ece), h("small.optional", span(row.ece_interval))], "number"],
       ["Log loss", (row) => decimal(row.nll), "number"],
-      [`${"gerdq" in comparison ? "The learned weights are" : "This job is"}, in log loss`, (row) => verdict(row.gain), "number"],
+      ["Verdict on log loss", (row) => verdict(row.gain), "number"],
     ], rows),
-    h("details", h("summary", "Entropy of the predictions"), figure("entropy")));
+    folded("Entropy of the predictions", () => figure("entropy")));
 }
 
 function unknownCard(job, { clusters }, figure) {
@@ -77,7 +86,7 @@ function unknownCard(job, { clusters }, figure) {
     clusters.length > 0 && [h("h3", "Groups that may be new classes"), table("Groups", [
       ["Nodes", (group) => number(group.size)],
       ["Most like", (group) => group.nearest_class],
-      ["Typical features", (group) => group.features.join(", "), "optional"],
+      clusters.some(({ features }) => features.length) && ["Typical features", (group) => group.features.join(", "), "optional"],
       ["Examples", (group) => h("div.row", group.examples.map((id) => nodeLink(job, id)))],
     ], clusters)],
     figure("all-nodes"));
@@ -91,7 +100,7 @@ function edgeCard(job, { verdict, lowered_share: lowered, most_lowered: edges, e
       ["Neighbour", (edge) => [nodeLink(job, edge.target), h("small", edge.target_class)]],
       ["Multiplier", (edge) => decimal(edge.multiplier), "number"],
     ], edges)),
-    episodes.length > 0 && h("details", h("summary", "Training, episode by episode"), figure("training")));
+    episodes.length > 0 && folded("Training, episode by episode", () => figure("training")));
 }
 
 function driftCard(drift) {

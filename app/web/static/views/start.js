@@ -6,9 +6,9 @@ import { jobTitle, shortId, when } from "../format.js";
 import { alertBox, card, field, go, select } from "../widgets.js";
 import { graphNames } from "./jobs.js";
 
-const BLANK = ["", "As the preset says"];
+const BLANK = ["", "Default"];
 const CHOICES = {
-  preset: [["", "default"], "paper", "reference"],
+  preset: [BLANK, "paper", "reference"],
   backbone: [BLANK, "gcn", "sage", "gat", "st-gcn", "hyperu", "gkde", "oodgat"],
   reweighter: [BLANK, "gerdq", "none", "uniform", "random"],
   calibrator: [BLANK, "auto", "none", "temperature", "vector", "ets", "cagcn", "cagcn-st", "gats", "gets", "wats"],
@@ -17,7 +17,7 @@ const CHOICES = {
 const KINDS = [["", "Choose…"], ["logits", "Logits"], ["log_probs", "Log probabilities"], ["probs", "Probabilities"]];
 
 const choice = (name, label, hint) => field(label, select({ name }, CHOICES[name]), hint);
-const whole = (name, label, min) => field(label, h("input", { name, type: "number", min }));
+const whole = (name, label, min) => field(label, h("input", { name, type: "number", min, placeholder: "Default" }));
 
 function moreSettings(graph, ...own) {
   const box = (name) => h("label.check", h("input", { type: "checkbox", name: "unknown_classes", value: name }), name);

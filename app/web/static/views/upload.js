@@ -1,6 +1,6 @@
 // Choosing files, seeing how they are read, and uploading them.
 
-import { path, upload } from "../api.js";
+import { blob, path, upload } from "../api.js";
 import { fill, h } from "../dom.js";
 import { bytes } from "../format.js";
 import { alertBox, button, card, field, go, notice, select, table, warnings } from "../widgets.js";
@@ -24,11 +24,11 @@ async function guessPart(file, alone) {
   return alone || /(source|src|from|_start|start_id).*(target|dst|to|_end|end_id)/.test(header) ? "edges" : "nodes";
 }
 
-function dropZone(add, signal) {
+function dropZone(add, example, signal) {
   const input = h("input", { type: "file", multiple: true, hidden: true, onchange: () => take(input.files) });
   const zone = h("div.drop", h("strong", "Drop a node table and an edge table here"),
     h("small", "CSV, Parquet, Excel or JSON Lines; or one GraphML, GML or .npz file"),
-    button("Choose files", () => input.click()), input);
+    button("Choose files", () => input.click()), input, example);
   function take(files) {
     add([...files]);
     input.value = "";
@@ -51,7 +51,13 @@ export function uploadCard(signal) {
   const [files, outcome, alert] = [h("div.stack"), h("div.stack", { "aria-live": "polite" }), alertBox()];
   const [name, progress] = [h("input", { maxlength: 200 }), h("progress", { hidden: true, "aria-label": "Upload" })];
   const columns = new Columns(changed);
-  const zone = dropZone(add, signal);
+  const example = button("or try an example", async () => {
+    const fetched = async (file) => new File([await blob(`static/example/${file}`)], file);
+    name.value = "Example";
+    add(await Promise.all(["nodes.csv", "edges.csv"].map(fetched)));
+    zone.querySelector("button").focus();
+  }, "link");
+  const zone = dropZone(add, example, signal);
   const send = h("button.primary", { onclick: alert.run(store) }, "Upload graph");
   const rest = h("div.stack", { hidden: true }, files, outcome, columns.element,
     h("div.row.bottom", field("Name", name), send), progress, alert);
@@ -68,6 +74,7 @@ export function uploadCard(signal) {
   function changed() {
     checking?.abort();
     rest.hidden = !chosen.length;
+    example.hidden = !rest.hidden;
     zone.classList.toggle("filled", !rest.hidden);
     name.placeholder = (chosen.find(({ part }) => part === "nodes") ?? chosen[0])?.file.name ?? "";
     fill(files, fileTable());
