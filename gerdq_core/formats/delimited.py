@@ -89,7 +89,8 @@ def _without_comments(table: Table) -> Table:
 
 def head(source: Source) -> list[str]:
     """The lines down to the last of the first HEAD_ROWS that are neither comments nor blank."""
-    lines, rows = [], 0
+    lines: list[str] = []
+    rows = 0
     with source.path.open(encoding="utf-8-sig", errors="replace") as stream:
         while rows < HEAD_ROWS and len(lines) < 10_000 and (line := stream.readline(_LONGEST_ROW)):
             if len(line) == _LONGEST_ROW:

@@ -45,7 +45,7 @@ class SplitColumns:
 
     def read(self, n_rows: int) -> IntArray:
         """Each row's `Split`."""
-        split = np.zeros(n_rows, np.int8)
+        split: IntArray = np.zeros(n_rows, np.int8)
         if self.split:
             split = _keywords(self.split, _SPLITS, "a split; write train, val or test, or leave it blank")
         for part, column in zip(MASKED, self.masks, strict=True):

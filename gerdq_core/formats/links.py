@@ -43,7 +43,7 @@ def table_links(table: Table, spaces: bool, reading: Reading) -> Links:
         weight = _unnamed_weight(table, [source, target, *ignored], reading)
     roles: dict[Column | None, Role] = {source: "source", target: "target", weight: "weight"}
     reading.columns += [column.used_as(roles.get(column, "ignored")) for column in table.columns]
-    weights = np.ones(len(table))
+    weights: FloatArray = np.ones(len(table))
     if weight and table.properties:
         rows = np.flatnonzero(~weight.blank)
         weights[rows] = _weights(weight.take(rows), reading)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 
-from gerdq_core.arrays import IntArray
+from gerdq_core.arrays import FloatArray, IntArray
 from gerdq_core.errors import InputError
 from gerdq_core.formats.delimited import SPACES, Layout, head, read_rows
 from gerdq_core.formats.files import File
@@ -28,7 +28,7 @@ class Entries:
     locate: Locate
 
     def matrix(self, reading: Reading) -> sp.coo_array:
-        values = np.ones(len(self.row))
+        values: FloatArray = np.ones(len(self.row))
         if self.values:
             numbers = read_numbers(self.values, reading)
             if numbers.stray.any():

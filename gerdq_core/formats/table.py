@@ -163,7 +163,7 @@ def stack(columns: Sequence[Column | None], lengths: Sequence[int]) -> Column:
         return present[0]
     alike = len({column.cells.type for column in present}) == 1
     kind = present[0].cells.type if alike else pa.string()
-    chunks = []
+    chunks: list[pa.Array] = []
     for column, length in zip(columns, lengths, strict=True):
         chunks += [pa.nulls(length, kind)] if column is None else (column.cells if alike else column.text).chunks
     starts = np.cumsum([0, *lengths])
