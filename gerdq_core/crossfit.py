@@ -81,14 +81,22 @@ class CrossFit:
         """Which of `losses` belong to the other folds."""
         return np.concatenate([np.full(len(one.y), number != fold) for number, one in enumerate(self.folds)])
 
-    def logits(self, held_out_from: "CrossFit | None" = None) -> FloatArray:
-        """[N, C]: the mean over the folds, but out of fold on held-out nodes, whose rows another fit may give."""
-        logits = mean_logits(self.networks, self.edges)
+    def logits(self, nodes: IntArray | None = None, held_out_from: "CrossFit | None" = None) -> FloatArray:
+        """[N, C]: the mean over the folds, but out of fold on held-out nodes, whose rows another fit may give.
+
+        With `nodes`, the other rows that are not held out are left at 0.
+        """
+        if nodes is None:
+            logits = mean_logits(self.networks, self.edges)
+        else:
+            logits = np.zeros((self.edges[0].n_nodes, self.held_out_logits[0].shape[1]), np.float32)
+            if len(nodes):
+                logits[nodes] = mean_logits(self.networks, self.edges, nodes)
         for fold, rows in zip(self.folds, (held_out_from or self).held_out_logits, strict=True):
             logits[fold.held_out] = rows
         return logits
 
 
-def mean_logits(networks: Sequence[Network], edges: Sequence[Edges]) -> FloatArray:
-    each = (network.logits(weighted) for network, weighted in zip(networks, edges, strict=True))
+def mean_logits(networks: Sequence[Network], edges: Sequence[Edges], nodes: IntArray | None = None) -> FloatArray:
+    each = (network.logits(weighted, nodes) for network, weighted in zip(networks, edges, strict=True))
     return reduce(np.add, each) / len(networks)

@@ -87,7 +87,8 @@ class Findings:
     Shapes:
         multiplier: [E] one for each of `graph.edges`; None when the job has no edges to give.
         controls: [N, C] class probabilities of each comparison row that was measured, among `raw`,
-            `temperature`, `uniform`, `shuffled` and `gerdq`; out of fold on `predictions.held_out`.
+            `temperature`, `uniform`, `shuffled` and `gerdq`; out of fold on `predictions.held_out`. Only `raw`
+            need have rows for nodes that are neither held out nor tested.
 
     `cross_fitted` tells whether the held-out rows come from cross-validation, or from one validation set
     that also chose the episode or fitted the calibrator. `methods` names what ran, with `auto` resolved.

@@ -1,5 +1,6 @@
 """Threads and devices."""
 
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -13,6 +14,7 @@ from gerdq_core.errors import ResourceError
 
 Item = TypeVar("Item")
 Output = TypeVar("Output")
+_local = threading.local()
 
 
 @cache
@@ -26,12 +28,16 @@ def use_threads(count: int) -> None:
     _pools().limit(limits=count, user_api="blas")
 
 
+def _mark_worker() -> None:
+    _local.is_worker = True
+
+
 def side_by_side(work: Callable[[Item], Output], items: Sequence[Item]) -> list[Output]:
-    """Map `work`, which must release the GIL to gain, over the process's threads: one thread for each item."""
+    """Map `work`, which must release the GIL, over the process's threads: one thread for each item, never nested."""
     threads = min(torch.get_num_threads(), len(items))
-    if threads <= 1:
+    if threads <= 1 or getattr(_local, "is_worker", False):
         return [work(item) for item in items]
-    with _pools().limit(limits=1, user_api="blas"), ThreadPoolExecutor(threads) as pool:
+    with _pools().limit(limits=1, user_api="blas"), ThreadPoolExecutor(threads, initializer=_mark_worker) as pool:
         return list(pool.map(work, items))
 
 

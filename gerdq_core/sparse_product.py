@@ -14,6 +14,9 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from gerdq_core.arrays import FloatArray, IntArray, Matrix
+from gerdq_core.runtime import side_by_side
+
+_TERMS_FOR_A_THREAD = 1 << 20
 
 
 def _strip(width: int) -> Any:
@@ -100,5 +103,11 @@ def product(matrix: Matrix, dense: FloatArray) -> FloatArray:
     out = aligned(matrix.shape[0], dense.shape[1])
     if isinstance(matrix, np.ndarray):
         return np.matmul(matrix, dense, out=out)
-    multiply_into(*parts(matrix.tocsr()), dense, out)
+    indptr, indices, data = parts(matrix.tocsr())
+
+    def fill(rows: slice) -> None:
+        multiply_into(indptr[rows.start : rows.stop + 1], indices, data, dense, out[rows])
+
+    step = max(1, len(out) * _TERMS_FOR_A_THREAD // max(len(data), 1))
+    side_by_side(fill, [slice(start, start + step) for start in range(0, len(out), step)])
     return out

@@ -4,8 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gerdq_core.arrays import FloatArray, IntArray
+from gerdq_core.arrays import BoolArray, FloatArray, IntArray
 from gerdq_core.predictions import Predictions
+
+
+def is_worth_accepting(confidence: FloatArray, precision: float) -> BoolArray:
+    """Precision is an average, so sure nodes could carry hopeless ones in. Below half the target, none gets in."""
+    return confidence >= precision / 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,5 +45,7 @@ class Ranking:
     def estimate(self, precision: float) -> float | None:
         """The loosest threshold at which the model expects this precision. Tied nodes go in or out together."""
         last_of_tie = np.append(self.confidence[1:] < self.confidence[:-1], True)
-        enough = np.flatnonzero(last_of_tie & (self.precision >= precision - 1e-12))
+        enough = np.flatnonzero(
+            last_of_tie & (self.precision >= precision - 1e-12) & is_worth_accepting(self.confidence, precision)
+        )
         return float(self.confidence[enough[-1]]) if len(enough) else None

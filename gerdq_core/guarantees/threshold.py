@@ -8,7 +8,7 @@ from scipy.special import bdtr
 from gerdq_core.arrays import BoolArray, FloatArray, IntArray
 from gerdq_core.guarantees.audit import UNANSWERED, Audit, require_share
 from gerdq_core.guarantees.planning import AuditPlan, fewest_labels, first_share, plan_audit
-from gerdq_core.guarantees.ranking import Ranking
+from gerdq_core.guarantees.ranking import Ranking, is_worth_accepting
 from gerdq_core.guarantees.wording import counted, cutoff, level, percent
 from gerdq_core.metrics.uncertainty import rate_lower_bound
 from gerdq_core.predictions import Predictions
@@ -60,6 +60,7 @@ def find_threshold(
     ladder = ranking.thresholds(np.append(np.arange(start, 1, 0.02), 1), pool)
     if whole := len(audit.nodes) == pool:
         ladder = np.unique(ranking.confidence[ranking.accepted(ladder[0]) - 1 : pool])[::-1]
+    ladder = ladder[: max(1, int(is_worth_accepting(ladder, precision).sum()))]
     labels, right = tally(predictions.confidence[audit.nodes], audit.correct(predictions), ladder)
     proof = (_prove_by_count if whole else _prove_by_test)(labels, right, precision, delta)
     if proof is None:

@@ -36,8 +36,14 @@ class _Contest:
 
 
 def train_crossfitted(
-    inputs: Inputs, backbone: Backbone, supervision: Supervision, config: JobConfig, progress: Progress
+    inputs: Inputs,
+    backbone: Backbone,
+    supervision: Supervision,
+    tested: IntArray,
+    config: JobConfig,
+    progress: Progress,
 ) -> Trained:
+    """The controls, but for `raw`, are computed on the labelled nodes and on `tested` alone."""
     edges, labelled = inputs.graph.edges, supervision.labelled
     folds = make_folds(supervision.y, labelled, config.training.folds, config.seed)
     progress("training", 0)
@@ -63,15 +69,16 @@ def train_crossfitted(
         multiplier, final = np.ones(len(edges), np.float32), contest.fits["none"]
     logits = final.logits(held_out_from=contest.fits[choice])
 
-    def control(name: Choice) -> FloatArray:
-        return logits if name == choice else contest.fits[name].logits()
+    def control(name: Choice, nodes: IntArray | None) -> FloatArray:
+        return logits if name == choice else contest.fits[name].logits(nodes)
 
-    controls = {"raw": control("none")}
+    controls = {"raw": control("none", None)}
     if config.controls:
         progress("measuring the controls", 0.85)
-        controls["uniform"] = control("uniform")
-        controls["shuffled"] = CrossFit.train(backbone, edges.scaled(rng.permutation(contest.learned)), folds).logits()
-        controls["gerdq"] = control("learned")
+        shuffled = CrossFit.train(backbone, edges.scaled(rng.permutation(contest.learned)), folds)
+        controls["uniform"] = control("uniform", tested)
+        controls["shuffled"] = shuffled.logits(tested)
+        controls["gerdq"] = control("learned", tested)
     reweighting = Reweighting(
         applied=choice != "none",
         choice=choice,

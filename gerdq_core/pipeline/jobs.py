@@ -37,8 +37,12 @@ def run_gerdq(
     name = OWN_MODULE if own else "gcn" if config.backbone == "auto" else config.backbone
     create = own or partial(backbones.create, name)
     backbone = create(inputs.x, len(supervision.classes), config.training, inputs.device)
-    train = train_crossfitted if config.preset == "default" else train_as_published
-    trained = train(inputs, backbone, supervision, config, within(progress, 0.02, 0.85))
+    if config.preset == "default":
+        trained = train_crossfitted(
+            inputs, backbone, supervision, task.test.nodes, config, within(progress, 0.02, 0.85)
+        )
+    else:
+        trained = train_as_published(inputs, backbone, supervision, config, within(progress, 0.02, 0.85))
     methods = {"preset": config.preset, "backbone": name, "reweighter": config.reweighter}
     confidence = make_confident(inputs, trained, supervision, config, methods, within(progress, 0.85, 0.97))
 

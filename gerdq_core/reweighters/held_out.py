@@ -25,7 +25,7 @@ from gerdq_core.reweighters.episodes import Standing, candidate_edges
 from gerdq_core.reweighters.ladder import EdgeStates, Walk, multiplier_at, pooled
 from gerdq_core.reweighters.replay import Transitions
 
-_MOVE_COST = 0.1
+_MOVE_COST = 0.12
 """An edge stays put unless the evidence leans this far one way."""
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import scipy.sparse as sp
 import torch
 
 from gerdq_core.arrays import FloatArray, IntArray, Matrix, State
@@ -24,6 +25,7 @@ class Gcn:
         self._x, self._n_classes, self._device = x, n_classes, device
         self._schedule, self._max_neighbours = Schedule.of(settings), settings.max_neighbours
         self._projection: tuple[FloatArray, FloatArray] | None = None
+        self._normalised: tuple[Edges, sp.csr_array] | None = None
 
     def train(self, edges: Edges, lessons: Sequence[Lesson]) -> list["GcnNetwork"]:
         if self._device.type == "cpu":
@@ -52,6 +54,13 @@ class Gcn:
             last = self._projection = (w1, product(self._x, w1))
         return last[1]
 
+    def normalise(self, edges: Edges) -> sp.csr_array:
+        """Â. The last one is kept, since the folds' networks read the same weights one after another."""
+        last = self._normalised
+        if last is None or last[0] is not edges:
+            last = self._normalised = (edges, normalised_rows(edges, np.arange(edges.n_nodes)))
+        return last[1]
+
     def _start(self, lesson: Lesson) -> Parameters:
         return Parameters.glorot(self._x.shape[1], self._schedule.hidden, self._n_classes, lesson.seed)
 
@@ -70,7 +79,7 @@ class GcnNetwork:
 
     def logits(self, edges: Edges, nodes: IntArray | None = None) -> FloatArray:
         if nodes is None:
-            first = second = normalised_rows(edges, np.arange(edges.n_nodes))
+            first = second = self.backbone.normalise(edges)
         else:
             field = Field.around(edges, nodes)
             first, second = field.first, field.second

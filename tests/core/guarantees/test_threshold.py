@@ -154,3 +154,13 @@ def test_a_suggested_floor_never_lies_above_every_node():
         top = np.nextafter(hundredths / 100, 0)
         plan = find_threshold(with_confidence([top] * 500 + [0] * 2000), 0.22).next_audit
         assert 0 < plan.min_confidence <= top
+
+
+def test_sure_nodes_do_not_carry_hopeless_ones_in():
+    confidence = np.r_[np.full(950, 0.999), np.linspace(0.01, 0.001, 50)]
+    predictions = with_confidence(confidence)
+
+    for audit in (None, audited(predictions, confidence > 0.5, 400)):
+        found = find_threshold(predictions, 0.9, audit=audit)
+
+        assert (found.certified, found.accepted) == (audit is not None, 950)
