@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable, Iterator
-from itertools import count
 from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import quote
@@ -89,7 +88,8 @@ class Connection:
     def _send(
         self, method: str, path: str, repeatable: bool, read: Callable[[httpx.Response], Reply], **request: Any
     ) -> Reply:
-        for attempt in count():
+        attempt = 0
+        while True:
             pause, last = 0.25 * 2 ** min(attempt, 10), attempt >= self._retries
             try:
                 with self._http.stream(method, path, **request) as response:
@@ -105,7 +105,7 @@ class Connection:
                     advice = "Is `gerdq serve` running there?" if harmless else "The request may have been carried out."
                     raise Unreachable(f"No answer from {self._shown} ({error!r}). {advice}") from error
             time.sleep(min(pause, _LONGEST_PAUSE))
-        raise AssertionError
+            attempt += 1
 
     def _json(self, response: httpx.Response) -> Any:
         if not response.headers.get("Content-Type", "").startswith("application/json"):

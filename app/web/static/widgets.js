@@ -10,7 +10,11 @@ export const heading = (text) => h("h1", { tabindex: -1 }, text);
 export const notice = (tone, ...content) => h(`div.notice.${tone}`, content);
 export const badge = (tone, text) => h(`span.badge.${tone}`, text);
 export const bar = (share) => h("span.bar", { "--share": `${100 * share}%` });
-export const list = (lines) => h("ul", lines.map((line) => h("li", line)));
+export const list = (lines) =>
+  h(
+    "ul",
+    lines.map((line) => h("li", line)),
+  );
 export const warnings = (lines) => lines.length > 0 && notice("warn", lines.length > 1 ? list(lines) : lines);
 export const nodeLink = (job, id) => h("a", { href: path`#/jobs/${job.id}/node/${id}` }, id);
 export const scrolling = (label, ...content) => h("div.scroll", { role: "group", "aria-label": label }, content);
@@ -30,21 +34,41 @@ export function tiles(...items) {
 export function table(label, columns, items) {
   const cells = (tag, attributes, content) =>
     columns.filter(Boolean).map((column) => h([tag, ...column.slice(2)].join("."), attributes, content(column)));
-  const head = h("thead", h("tr", cells("th", { scope: "col" }, ([name]) => name)));
-  const rows = items.map((item) => h("tr", cells("td", {}, ([, cell]) => cell(item))));
+  const head = h(
+    "thead",
+    h(
+      "tr",
+      cells("th", { scope: "col" }, ([name]) => name),
+    ),
+  );
+  const rows = items.map((item) =>
+    h(
+      "tr",
+      cells("td", {}, ([, cell]) => cell(item)),
+    ),
+  );
   return scrolling(label, h("table", head, h("tbody", rows)));
 }
 
 export function field(label, control, hint) {
   control.id = `field-${++fields}`;
   if (hint) control.setAttribute("aria-describedby", `${control.id}-hint`);
-  return h("div.field", h("label", { for: control.id }, label), control, hint && h("small", { id: `${control.id}-hint` }, hint));
+  return h(
+    "div.field",
+    h("label", { for: control.id }, label),
+    control,
+    hint && h("small", { id: `${control.id}-hint` }, hint),
+  );
 }
 
 /** Each choice is [value, wording], or one string for both. */
 export function select(attributes, choices, chosen) {
   const pairs = choices.map((choice) => (Array.isArray(choice) ? choice : [choice, choice]));
-  return h("select", attributes, pairs.map(([value, text]) => h("option", { value, selected: value === chosen }, text)));
+  return h(
+    "select",
+    attributes,
+    pairs.map(([value, text]) => h("option", { value, selected: value === chosen }, text)),
+  );
 }
 
 /** A place for errors. `alert.run(work)` makes a handler that runs one call at a time, and shows its failure there. */

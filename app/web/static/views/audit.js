@@ -19,29 +19,53 @@ export async function auditTab(job, report, id) {
   const least = h("input", { type: "number", min: 0, max: 1, step: "any", required: true, value: plan.min_confidence });
   const alert = alertBox();
   const onsubmit = alert.run(() => drawAudit(job, { size: size.valueAsNumber, min_confidence: least.valueAsNumber }));
-  const earlier = (audits) => audits.length > 0 && card("Audits of this job", table("Audits", [
-    ["Drawn", (audit) => h("a", { href: path`#/jobs/${job.id}/audit/${audit.id}` }, when(audit.created_at))],
-    ["Nodes", (audit) => number(audit.size), "number"],
-    ["Least confidence", (audit) => audit.min_confidence, "number", "optional"],
-    ["State", (audit) => (audit.answered ? badge("good", "answered") : badge("warn", "open")), "number"],
-  ], audits));
+  const earlier = (audits) =>
+    audits.length > 0 &&
+    card(
+      "Audits of this job",
+      table(
+        "Audits",
+        [
+          ["Drawn", (audit) => h("a", { href: path`#/jobs/${job.id}/audit/${audit.id}` }, when(audit.created_at))],
+          ["Nodes", (audit) => number(audit.size), "number"],
+          ["Least confidence", (audit) => audit.min_confidence, "number", "optional"],
+          ["State", (audit) => (audit.answered ? badge("good", "answered") : badge("warn", "open")), "number"],
+        ],
+        audits,
+      ),
+    );
   return [
     report.audit && card("What the newest audit found", findings(job, report.audit)),
-    card("Turn the estimate into a proof",
-      h("p.muted", "An audit is a random sample of nodes that you label yourself. It can prove the precision of a threshold."),
-      h("form.stack", { onsubmit },
-        h("div.fields", field("Nodes to label", size), field("Least confidence", least, "The audit speaks only for nodes above it.")),
-        h("div", h("button.primary", "Draw audit")), alert)),
+    card(
+      "Turn the estimate into a proof",
+      h(
+        "p.muted",
+        "An audit is a random sample of nodes that you label yourself. It can prove the precision of a threshold.",
+      ),
+      h(
+        "form.stack",
+        { onsubmit },
+        h(
+          "div.fields",
+          field("Nodes to label", size),
+          field("Least confidence", least, "The audit speaks only for nodes above it."),
+        ),
+        h("div", h("button.primary", "Draw audit")),
+        alert,
+      ),
+    ),
     await paged(path`jobs/${job.id}/audits`, {}, earlier),
   ];
 }
 
 function findings(job, { n, missing, metrics }) {
   return [
-    tiles(["Predictions that were right", percent(metrics.accuracy), span(metrics.accuracy_interval)],
+    tiles(
+      ["Predictions that were right", percent(metrics.accuracy), span(metrics.accuracy_interval)],
       ["The job expected", percent(metrics.confidence)],
       ["Unknown nodes", number(metrics.unknown), `of ${number(n)}`],
-      missing > 0 && ["Not answered", number(missing), "each counts as an error"]),
+      missing > 0 && ["Not answered", number(missing), "each counts as an error"],
+    ),
     h("p", h("a", { href: path`#/jobs/${job.id}/accept` }, "See what this proves")),
   ];
 }
@@ -64,37 +88,80 @@ function answering(job, report, audit) {
       await send(labelFile(draft));
     }
   });
-  return fill(view,
+  return fill(
+    view,
     questions(audit.nodes, labelChoices(report), draft, sendDraft),
     alert,
-    card("Or answer in a spreadsheet",
-      h("div", button("Download the sheet", alert.run(() => download(`${url}/sheet`, "audit.csv")))),
-      h("form.row.bottom", { onsubmit: alert.run(() => send(sheet.files[0])) },
-        field("The filled-in sheet", sheet), h("button", "Send sheet"))));
+    card(
+      "Or answer in a spreadsheet",
+      h(
+        "div",
+        button(
+          "Download the sheet",
+          alert.run(() => download(`${url}/sheet`, "audit.csv")),
+        ),
+      ),
+      h(
+        "form.row.bottom",
+        { onsubmit: alert.run(() => send(sheet.files[0])) },
+        field("The filled-in sheet", sheet),
+        h("button", "Send sheet"),
+      ),
+    ),
+  );
 }
 
 /** One node at a time. Keys 1 to 9 choose a class, 0 chooses none, and the arrows move. */
 function questions(nodes, choices, draft, send) {
   const keys = choices.map((_, k) => (k === choices.length - 1 ? "0" : k < 9 ? String(k + 1) : null));
   const [question, controls] = [h("div", { "aria-live": "polite" }), h("div.stack")];
-  const box = h("section.card", { tabindex: -1, "data-focus": true, onkeydown }, h("h2", "What is this node?"), question, controls);
-  let at = Math.max(0, nodes.findIndex((id) => !draft.has(id)));
+  const box = h(
+    "section.card",
+    { tabindex: -1, "data-focus": true, onkeydown },
+    h("h2", "What is this node?"),
+    question,
+    controls,
+  );
+  let at = Math.max(
+    0,
+    nodes.findIndex((id) => !draft.has(id)),
+  );
 
   function moveTo(position) {
     at = Math.min(Math.max(position, 0), nodes.length - 1);
-    const option = ([label, wording], k) => h("button", {
-      "data-key": `choice-${k}`, "aria-pressed": String(draft.get(nodes[at]) === label), "aria-keyshortcuts": keys[k], onclick: () => give(k),
-    }, keys[k] && h("kbd", { "aria-hidden": "true" }, keys[k]), wording);
+    const option = ([label, wording], k) =>
+      h(
+        "button",
+        {
+          "data-key": `choice-${k}`,
+          "aria-pressed": String(draft.get(nodes[at]) === label),
+          "aria-keyshortcuts": keys[k],
+          onclick: () => give(k),
+        },
+        keys[k] && h("kbd", { "aria-hidden": "true" }, keys[k]),
+        wording,
+      );
     const step = (text, by) => h("button", { "data-key": text, onclick: () => moveTo(at + by) }, text);
     fill(question, h("small", `Node ${number(at + 1)} of ${number(nodes.length)}`), h("p.big", nodes[at]));
-    fill(controls,
+    fill(
+      controls,
       h("div.choices", choices.map(option)),
       h("progress", { max: nodes.length, value: draft.size, "aria-label": "Answered" }),
-      h("div.row.apart",
+      h(
+        "div.row.apart",
         h("div.row", step("Back", -1), step("Next", 1), h("span.muted", `${number(draft.size)} answered`)),
-        h(draft.size === nodes.length ? "button.primary" : "button", { "data-key": "send", disabled: !draft.size, onclick: send }, "Send answers")),
-      h("small", "Look the node up in your own records: the prediction is hidden, so that it cannot sway you. ",
-        "Your answers stay in this browser until you send them."));
+        h(
+          draft.size === nodes.length ? "button.primary" : "button",
+          { "data-key": "send", disabled: !draft.size, onclick: send },
+          "Send answers",
+        ),
+      ),
+      h(
+        "small",
+        "Look the node up in your own records: the prediction is hidden, so that it cannot sway you. ",
+        "Your answers stay in this browser until you send them.",
+      ),
+    );
   }
 
   function give(k) {

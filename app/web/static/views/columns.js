@@ -5,9 +5,19 @@ import { number } from "../format.js";
 import { field, select, table } from "../widgets.js";
 
 export const ROLES = {
-  id: "Node id", label: "Class", split: "Split", source: "Edge source", target: "Edge target", weight: "Edge weight",
-  number: "Feature: number", list: "Feature: list", category: "Feature: category", matrix: "Feature matrix",
-  feature: "Feature", text: "Free text", ignored: "Left out",
+  id: "Node id",
+  label: "Class",
+  split: "Split",
+  source: "Edge source",
+  target: "Edge target",
+  weight: "Edge weight",
+  number: "Feature: number",
+  list: "Feature: list",
+  category: "Feature: category",
+  matrix: "Feature matrix",
+  feature: "Feature",
+  text: "Free text",
+  ignored: "Left out",
 };
 const FEATURES = ["number", "list", "category"];
 const OFFERED = {
@@ -17,8 +27,16 @@ const OFFERED = {
   graph: ["label", "feature", "text", "ignored"],
 };
 const SINGLE = ["id", "label", "source", "target", "weight"];
-const LISTS = { feature_columns: "Only these features", text_columns: "Free text columns", ignore_columns: "Columns to leave out" };
-const YES_OR_NO = [["", "Work it out"], ["true", "Yes"], ["false", "No"]];
+const LISTS = {
+  feature_columns: "Only these features",
+  text_columns: "Free text columns",
+  ignore_columns: "Columns to leave out",
+};
+const YES_OR_NO = [
+  ["", "Work it out"],
+  ["true", "Yes"],
+  ["false", "No"],
+];
 const FIRST_ROWS = 8;
 const MOST_ROWS = 300;
 
@@ -32,7 +50,12 @@ export class Columns {
   #rows = FIRST_ROWS;
   #table = h("div.stack");
   #fields = h("div.fields");
-  #search = h("input", { type: "search", "aria-label": "Find a column", placeholder: "Find a column", oninput: () => this.#draw() });
+  #search = h("input", {
+    type: "search",
+    "aria-label": "Find a column",
+    placeholder: "Find a column",
+    oninput: () => this.#draw(),
+  });
   #title = h("div.row.apart", h("h2", "How the columns were read"), this.#search);
   #details = h("details", h("summary", "Reading options"), this.#fields);
 
@@ -80,15 +103,22 @@ export class Columns {
       this.options = {};
       this.#changed();
     };
-    fill(this.#table,
-      found.length > 0 && table("Columns", [
-        ["Column", (use) => [use.name, h("small", use.file)]],
-        ["Read as", (use) => this.#choice(use)],
-        ["", (use) => h("small", use.detail), "optional"],
-      ], found.slice(0, this.#rows)),
+    fill(
+      this.#table,
+      found.length > 0 &&
+        table(
+          "Columns",
+          [
+            ["Column", (use) => [use.name, h("small", use.file)]],
+            ["Read as", (use) => this.#choice(use)],
+            ["", (use) => h("small", use.detail), "optional"],
+          ],
+          found.slice(0, this.#rows),
+        ),
       found.length > this.#rows &&
         h("div", h("button.link", { onclick: showMore }, `Show more (${number(found.length - this.#rows)} not shown)`)),
-      Object.keys(this.options).length > 0 && h("div", h("button.link", { onclick: undo }, "Undo my corrections")));
+      Object.keys(this.options).length > 0 && h("div", h("button.link", { onclick: undo }, "Undo my corrections")),
+    );
   }
 
   #choice(use) {
@@ -97,7 +127,11 @@ export class Columns {
     const roles = new Set(offered.map((role) => (role === "feature" && FEATURES.includes(use.role) ? use.role : role)));
     const choices = [...roles.add(use.role)].map((role) => [role, ROLES[role]]);
     const onchange = (event) => this.#assign(use, event.target.value);
-    return select({ "aria-label": `Read ${use.name} of ${use.file} as`, "data-key": keyOf(use), onchange }, choices, use.role);
+    return select(
+      { "aria-label": `Read ${use.name} of ${use.file} as`, "data-key": keyOf(use), onchange },
+      choices,
+      use.role,
+    );
   }
 
   #assign(use, role) {
@@ -134,15 +168,34 @@ export class Columns {
       },
     });
     const yesOrNo = (option) => select(bound(option, JSON.parse), YES_OR_NO, String(options[option] ?? ""));
-    const missing = [["", "Refuse the upload"], ["drop", "Drop the edge"], ["add", "Add the node"]];
-    fill(this.#fields,
-      field("An edge to a missing node", select(bound("on_missing_node", String), missing, options.on_missing_node), "on_missing_node"),
+    const missing = [
+      ["", "Refuse the upload"],
+      ["drop", "Drop the edge"],
+      ["add", "Add the node"],
+    ];
+    fill(
+      this.#fields,
+      field(
+        "An edge to a missing node",
+        select(bound("on_missing_node", String), missing, options.on_missing_node),
+        "on_missing_node",
+      ),
       field("The first row is a header", yesOrNo("header"), "header"),
       field("The comma is a decimal mark", yesOrNo("decimal_comma"), "decimal_comma"),
       SINGLE.map((role) => [role, `${role}_column`]).map(([role, option]) =>
-        field(`${ROLES[role]} column`, h("input", { value: options[option], ...bound(option, String) }), option)),
+        field(`${ROLES[role]} column`, h("input", { value: options[option], ...bound(option, String) }), option),
+      ),
       Object.entries(LISTS).map(([option, label]) =>
-        field(label, h("textarea", bound(option, (text) => text.split("\n").filter(Boolean)), options[option]?.join("\n")),
-          `${option}, one on each line`)));
+        field(
+          label,
+          h(
+            "textarea",
+            bound(option, (text) => text.split("\n").filter(Boolean)),
+            options[option]?.join("\n"),
+          ),
+          `${option}, one on each line`,
+        ),
+      ),
+    );
   }
 }

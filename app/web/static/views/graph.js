@@ -32,14 +32,14 @@ export async function graphView(id) {
     paged("jobs", { graph_id: id }, (items) => items.length > 0 && card("Jobs on this graph", jobTable(items))),
   ]);
   return [
-    h("div.row.apart", h("div", heading(graph.name), h("small", `Uploaded ${when(graph.created_at)}`)),
-      button("Delete graph", deleteGraph, "danger")),
-    alert,
+    h("div", heading(graph.name), h("small", `Uploaded ${when(graph.created_at)}`)),
     graphTiles(graph),
     warnings(graph.warnings),
     start,
     jobs,
     card(null, labelForm(graph), columnList(graph)),
+    h("div.row.end", button("Delete graph", deleteGraph, "link.danger")),
+    alert,
   ];
 }
 
@@ -49,18 +49,37 @@ function labelForm(graph) {
     await upload(path`graphs/${graph.id}/labels`, [["labels", file.files[0]]]);
     go(location.hash);
   });
-  return h("details", { open: !graph.labelled }, h("summary", "Upload a new label set"),
-    h("form.stack", { onsubmit },
-      field("Labels", file, "A table of id, label and optional split. Later jobs use it in place of the present labels."),
-      h("div", h("button", "Upload labels")), alert));
+  return h(
+    "details",
+    { open: !graph.labelled },
+    h("summary", "Upload a new label set"),
+    h(
+      "form.stack",
+      { onsubmit },
+      field(
+        "Labels",
+        file,
+        "A table of id, label and optional split. Later jobs use it in place of the present labels.",
+      ),
+      h("div", h("button", "Upload labels")),
+      alert,
+    ),
+  );
 }
 
 function columnList({ columns }) {
   const rest = columns.length - MOST_COLUMNS;
-  return h("details", h("summary", "How the columns were read"),
-    table("Columns", [
-      ["Column", (use) => [use.name, h("small", use.file)]],
-      ["Read as", (use) => [ROLES[use.role], h("small", use.detail)]],
-    ], columns.slice(0, MOST_COLUMNS)),
-    rest > 0 && h("small", `And ${number(rest)} more.`));
+  return h(
+    "details",
+    h("summary", "How the columns were read"),
+    table(
+      "Columns",
+      [
+        ["Column", (use) => [use.name, h("small", use.file)]],
+        ["Read as", (use) => [ROLES[use.role], h("small", use.detail)]],
+      ],
+      columns.slice(0, MOST_COLUMNS),
+    ),
+    rest > 0 && h("small", `And ${number(rest)} more.`),
+  );
 }

@@ -16,8 +16,14 @@ const COLUMNS = [
 
 export async function homeView(signal) {
   return [
-    h("div", heading("Know which predictions to trust"),
-      h("p.muted", "Upload a graph with some labels. Get a calibrated confidence for every node, unknown kinds included.")),
+    h(
+      "div",
+      heading("Know which predictions to trust"),
+      h(
+        "p.muted",
+        "Upload a graph with some labels. Get a calibrated confidence for every node, unknown kinds included.",
+      ),
+    ),
     uploadCard(signal),
     await paged("graphs", {}, (graphs) => graphs.length > 0 && card("Your graphs", table("Graphs", COLUMNS, graphs))),
   ];

@@ -37,29 +37,49 @@ export async function jobView(id, [tab, detail], signal) {
   });
   const cancel = alert.run(() => post(path`jobs/${id}/cancel`));
   return [
-    h("div.row.apart",
-      h("div", h("div.row", heading(jobTitle(job)), state), h("small", graph, ` · ${when(job.created_at)} · ${shortId(id)}`)),
-      isUnfinished(job) ? button("Cancel job", cancel, "danger") : button("Delete job", deleteJob, "danger")),
+    h(
+      "div.row.apart",
+      h(
+        "div",
+        h("div.row", heading(jobTitle(job)), state),
+        h("small", graph, ` · ${when(job.created_at)} · ${shortId(id)}`),
+      ),
+      isUnfinished(job) && button("Cancel job", cancel, "danger"),
+    ),
+    isUnfinished(job)
+      ? progressCard(job, state, signal)
+      : job.state === "succeeded"
+        ? await results(job, TABS.has(tab) ? tab : "report", detail)
+        : card(
+            null,
+            notice(job.error ? "bad" : "warn", job.error ?? "The job was cancelled."),
+            h("a", { href: graph.hash }, "Start another job on this graph"),
+          ),
+    !isUnfinished(job) && h("div.row.end", button("Delete job", deleteJob, "link.danger")),
     alert,
-    isUnfinished(job) ? progressCard(job, state, signal)
-      : job.state === "succeeded" ? await results(job, TABS.has(tab) ? tab : "report", detail)
-      : card(null, notice(job.error ? "bad" : "warn", job.error ?? "The job was cancelled."),
-        h("a", { href: graph.hash }, "Start another job on this graph")),
   ];
 }
 
 async function results(job, shown, detail) {
   const link = ([name, [title]]) =>
-    h("a", { href: path`#/jobs/${job.id}/${name}`, "data-key": `tab-${name}`, "aria-current": name === shown && "page" }, title);
+    h(
+      "a",
+      { href: path`#/jobs/${job.id}/${name}`, "data-key": `tab-${name}`, "aria-current": name === shown && "page" },
+      title,
+    );
   const report = await get(path`jobs/${job.id}/report`);
-  return [h("nav.tabs", { "aria-label": "Results" }, [...TABS].map(link)), await TABS.get(shown)[1](job, report, detail)];
+  return [
+    h("nav.tabs", { "aria-label": "Results" }, [...TABS].map(link)),
+    await TABS.get(shown)[1](job, report, detail),
+  ];
 }
 
 function progressCard(first, state, signal) {
   const [stage, share, trouble] = [h("strong", { role: "status" }), h("span.muted"), h("div", { role: "alert" })];
   const progress = h("progress", { "aria-label": "Progress" });
   function show(job) {
-    const words = job.state === "queued" ? "Waiting for a worker" : job.progress.stage.replace(/^./, (c) => c.toUpperCase());
+    const words =
+      job.state === "queued" ? "Waiting for a worker" : job.progress.stage.replace(/^./, (c) => c.toUpperCase());
     if (stage.textContent !== words) stage.textContent = words;
     if (job.progress.fraction) progress.value = job.progress.fraction;
     fill(share, `${Math.floor(100 * job.progress.fraction)}%`);
@@ -81,5 +101,11 @@ function progressCard(first, state, signal) {
   }
   show(first);
   setTimeout(poll, POLL_MS);
-  return card(null, h("div.row.apart", stage, share), progress, h("small", "You can close this page: the job goes on."), trouble);
+  return card(
+    null,
+    h("div.row.apart", stage, share),
+    progress,
+    h("small", "You can close this page: the job goes on."),
+    trouble,
+  );
 }

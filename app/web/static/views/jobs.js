@@ -18,12 +18,16 @@ export async function graphNames(jobs) {
 }
 
 export function jobTable(jobs, graphs) {
-  return table("Jobs", [
-    ["Job", (job) => [h("a", { href: path`#/jobs/${job.id}` }, jobTitle(job)), h("small", shortId(job.id))]],
-    graphs && ["Graph", (job) => h("a", { href: path`#/graphs/${job.graph_id}` }, graphs.get(job.graph_id))],
-    ["State", stateBadge],
-    ["Submitted", (job) => when(job.created_at), "number", "optional"],
-  ], jobs);
+  return table(
+    "Jobs",
+    [
+      ["Job", (job) => [h("a", { href: path`#/jobs/${job.id}` }, jobTitle(job)), h("small", shortId(job.id))]],
+      graphs && ["Graph", (job) => h("a", { href: path`#/graphs/${job.graph_id}` }, graphs.get(job.graph_id))],
+      ["State", stateBadge],
+      ["Submitted", (job) => when(job.created_at), "number", "optional"],
+    ],
+    jobs,
+  );
 }
 
 export async function jobsView() {

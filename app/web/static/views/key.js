@@ -7,7 +7,13 @@ import { field, heading, notice } from "../widgets.js";
 export function keyView(retry) {
   const refused = apiKey.get() !== null;
   apiKey.forget();
-  const input = h("input", { type: "password", required: true, pattern: "[ -~]+", autocomplete: "off", "data-focus": true });
+  const input = h("input", {
+    type: "password",
+    required: true,
+    pattern: "[ -~]+",
+    autocomplete: "off",
+    "data-focus": true,
+  });
   function onsubmit(event) {
     event.preventDefault();
     apiKey.set(input.value.trim());
