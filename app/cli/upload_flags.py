@@ -17,7 +17,7 @@ _ONE: dict[str, Any] = {"metavar": "NAME"}
 _MANY: dict[str, Any] = {"metavar": "NAME", "nargs": "+", "action": "extend"}
 _SWITCH: dict[str, Any] = {"action": argparse.BooleanOptionalAction}
 # `formats.Options` is not asked for these, because importing it would slow every command's start.
-OPTIONS = {
+OPTIONS: dict[str, dict[str, Any]] = {
     "id_column": _ONE | {"help": "the column of node ids"},
     "label_column": _ONE | {"help": "the column of classes"},
     "source_column": _ONE | {"help": "the column of each edge's first node"},

@@ -43,7 +43,7 @@ def parts_of(data: Any, class_names: Sequence[str] | None) -> dict[str, Upload]:
 
     graph = pyg.graph_of(data)
     ids = pa.array(graph.node_ids.tolist(), pa.large_string())
-    parts = {
+    parts: dict[str, Upload] = {
         "nodes": {"id": ids},
         "edges": {"source": ids.take(graph.source), "target": ids.take(graph.target), "weight": graph.weight},
         "features": graph.features if graph.feature_names else None,
