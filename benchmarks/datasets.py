@@ -37,7 +37,8 @@ class Case:
 
     def with_noise(self, rng: np.random.Generator) -> "Case":
         """Twice the edges: the new ones join random nodes."""
-        return self._with_edges(*rng.integers(len(self.y), size=(2, len(self.graph.source))), suffix="noise")
+        source, target = rng.integers(len(self.y), size=(2, len(self.graph.source)))
+        return self._with_edges(source, target, suffix="noise")
 
     def with_spam(self, rng: np.random.Generator) -> "Case":
         """Every unknown node gains the mean degree's worth of edges to random known nodes."""

@@ -26,7 +26,7 @@ def estimate_bytes(size: GraphSize, classes: int, labelled: int, config: JobConf
         training = 16 * hidden * min(size.nodes, labelled * (1 + degree)) + 8 * hidden * size.nodes
     else:
         # Autograd keeps every layer's activations, and attention keeps them for each edge too.
-        training = 64 * hidden * size.nodes + (400 if "gat" in config.backbone else 60) * size.edge_rows
+        training = 128 * hidden * size.nodes + (400 if "gat" in config.backbone else 60) * size.edge_rows
     return graph, int(training + 40 * hidden * size.features)
 
 

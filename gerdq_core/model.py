@@ -2,7 +2,7 @@
 
 import json
 import zipfile
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, fields
 from os import PathLike
 from pathlib import Path
@@ -46,14 +46,13 @@ class Model:
     def save(self, file: str | PathLike[str] | IO[bytes]) -> None:
         header = {field.name: getattr(self, field.name) for field in fields(self) if field.name != "state"}
         text = np.frombuffer(json.dumps({"format_version": FORMAT_VERSION, **header}).encode(), np.uint8)
-        # Given a path, NumPy would add ".npz" to it.
-        with Path(file).open("wb") if isinstance(file, str | PathLike) else nullcontext(file) as out:
+        with _opened(file, "wb") as out:
             np.savez(out, allow_pickle=False, **self.state, **{_HEADER: text})
 
     @staticmethod
     def load(file: str | PathLike[str] | IO[bytes]) -> "Model":
         try:
-            with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
+            with _opened(file, "rb") as source, np.lib.npyio.NpzFile(source, allow_pickle=False) as archive:
                 state = dict(archive)
             header = json.loads(state.pop(_HEADER).tobytes())
             version = header.pop("format_version")
@@ -61,7 +60,8 @@ class Model:
             raise InputError("This is not a GERDQ model file; download one from GET /jobs/{id}/model.") from error
         if version > FORMAT_VERSION:
             raise InputError(f"The model file has format {version}, newer than {FORMAT_VERSION}; upgrade gerdq.")
-        return Model(**{name: tuple(v) if isinstance(v, list) else v for name, v in header.items()}, state=state)
+        header |= {name: tuple(value) for name, value in header.items() if isinstance(value, list)}
+        return Model(**header, state=state)
 
     def predict(self, data: Any, *, module: Any = None, device: str = "auto") -> "Result":
         """Apply the model to a PyG `Data` or a `Graph`, without training.
@@ -71,3 +71,8 @@ class Model:
         from gerdq_core.notebook import predict
 
         return predict(self, data, module, device)
+
+
+def _opened(file: str | PathLike[str] | IO[bytes], mode: str) -> AbstractContextManager[IO[bytes]]:
+    """Given a path to write to, NumPy would add ".npz" to it."""
+    return Path(file).open(mode) if isinstance(file, str | PathLike) else nullcontext(file)

@@ -28,7 +28,9 @@ class Lesson:
 class Network(Protocol):
     """A trained, frozen backbone on one graph's features."""
 
-    epochs: int
+    @property
+    def epochs(self) -> int:
+        """How long it trained."""
 
     def logits(self, edges: Edges, nodes: IntArray | None = None) -> FloatArray:
         """Raw logits [len(nodes), C] under these weights, for all nodes by default. The same on every call."""

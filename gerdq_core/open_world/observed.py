@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import torch
 
-from gerdq_core.arrays import FloatArray, IntArray, Matrix, State
+from gerdq_core.arrays import FloatArray, IntArray, State
 from gerdq_core.edges import Edges
 from gerdq_core.findings import OpenWorld
 
@@ -20,7 +20,6 @@ class Observed:
 
     edges: Edges
     embedding: FloatArray
-    x: Matrix
     logits: FloatArray
     probs: FloatArray
     device: torch.device

@@ -36,22 +36,19 @@ def make_confident(
 ) -> Confidence:
     """A user's own model has no networks here, and keeps its predicted classes unless the calibrator is named."""
     progress("calibrating", 0)
-    own_scores, cross_fitted = not trained.networks, not len(trained.seen) or not trained.networks
+    own_scores, cross_fitted = not trained.networks, trained.source is not None or not trained.networks
     edges = inputs.graph.edges if trained.multiplier is None else inputs.graph.edges.scaled(trained.multiplier)
     scored = Scored(trained.logits, inputs.x, edges, trained.seen, inputs.device)
-    calibration = calibrators.calibrate(
-        config.calibrator, scored, supervision.y, trained.held_out, config.seed, cross_fitted, keep_classes=own_scores
-    )
-    probs, p_unknown, summary = calibration.probs, np.zeros(edges.n_nodes), None
+    fitting = (supervision.y, trained.held_out, config.seed, cross_fitted)
+    calibration = calibrators.calibrate(config.calibrator, scored, *fitting, own_scores, trained.source)
+    probs, summary = calibration.probs, None
+    p_unknown: FloatArray = np.zeros(edges.n_nodes)
     state, warnings = nest("calibrator", calibration.state), _few_labels(supervision, own_scores)
-
-    for nodes, opinion in trained.second_opinions:
-        probs[nodes] = opinion
 
     if config.open_world:
         progress("finding unknown nodes", 0.2)
         observed = observe(inputs, trained.logits, probs)
-        estimate = open_world.estimate(observed, supervision, trained.seen, config.seed)
+        estimate = open_world.estimate(observed, supervision, trained.seen, config.seed, trained.source is None)
         p_unknown, summary = estimate.p_unknown, with_clusters(inputs, observed, estimate, supervision.classes)
         state, warnings = state | nest("open_world", estimate.state), (*warnings, *estimate.warnings)
         if config.calibrator == "auto" and not own_scores:
@@ -75,7 +72,7 @@ def make_confident(
 
 
 def observe(inputs: Inputs, logits: FloatArray, probs: FloatArray) -> open_world.Observed:
-    return open_world.Observed(inputs.graph.edges, inputs.embedding, inputs.described, logits, probs, inputs.device)
+    return open_world.Observed(inputs.graph.edges, inputs.embedding, logits, probs, inputs.device)
 
 
 def with_clusters(

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import softmax
 
 from gerdq_core.arrays import FloatArray, IntArray, State
 from gerdq_core.backbones.base import Backbone
@@ -54,7 +53,7 @@ def train_crossfitted(
         controls = {} if reweighting.applied else {"raw": logits}
         if reweighting.applied and config.controls:
             controls["raw"] = CrossFit.train(backbone, edges, folds).logits()
-        return Trained(logits, labelled, labelled[:0], controls, fit.networks, multiplier, reweighting)
+        return Trained(logits, labelled, labelled[:0], controls, fit.networks, multiplier, reweighting, source=fit)
 
     rng = np.random.default_rng(config.seed)
     contest = _hold_contest(inputs, backbone, folds, len(supervision.classes), config, rng, within(progress, 0, 0.75))
@@ -88,8 +87,11 @@ def train_crossfitted(
         episodes=contest.episodes,
         drivers=contest.drivers if choice == "learned" else (),
     )
-    saved, opinions = contest.policy if choice == "learned" else {}, second_opinions(contest.fits, choice)
-    return Trained(logits, labelled, labelled[:0], controls, final.networks, multiplier, reweighting, saved, opinions)
+    logits = logits.copy()
+    for nodes, rows in second_opinions(contest.fits, choice):
+        logits[nodes] = rows
+    saved, source = contest.policy if choice == "learned" else {}, contest.fits[choice]
+    return Trained(logits, labelled, labelled[:0], controls, final.networks, multiplier, reweighting, saved, source)
 
 
 def _hold_contest(
@@ -133,12 +135,15 @@ def _hold_contest(
 
 
 def second_opinions(fits: dict[Choice, CrossFit], choice: Choice) -> list[tuple[IntArray, FloatArray]]:
-    """The winner's held-out rows flatter it, since they picked it. So each fold takes the other folds' pick."""
+    """The winner's held-out rows flatter it, since they picked it. So each fold takes the other folds' pick.
+
+    Returns the nodes of each fold where that differs, with their logits on the winner's scale.
+    """
     opinions = []
     for number, fold in enumerate(fits[choice].folds):
         others = fits[choice].others(number)
         pick = judge.choose({name: fit.losses[others] for name, fit in fits.items()})
         if pick != choice:
-            logits = fits[pick].held_out_logits[number].astype(np.float64)
-            opinions.append((fold.held_out, softmax(logits / fits[pick].temperature, axis=1)))
+            scale = fits[choice].temperature / fits[pick].temperature
+            opinions.append((fold.held_out, scale * fits[pick].held_out_logits[number]))
     return opinions

@@ -63,7 +63,8 @@ def run_score(
     calibrator = calibrators.restore(model.methods["calibrator"], unnest("calibrator", model.state))
     probs = calibrator.probabilities(Scored(logits, inputs.x, edges, trained_on, inputs.device))
 
-    p_unknown, summary = np.zeros(edges.n_nodes), None
+    p_unknown: FloatArray = np.zeros(edges.n_nodes)
+    summary = None
     if fitted.open_world:
         progress("finding unknown nodes", 0.7)
         observed = observe(inputs, logits, probs)

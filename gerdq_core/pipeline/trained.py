@@ -8,6 +8,7 @@ import numpy as np
 from gerdq_core.arrays import FloatArray, IntArray, State
 from gerdq_core.backbones.base import Network
 from gerdq_core.config import JobConfig
+from gerdq_core.crossfit import CrossFit
 from gerdq_core.findings import Reweighting
 
 
@@ -18,8 +19,7 @@ class Trained:
     controls: [N, C] logits of `raw`, `uniform`, `shuffled` and `gerdq`, where measured.
     multiplier: [E], or None for the user's own scores.
     policy: the saved Q networks, when the multipliers were learned.
-    second_opinions: held-out nodes, and the probabilities that they get in the end, where the choice of
-        multipliers would have been another without their fold's labels.
+    source: the cross-fit that held out `held_out`; None when one model gave every row.
     """
 
     logits: FloatArray
@@ -30,7 +30,7 @@ class Trained:
     multiplier: FloatArray | None = None
     reweighting: Reweighting | None = None
     policy: State = field(default_factory=dict)
-    second_opinions: Sequence[tuple[IntArray, FloatArray]] = ()
+    source: CrossFit | None = None
 
 
 def fixed_multipliers(config: JobConfig, count: int) -> tuple[FloatArray, Reweighting]:

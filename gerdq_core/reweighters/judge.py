@@ -30,7 +30,7 @@ class Lead(NamedTuple):
 
 
 def choose(losses: Mapping[Choice, FloatArray]) -> Choice:
-    """The simplest of `none`, `uniform` and `learned` that is not clearly beaten, given the nodes' losses."""
+    """The simplest choice that is not clearly beaten, given each node's loss under each."""
     uniform, learned = (Lead.of(losses[name], losses["none"]).exceeds(_TO_REWEIGHT) for name in ("uniform", "learned"))
     if learned and (not uniform or Lead.of(losses["learned"], losses["uniform"]).exceeds(_TO_LEARN)):
         return "learned"
@@ -41,7 +41,7 @@ def verdict(choice: Choice, losses: Mapping[Choice, FloatArray], uniform: float)
     raw, flat, learned = (losses[name].mean() for name in ("none", "uniform", "learned"))
     if choice == "learned":
         return (
-            f"Use the downloaded weights: on labels that never rewarded it, the policy has a log loss of {learned:.3f}, "
+            f"Use the downloaded weights: on labels that never rewarded it, the policy has log loss {learned:.3f}, "
             f"against {raw:.3f} for the uploaded weights and {flat:.3f} for the best uniform multiplier."
         )
     if choice == "uniform":

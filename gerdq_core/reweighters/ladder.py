@@ -74,4 +74,4 @@ class Walk:
 
 def pooled(rungs_by_fold: Sequence[IntArray]) -> FloatArray:
     """[E] the geometric mean of the folds' multipliers."""
-    return multiplier_at(np.mean(rungs_by_fold, axis=0, dtype=np.float32))
+    return multiplier_at(np.stack(rungs_by_fold).mean(axis=0, dtype=np.float32))

@@ -31,7 +31,8 @@ class QNetwork:
     @staticmethod
     def start(inputs: int, hidden: int, actions: int, rng: np.random.Generator, device: torch.device) -> "QNetwork":
         """Uniform within one over the root of the fan-in, as `torch.nn.Linear` starts."""
-        shapes = [((inputs, hidden), inputs), (hidden, inputs), ((hidden, actions), hidden), (actions, hidden)]
+        shapes: list[tuple[tuple[int, ...], int]]
+        shapes = [((inputs, hidden), inputs), ((hidden,), inputs), ((hidden, actions), hidden), ((actions,), hidden)]
         arrays = [rng.uniform(-1, 1, shape) / np.sqrt(fan_in) for shape, fan_in in shapes]
         return QNetwork.restore(dict(zip(_NAMES, arrays, strict=True)), device)
 

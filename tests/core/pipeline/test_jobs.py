@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 import torch
-from scipy.special import softmax
 
 from gerdq_core.backbones.gcn import Gcn
 from gerdq_core.config import CalibrateConfig, JobConfig
@@ -94,11 +93,12 @@ def test_a_fold_is_reported_under_the_choice_that_the_other_folds_make():
     lucky = replace(fit)
     # The policy wins only thanks to the first fold's labels.
     lucky.__dict__["losses"] = fit.losses - np.repeat([0.2, 0], 50)
+    lucky.__dict__["temperature"] = 2 * fit.temperature
 
-    ((nodes, probs),) = second_opinions({"none": fit, "uniform": fit, "learned": lucky}, "learned")
+    ((nodes, rows),) = second_opinions({"none": fit, "uniform": fit, "learned": lucky}, "learned")
 
     assert nodes.tolist() == fit.folds[0].held_out.tolist()
-    np.testing.assert_allclose(probs, softmax(fit.held_out_logits[0] / fit.temperature, axis=1), rtol=1e-4)
+    np.testing.assert_allclose(rows, 2 * fit.held_out_logits[0], rtol=1e-5)
 
 
 @pytest.mark.parametrize("options", [QUICK_DEFAULT, QUICK_PAPER])
