@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from typing import Protocol
+from abc import ABC, abstractmethod
 
 from celery import Celery
 from kombu.exceptions import KombuError
@@ -33,34 +33,44 @@ def create_celery(broker_url: str) -> Celery:
     return celery
 
 
-class Dispatcher(Protocol):
-    """Whatever sees to it that queued jobs get run: the broker, or the embedded runner."""
+class Dispatcher(threading.Thread, ABC):
+    """Sees to it that queued jobs get run. It has a thread of its own, so that no request waits for it."""
 
-    def start(self) -> None: ...
-
-    def wake(self) -> None:
-        """Jobs may be waiting. Returns at once."""
-
-    def stop(self) -> None: ...
-
-
-class Broker(threading.Thread):
-    """Keeps one message in Redis for each queued job, from a thread, so that no request waits for Redis."""
-
-    def __init__(self, db: Database, url: str) -> None:
-        super().__init__(name="broker", daemon=True)
-        self._db = db
-        self._celery = create_celery(url)
-        self._redis = Redis.from_url(url, retry=None, **_TIMEOUTS)
+    def __init__(self) -> None:
+        super().__init__(name="dispatcher", daemon=True)
         self._wanted = threading.Event()
         self._stopping = False
 
     def wake(self) -> None:
+        """Jobs may be waiting. Each submission calls this, and so does each sweep."""
         self._wanted.set()
 
     def stop(self) -> None:
         self._stopping = True
         self.wake()
+
+    def run(self) -> None:
+        while self._wanted.wait() and not self._stopping:
+            self._wanted.clear()
+            try:
+                self.dispatch()
+            except (RedisError, KombuError, *UNAVAILABLE) as error:
+                log.warning("jobs could not be dispatched; the next sweep tries again: %s", reason(error))
+            except Exception:
+                log.exception("jobs could not be dispatched")
+
+    @abstractmethod
+    def dispatch(self) -> None: ...
+
+
+class Broker(Dispatcher):
+    """Keeps one message in Redis for each queued job."""
+
+    def __init__(self, db: Database, url: str) -> None:
+        super().__init__()
+        self._db = db
+        self._celery = create_celery(url)
+        self._redis = Redis.from_url(url, retry=None, **_TIMEOUTS)
 
     def is_up(self) -> bool:
         try:
@@ -68,17 +78,7 @@ class Broker(threading.Thread):
         except RedisError:
             return False
 
-    def run(self) -> None:
-        while self._wanted.wait() and not self._stopping:
-            self._wanted.clear()
-            try:
-                self._top_up()
-            except (RedisError, KombuError, *UNAVAILABLE) as error:
-                log.warning("workers could not be woken; the next sweep tries again: %s", reason(error))
-            except Exception:
-                log.exception("workers could not be woken")
-
-    def _top_up(self) -> None:
+    def dispatch(self) -> None:
         with self._db.read() as tx:
             queued = jobs.count(tx, jobs.State.QUEUED)
         if queued and (missing := queued - self._redis.llen(QUEUE)) > 0:

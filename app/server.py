@@ -13,7 +13,7 @@ from fastapi import FastAPI
 from app import logs
 from app.api.application import create_app
 from app.api.context import Service
-from app.queue import Broker, Dispatcher
+from app.queue import Broker
 from app.recovery import Sweeper
 from app.settings import Settings
 from app.store.migrate import open_database
@@ -36,7 +36,7 @@ def serve(host: str, port: int, allow_open: bool = False) -> None:
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         url = settings.broker_url
-        dispatcher: Dispatcher = Broker(db, url) if url else EmbeddedRunner(db, settings)
+        dispatcher = Broker(db, url) if url else EmbeddedRunner(db, settings)
         app.state.service = service = Service(settings, db, dispatcher)
         sweeper = Sweeper(db, settings, dispatcher.wake, service.cache.expire)
         dispatcher.start()
