@@ -30,8 +30,9 @@ class Sample:
 
 def positions(observed: Observed) -> FloatArray:
     """[N, 2D] unit rows: a node's features among its neighbours', beside those of its wider community."""
-    near = diffuse(observed.embedding, observed.edges, steps=3, restart=0.3)
-    return unit_rows(np.hstack([near, _FAR_WEIGHT * diffuse(near, observed.edges, steps=6, restart=0)]))
+    near = diffuse(observed.embedding, observed.edges, steps=3, restart=0.3, device=observed.device)
+    far = diffuse(near, observed.edges, steps=6, restart=0, device=observed.device)
+    return unit_rows(np.hstack([near, _FAR_WEIGHT * far]))
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,21 +14,28 @@ _HIDDEN_LABELS = 15
 """An unknown class can stay hidden until it would have drawn about this many labels."""
 _LEAST_SKILL = 0.3
 _MOSTLY = 0.8
+_NOTICEABLE = 0.03
+_SURE = 0.9
 
 
 @dataclass(frozen=True)
 class Diagnosis:
+    detected: bool
     interval: tuple[float, float]
     warnings: tuple[str, ...]
 
 
-def diagnose(found: Search, supervision: Supervision, edges: Edges, share: float, detected: bool) -> Diagnosis:
-    """`share` is the reported one, which is shrunk towards 0 where the evidence is weak."""
+def diagnose(found: Search, supervision: Supervision, edges: Edges, share: float, belief: float) -> Diagnosis:
+    """`belief` is the chance that any node is unknown, and `share` the reported one, already weighted by it."""
+    detected = belief > 0.5 or share > _NOTICEABLE
     margin = 1.96 * np.hypot(found.fit.share_deviation, _MISFIT * found.doubt)
     low, high, warnings = found.share - margin, found.share + margin, []
     if not detected:
         low, high = 0, share + _HIDDEN_LABELS / (_HIDDEN_LABELS + len(supervision.labelled))
-    if _skill(found) < _LEAST_SKILL:
+    elif belief < _SURE:
+        low = 0
+        warnings.append("The evidence for unknown nodes is thin, and may be chance; more labels would settle it.")
+    if _skill(found) < _LEAST_SKILL and not found.fit.uses_energy:
         high = 1
         warnings.append(
             "The features and edges hardly tell the known classes apart, so most unknown nodes would pass for known "
@@ -56,7 +63,8 @@ def diagnose(found: Search, supervision: Supervision, edges: Edges, share: float
             f"The labelled nodes of {stranded} look unknown themselves: there are too few for the part of the graph "
             "that they lie in. Nodes of theirs may be counted as unknown; label more of them."
         )
-    return Diagnosis((float(np.clip(low, 0, share)), float(np.clip(high, share, 1))), tuple(warnings))
+    interval = float(np.clip(low, 0, share)), float(np.clip(high, share, 1))
+    return Diagnosis(detected, interval, tuple(warnings))
 
 
 def _skill(found: Search) -> float:

@@ -47,14 +47,14 @@ def estimate(
         state |= _saved(found, supervision) | {"belief": np.array(expit(1.2 * surplus)), "has_labels": has_labels}
         p_unknown = _believed(found.log_odds, state, observed)
         share = float(p_unknown[unread].mean())
-        diagnosis = diagnose(found, supervision, observed.edges, share, surplus > 0)
-        summary = OpenWorld(surplus > 0, share, diagnosis.interval, max(found.fit.evidence, 0.0))
+        diagnosis = diagnose(found, supervision, observed.edges, share, float(state["belief"]))
+        summary = OpenWorld(diagnosis.detected, share, diagnosis.interval, max(found.fit.evidence, 0.0))
         warnings = diagnosis.warnings + _without_labels(supervision, has_labels)
 
     p_unknown[labelled], p_unknown[supervision.unknown] = 0, 1
     low, high = summary.unknown_share_interval
     state["margins"] = np.array([low, high]) - summary.unknown_share
-    state["evidence"] = np.array(summary.evidence)
+    state["detected"], state["evidence"] = np.array(summary.detected), np.array(summary.evidence)
     suspects = unread[p_unknown[unread] > 0.5]
     return Estimate(p_unknown, summary, warnings, state, suspects, points[suspects])
 
@@ -70,7 +70,7 @@ def apply(state: State, observed: Observed, previous: IntArray) -> Estimate:
         ratios = Densities(**unnest("densities", state)).log_ratios(points, previous, observed.device)
         logits = Link(**unnest("link", state)).logits(Signs.read(observed, ratios, state["counts"]))
         p_unknown = _believed(unknown_odds(*logits) + is_new * state["new_node_shift"], state, observed)
-    detected, evidence = bool(state.get("belief", 0) > 0.5), float(state["evidence"])
+    detected, evidence = bool(state["detected"]), float(state["evidence"])
     warnings: tuple[str, ...] = ()
 
     if arrivals := _arrivals(observed, points, is_new):

@@ -47,6 +47,7 @@ class Fit:
     loss: float
     loss_when_all_known: float
     share_deviation: float
+    uses_energy: bool
 
     @property
     def evidence(self) -> float:
@@ -84,6 +85,7 @@ def _fit(signs: Signs, labelled: IntArray, unlabelled: IntArray, use_energy: boo
             float(rate.loss + cost + _ENERGY_COST * use_energy),
             float(loss_when_all_known(census) + cost),
             rate.share_deviation(census),
+            use_energy,
         )
 
     starts = ((np.zeros(groups), _MILD), (signs.favour_when_all_known(weight), _STRONG))
