@@ -33,9 +33,9 @@ from gerdq_core.open_world import rankings
 from gerdq_core.pipeline.confidence import observe, offset
 from gerdq_core.pipeline.inputs import Inputs
 
-MAIN = ("cora", "citeseer", "pubmed", "photo")
+MAIN = ("cora", "citeseer", "pubmed")
 """These get every kind of labels, and the other graphs only the first."""
-GRAPHS = (*MAIN, "computers", "physics", "blogcatalog", "actor", "tolokers")
+GRAPHS = (*MAIN, "photo", "computers", "physics", "blogcatalog", "actor", "tolokers")
 UNKNOWN = ("no", "one", "many")
 LABELS = (("uniform", 400), ("balanced", 400), ("hubs", 400), ("uniform", 100), ("uniform", 2000))
 ERRORS = ("max probability", "temperature", "ours")

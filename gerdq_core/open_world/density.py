@@ -95,9 +95,9 @@ def logistic_contrast(features: FloatArray, inside: int, ridge: float) -> tuple[
     The last column is the intercept's. Returns the coefficients, and how each row's logit changes when the row is
     left out, by one Newton step: -g w (t - p) / (1 - g w p (1 - p)), with g = x' H^-1 x (Pregibon, 1981).
     """
-    outside = len(features) - inside
-    target = np.repeat(np.float32([1, 0]), [inside, outside])
-    weight = np.repeat(min(inside, outside) / np.float32([inside, outside]), [inside, outside])
+    sides = np.array([inside, len(features) - inside])
+    target = np.repeat([1, 0], sides).astype(np.float32)
+    weight = np.repeat(sides.min() / sides, sides).astype(np.float32)
     penalty = np.append(np.full(features.shape[1] - 1, ridge), 1e-3)
     coefficients = np.zeros(features.shape[1], np.float32)
     for step in range(_NEWTON_STEPS + 1):

@@ -35,7 +35,9 @@ def estimate(
     unread = np.setdiff1d(np.arange(n_nodes), read, assume_unique=True)
     has_labels = np.bincount(supervision.y[labelled], minlength=len(supervision.classes)) > 0
     unlabelled = unread[has_labels[observed.probs.argmax(axis=1)[unread]]]
-    points, p_unknown, state = positions(observed), np.zeros(n_nodes), {"read": read}
+    points = positions(observed)
+    p_unknown: FloatArray = np.zeros(n_nodes)
+    state: State = {"read": read}
 
     if min(len(labelled), len(unlabelled)) < FEWEST_NODES:
         summary = OpenWorld(False, 0.0, (0.0, float(len(unread) > 0)), 0.0)
@@ -65,7 +67,7 @@ def apply(state: State, observed: Observed, previous: IntArray) -> Estimate:
     A node that had a label is scored like any other. The share leaves it out, so as to compare with the fitted one.
     """
     points, is_new = positions(observed), previous < 0
-    p_unknown = np.zeros(len(previous))
+    p_unknown: FloatArray = np.zeros(len(previous))
     if "belief" in state:
         ratios = Densities(**unnest("densities", state)).log_ratios(points, previous, observed.device)
         logits = Link(**unnest("link", state)).logits(Signs.read(observed, ratios, state["counts"]))
