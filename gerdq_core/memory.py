@@ -7,9 +7,9 @@ from gerdq_core.errors import ResourceError
 from gerdq_core.graph import GraphSize
 
 _PROCESS = 600 * 2**20
-_PER_EDGE_ROW = 130
+_PER_EDGE_ROW = 100
 _PER_FEATURE_VALUE = 24
-_PER_NODE = 1200
+_PER_NODE = 600
 _PER_NODE_AND_CLASS = 80
 _GIB = 2**30
 

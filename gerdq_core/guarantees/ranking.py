@@ -8,9 +8,9 @@ from gerdq_core.arrays import BoolArray, FloatArray, IntArray
 from gerdq_core.predictions import Predictions
 
 
-def is_worth_accepting(confidence: FloatArray, precision: float) -> BoolArray:
+def is_worth_accepting(confidence: FloatArray | float, precision: float) -> BoolArray:
     """Precision is an average, so sure nodes could carry hopeless ones in. Below half the target, none gets in."""
-    return confidence >= precision / 2
+    return np.asarray(confidence) >= precision / 2
 
 
 @dataclass(frozen=True, eq=False)

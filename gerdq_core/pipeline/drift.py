@@ -29,7 +29,9 @@ def baseline(predictions: Predictions) -> State:
 def measure_drift(before: State, predictions: Predictions, previous: IntArray) -> Drift:
     """`previous` [N] is each node's position in the older graph, or -1."""
     after, old = baseline(predictions), previous >= 0
-    changed = int((predictions.predicted[old] != before["predicted"][previous[old]]).sum())
+    # A labelled node was predicted out of fold, and would differ on the very same graph.
+    compared = old & ~predictions.label_used
+    changed = int((predictions.predicted[compared] != before["predicted"][previous[compared]]).sum())
     growth = float(after["unknown_share"] - before["unknown_share"])
     drop = float(before["confidence"] - after["confidence"])
     shift = float(np.abs(after["class_mix"] - before["class_mix"]).sum() / 2)
@@ -37,7 +39,7 @@ def measure_drift(before: State, predictions: Predictions, previous: IntArray) -
         (growth > _UNKNOWN_GROWTH, f"the unknown share rose by {100 * growth:.0f} points"),
         (drop > _CONFIDENCE_DROP, f"mean confidence fell by {100 * drop:.0f} points"),
         (shift > _MIX_SHIFT, f"{shift:.0%} of the class mix moved"),
-        (changed > _CHANGED_SHARE * old.sum(), f"{changed:,} of {old.sum():,} earlier predictions changed"),
+        (changed > _CHANGED_SHARE * compared.sum(), f"{changed:,} of {compared.sum():,} earlier predictions changed"),
         ((~old).mean() > _NEW_SHARE, f"{(~old).mean():.0%} of the nodes are new"),
     ]
     reasons = [reason for shows, reason in signs if shows]

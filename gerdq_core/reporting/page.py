@@ -5,9 +5,10 @@ from collections.abc import Mapping
 from functools import cache
 from typing import TYPE_CHECKING
 
+from gerdq_core.guarantees.ranking import is_worth_accepting
 from gerdq_core.guarantees.wording import cutoff, level
 from gerdq_core.reporting import plots
-from gerdq_core.reporting.report import Report
+from gerdq_core.reporting.report import CurvePoint, Report
 from gerdq_core.reporting.sentences import SCORED_ON, span
 
 if TYPE_CHECKING:
@@ -30,7 +31,7 @@ def render(report: Report, pngs: Mapping[str, bytes] | None = None) -> str:
     options = {
         precision: enough[-1]
         for precision in _PRECISIONS
-        if (enough := [point for point in report.acceptance.curve if point.expected_precision >= precision])
+        if (enough := [point for point in report.acceptance.curve if _reaches(point, precision)])
     }
     return _template().render(vars(report), images=images, options=options, controls=_CONTROLS, scored_on=SCORED_ON)
 
@@ -54,3 +55,7 @@ def _template() -> "Template":
         "level": level,
     }
     return environment.get_template("report.html")
+
+
+def _reaches(point: CurvePoint, precision: float) -> bool:
+    return point.expected_precision >= precision and bool(is_worth_accepting(point.threshold, precision))

@@ -44,10 +44,18 @@ def test_new_nodes_are_predicted_and_counted(fitted):
     drift, old = result.report.drift, nodes < 750
     assert (result.predictions.predicted == Y[nodes])[~old].mean() > 0.9
     assert (drift.new_nodes, drift.removed_nodes, drift.retrain) == (150, 30, False)
-    assert (
-        drift.changed_predictions
-        == (result.predictions.predicted[old] != fitted.predictions.predicted[nodes[old]]).sum()
-    )
+    differs = result.predictions.predicted[old] != fitted.predictions.predicted[nodes[old]]
+    assert drift.changed_predictions == (differs & ~fitted.predictions.label_used[nodes[old]]).sum()
+
+
+def test_the_same_graph_shows_no_drift():
+    graph, y = planted(400, 3, signal=0.1, homophily=0.3)
+    result = run_gerdq(graph, draw_labels(y, 120), JobConfig.of({"reweighter": "none"}))
+
+    drift = result.model.predict(graph).report.drift
+
+    assert (drift.changed_predictions, drift.retrain) == (0, False)
+    assert drift.mean_confidence_after == pytest.approx(drift.mean_confidence_before, abs=1e-3)
 
 
 def test_columns_are_matched_by_name(fitted):
