@@ -7,7 +7,6 @@ Each case is saved as it ends, and saved cases are not run again. `--seeds` with
 
 import argparse
 import json
-import time
 import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -73,9 +72,7 @@ def measure(case: datasets.Case, inputs: Inputs, labelled: IntArray, seed: int) 
     folds = make_folds(supervision.y, labelled, training.folds, seed)
     logits = CrossFit.train(Gcn(inputs.x, len(classes), training, _CPU), edges, folds).logits().astype(np.float64)
     probs = softmax(logits / fit_temperature(logits[labelled], supervision.y[labelled]), axis=1)
-    observed, started = observe(inputs, logits, probs), time.process_time()
-    found = open_world.estimate(observed, supervision, labelled[:0], seed)
-    seconds = time.process_time() - started
+    found = open_world.estimate(observe(inputs, logits, probs), supervision, labelled[:0], seed)
     adjusted = offset(probs, open_world.adjust_to_class_mix(probs, found.p_unknown, supervision))
 
     rest = np.setdiff1d(np.flatnonzero(case.y >= 0), labelled)
@@ -100,8 +97,6 @@ def measure(case: datasets.Case, inputs: Inputs, labelled: IntArray, seed: int) 
         "share error": abs(found.summary.unknown_share - float(unknown.mean())),
         "covered": bool(low <= unknown.mean() <= high),
         "detected": found.summary.detected,
-        "warned": bool(found.warnings),
-        "seconds": seconds,
     }
 
 
@@ -121,7 +116,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--graphs", nargs="+", choices=GRAPHS, default=GRAPHS)
-    parser.add_argument("--seeds", type=int, nargs="*", default=[0])
+    parser.add_argument("--seeds", type=int, nargs="*", default=range(5))
     args = parser.parse_args()
     args.out.touch()
     rows = [json.loads(line) for line in args.out.read_text().splitlines()]
@@ -137,10 +132,12 @@ def main() -> None:
                 rows.append({"case": key} | measure(case, inputs, draw(case, manner, count, rng), seed))
                 with args.out.open("a") as file:
                     print(json.dumps(rows[-1]), file=file)
+    rows.sort(key=lambda row: (UNKNOWN.index(row["case"][1]), LABELS.index(tuple(row["case"][2:4]))))
     main_rows = [row for row in rows if row["case"][0] in MAIN]
     print(table(main_rows, "unknown classes, labels", lambda row: "{1}, {3:,} {2}".format(*row["case"])), end="\n\n")
     plain_rows = [row for row in rows if tuple(row["case"][2:4]) == LABELS[0]]
-    print(table(plain_rows, "graph", lambda row: row["case"][0] + ", nothing unknown" * (row["case"][1] == "no")))
+    plain_rows.sort(key=lambda row: (row["case"][1] == "no", GRAPHS.index(row["case"][0])))
+    print(table(plain_rows, "graph", lambda row: row["case"][0] + ", none unknown" * (row["case"][1] == "no")))
 
 
 if __name__ == "__main__":

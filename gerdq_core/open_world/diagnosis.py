@@ -31,7 +31,7 @@ def diagnose(found: Search, supervision: Supervision, edges: Edges, share: float
     margin = 1.96 * np.hypot(found.fit.share_deviation, _MISFIT * found.doubt)
     low, high, warnings = found.share - margin, found.share + margin, []
     if not detected:
-        low, high = 0, share + _HIDDEN_LABELS / (_HIDDEN_LABELS + len(supervision.labelled))
+        low, high = 0, max(high, share + _HIDDEN_LABELS / (_HIDDEN_LABELS + len(supervision.labelled)))
     elif belief < _SURE:
         low = 0
         warnings.append("The evidence for unknown nodes is thin, and may be chance; more labels would settle it.")
