@@ -27,6 +27,7 @@ from gerdq_core.embedding import Projection
 from gerdq_core.features import Encoder
 from gerdq_core.progress import silent
 from gerdq_core.reweighters import policy
+from gerdq_core.reweighters.description import describe
 from gerdq_core.reweighters.held_out import HeldOutEnvironment
 from gerdq_core.reweighters.ladder import EdgeStates, pooled
 from gerdq_core.reweighters.overlap import endpoint_products
@@ -42,7 +43,7 @@ class AccuracyReward(HeldOutEnvironment):
     """The paper's reward: the accuracy of the held-out nodes at or next to the edge."""
 
     def step(self, keys: IntArray, actions: IntArray) -> Transitions:
-        (fold, edge, _), edges = self.states.split(keys), self.fit.edges[0]
+        (edge, _, fold), edges = self.states.split(keys), self.fit.edges[0]
         marks = np.zeros((edges.n_nodes, 2, len(self.fit.folds)))
         for number, (one, logits) in enumerate(zip(self.fit.folds, self.fit.held_out_logits, strict=True)):
             marks[one.held_out, 0, number], marks[one.held_out, 1, number] = logits.argmax(axis=1) == one.y, 1
@@ -99,11 +100,11 @@ class Trial:
         }
 
     def ablations(self) -> dict[str, float]:
-        """The policy without its guard, whole and with one part at a time replaced by the paper's or left out."""
+        """The policy without its guard, whole and with one part at a time replaced by the paper's."""
         edges, folds = self.case.graph.edges, make_folds(self.case.y, self.labelled, 5, self.seed)
         search, states = (
             UniformSearch.run(self.gcn, edges, folds),
-            policy.describe_edges(edges, self.x, folds, self.seed)[0],
+            EdgeStates(describe(edges, self.x, self.seed, _CPU)[0]),
         )
         topics = Projection.fit(self.x, self.seed).transform(self.x) * 8
 
@@ -117,8 +118,7 @@ class Trial:
         return {
             "paper, 10 episodes": self.loss(self.job(preset="paper", gerdq={"episodes": 10})),
             "unguarded": learned(states),
-            "no familiarity": learned(replace(states, by_fold=0 * states.by_fold)),
-            "paper's state": learned(EdgeStates((topics[edges.low] + topics[edges.high]) / 2, 0 * states.by_fold)),
+            "paper's state": learned(EdgeStates((topics[edges.low] + topics[edges.high]) / 2)),
             "paper's reward": learned(states, AccuracyReward),
             "paper's actions": learned(replace(states, rungs=2)),
         }

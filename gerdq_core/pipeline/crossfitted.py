@@ -16,8 +16,9 @@ from gerdq_core.pipeline.inputs import Inputs
 from gerdq_core.pipeline.trained import Trained, can_learn, fixed_multipliers
 from gerdq_core.progress import Progress, within
 from gerdq_core.reweighters import judge, policy
+from gerdq_core.reweighters.description import describe
 from gerdq_core.reweighters.held_out import HeldOutEnvironment
-from gerdq_core.reweighters.ladder import multiplier_at, pooled
+from gerdq_core.reweighters.ladder import EdgeStates, multiplier_at, pooled
 from gerdq_core.reweighters.uniform import UniformSearch
 
 
@@ -111,9 +112,9 @@ def _hold_contest(
         gcn = Gcn(inputs.described, n_classes, TrainingSettings(**DEFAULT_GCN), inputs.device)
     search = UniformSearch.run(gcn, edges, folds)
     progress("describing the edges", 0.3)
-    states, description = policy.describe_edges(edges, inputs.described, folds, config.seed, inputs.device)
+    properties, description = describe(edges, inputs.described, config.seed, inputs.device)
     starts, start_fit = search.nested(lowered=False)
-    env = HeldOutEnvironment(gcn, edges, states, start_fit, starts, config.gerdq, rng)
+    env = HeldOutEnvironment(gcn, edges, EdgeStates(properties), start_fit, starts, config.gerdq, rng)
     episodes = policy.learn(env, config.gerdq, rng, inputs.device, within(progress, 0.4, 1))
 
     learned_fit = env.fit
@@ -122,15 +123,15 @@ def _hold_contest(
             UniformSearch.run(backbone, edges, folds),
             CrossFit.train_apart(backbone, env.fit.edges, folds),
         )
-    learned = policy.Policy(env.walks)
+    learned = policy.Policy(env.walks, description)
     return _Contest(
         fits={"none": search.fits[0], "uniform": search.nested(lowered=True)[1], "learned": learned_fit},
         uniform=float(multiplier_at(search.best_lowered)),
         uniform_fit=search.fits[search.best_lowered],
         learned=pooled(env.rungs),
         episodes=episodes,
-        drivers=learned.drivers(states, rng),
-        policy=description | learned.state(),
+        drivers=learned.drivers(properties, rng),
+        policy=learned.state(),
     )
 
 

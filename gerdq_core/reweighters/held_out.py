@@ -58,19 +58,19 @@ class HeldOutEnvironment:
         keys = []
         for fold, count in enumerate(self._rng.multinomial(self._settings.edges_per_step, totals / totals.sum())):
             edge = self._candidates[fold][np.searchsorted(odds[fold], self._rng.random(count) * totals[fold])]
-            keys.append(self.states.keys(fold, edge, self.rungs[fold][edge]))
+            keys.append(self.states.keys(edge, self.rungs[fold][edge], fold))
         return np.concatenate(keys)
 
     def step(self, keys: IntArray, actions: IntArray) -> Transitions:
-        fold, edge, rung = self.states.split(keys)
+        edge, rung, fold = self.states.split(keys)
         after = self.states.after(rung, actions)
         rewards = (after - rung) * self._signs[fold, edge] - _MOVE_COST * (actions > 0)
-        return Transitions(keys, actions, rewards, self.states.keys(fold, edge, after))
+        return Transitions(keys, actions, rewards, self.states.keys(edge, after, fold))
 
     def reweight(self, agents: Sequence[Agent]) -> None:
         for fold, (agent, walk) in enumerate(zip(agents, self.walks, strict=True)):
             self.walks[fold] = Walk(walk.start, (*walk.networks, agent.network.copy()))
-            self.rungs[fold] = self.states.move(agent.network, fold, self.rungs[fold])
+            self.rungs[fold] = self.states.move(agent.network, self.rungs[fold])
         weighted = [self._edges.scaled(multiplier_at(rungs)) for rungs in self.rungs]
         self._adopt(CrossFit(self.fit.folds, self.fit.networks, weighted))
 

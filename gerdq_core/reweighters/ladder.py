@@ -21,41 +21,36 @@ def multiplier_at(rungs: IntArray | FloatArray | int) -> FloatArray:
 
 @dataclass(frozen=True, eq=False)
 class EdgeStates:
-    """The state of an edge in a fold: its properties and its rung.
+    """The state of an edge is its `properties` [E, P] and its rung."""
 
-    Shapes:
-        shared: [E, P] the properties that need no labels.
-        by_fold: [folds, E, Q] those that rest on a fold's training labels.
-    """
-
-    shared: FloatArray
-    by_fold: FloatArray
+    properties: FloatArray
     rungs: int = RUNGS
 
     @property
     def width(self) -> int:
-        return self.shared.shape[1] + self.by_fold.shape[2] + 1
+        return self.properties.shape[1] + 1
 
-    def keys(self, fold: IntArray | int, edge: IntArray, rung: IntArray) -> IntArray:
-        return (fold * len(self.shared) + edge.astype(np.int64)) * self.rungs + rung
+    def keys(self, edge: IntArray, rung: IntArray, fold: IntArray | int = 0) -> IntArray:
+        """`fold` is no part of the state: it says whose copy of the weights a key was drawn from."""
+        return (fold * len(self.properties) + edge.astype(np.int64)) * self.rungs + rung
 
     def split(self, keys: IntArray) -> tuple[IntArray, IntArray, IntArray]:
-        """The fold, edge and rung of each key."""
+        """The edge, rung and fold of each key."""
         rest, rung = np.divmod(keys, self.rungs)
-        return *np.divmod(rest, len(self.shared)), rung
+        fold, edge = np.divmod(rest, len(self.properties))
+        return edge, rung, fold
 
     def times(self, keys: IntArray, weight: torch.Tensor) -> torch.Tensor:
-        _, edge, rung = self.split(keys)
-        labelled = self.by_fold.reshape(-1, self.by_fold.shape[2]).take(keys // self.rungs, axis=0)
-        columns = [self.shared.take(edge, axis=0), labelled, (rung[:, None] - RUNGS // 2) / 2]
+        edge, rung, _ = self.split(keys)
+        columns = [self.properties.take(edge, axis=0), (rung[:, None] - RUNGS // 2) / 2]
         return torch.as_tensor(np.concatenate(columns, axis=1, dtype=np.float32), device=weight.device) @ weight
 
     def after(self, rungs: IntArray, actions: IntArray) -> IntArray:
         return np.clip(rungs + MOVES[actions], 0, self.rungs - 1)
 
-    def move(self, network: QNetwork, fold: int, rungs: IntArray) -> IntArray:
+    def move(self, network: QNetwork, rungs: IntArray) -> IntArray:
         """Every edge's rung after one greedy move."""
-        return self.after(rungs, network.greedy(self, self.keys(fold, np.arange(len(rungs)), rungs)))
+        return self.after(rungs, network.greedy(self, self.keys(np.arange(len(rungs)), rungs)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,10 +60,10 @@ class Walk:
     start: int
     networks: Sequence[QNetwork]
 
-    def rungs(self, states: EdgeStates, fold: int) -> IntArray:
-        rungs: IntArray = np.full(len(states.shared), self.start, np.int8)
+    def rungs(self, states: EdgeStates) -> IntArray:
+        rungs: IntArray = np.full(len(states.properties), self.start, np.int8)
         for network in self.networks:
-            rungs = states.move(network, fold, rungs)
+            rungs = states.move(network, rungs)
         return rungs
 
 

@@ -7,10 +7,10 @@ from gerdq_core.backbones.gcn import Gcn
 from gerdq_core.config import JobConfig
 from gerdq_core.crossfit import CrossFit, make_folds
 from gerdq_core.reweighters import judge
+from gerdq_core.reweighters.description import describe
 from gerdq_core.reweighters.held_out import HeldOutEnvironment
-from gerdq_core.reweighters.ladder import pooled
+from gerdq_core.reweighters.ladder import EdgeStates, pooled
 from gerdq_core.reweighters.overlap import endpoint_products
-from gerdq_core.reweighters.policy import describe_edges
 from tests.graphs import planted
 
 
@@ -19,19 +19,22 @@ def env():
     graph, y = planted(300, 3, homophily=0.5, signal=0.3)
     x, config, folds = graph.features.toarray(), JobConfig.of({}), make_folds(y, np.arange(90), 3, 0)
     gcn = Gcn(x, 3, config.training, torch.device("cpu"))
-    fit, states = CrossFit.train(gcn, graph.edges.scaled(0.25), folds), describe_edges(graph.edges, x, folds, 0)[0]
+    fit, states = (
+        CrossFit.train(gcn, graph.edges.scaled(0.25), folds),
+        EdgeStates(describe(graph.edges, x, 0, torch.device("cpu"))[0]),
+    )
     return HeldOutEnvironment(gcn, graph.edges, states, fit, [2, 2, 2], config.gerdq, np.random.default_rng(0))
 
 
 @pytest.mark.parametrize("agent", range(3))
 def test_an_agent_is_never_rewarded_in_the_fold_that_judges_it(env, agent):
-    assert set(env.states.split(env.sample(agent))[0]) == {0, 1, 2} - {agent}
+    assert set(env.states.split(env.sample(agent))[2]) == {0, 1, 2} - {agent}
 
 
 def test_the_rewarded_move_really_lowers_the_held_out_loss(env):
     keys, fit = env.sample(0)[::100], env.fit
     for key, reward in zip(keys, env.step(keys, np.ones(len(keys), int)).rewards, strict=True):
-        fold, edge, _ = env.states.split(key)
+        edge, _, fold = env.states.split(key)
         nudged = list(fit.edges)
         nudged[fold] = nudged[fold].scaled(np.where(np.arange(len(nudged[fold])) == edge, 0.97, 1))
 
