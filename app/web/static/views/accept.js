@@ -66,7 +66,8 @@ export function acceptTab(job, { acceptance }) {
 
   function moved() {
     const asked = precision();
-    mark(curve.findLast((point) => point.expected_precision >= asked)?.coverage ?? 0);
+    const reaches = (point) => point.expected_precision >= asked && point.threshold >= asked / 2;
+    mark(curve.findLast(reaches)?.coverage ?? 0);
     answer.ariaBusy = "true";
     clearTimeout(timer);
     timer = setTimeout(async () => {
