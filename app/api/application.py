@@ -17,7 +17,7 @@ from gerdq_core.errors import InputError
 
 class _Api(FastAPI):
     def openapi(self) -> dict[str, Any]:
-        return openapi.complete(super().openapi())
+        return openapi.complete(super().openapi(), self.state.needs_key)
 
 
 def create_app(settings: Settings, **options: Any) -> FastAPI:
@@ -37,7 +37,7 @@ def create_app(settings: Settings, **options: Any) -> FastAPI:
     app.include_router(operations.router)
     app.include_router(web.router)
     problems.install(app)
-    app.state.traffic = Traffic()
+    app.state.traffic, app.state.needs_key = Traffic(), bool(settings.api_keys)
     app.add_middleware(Guard, settings=settings)
     app.add_middleware(Tracing, traffic=app.state.traffic)
     return app

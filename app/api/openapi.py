@@ -19,7 +19,7 @@ _MEANINGS = {
 }
 
 
-def complete(document: dict[str, Any]) -> dict[str, Any]:
+def complete(document: dict[str, Any], needs_key: bool) -> dict[str, Any]:
     components = document["components"]
     components["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer", "description": "GERDQ_API_KEYS"}}
     for unused in ("HTTPValidationError", "ValidationError"):
@@ -32,7 +32,8 @@ def complete(document: dict[str, Any]) -> dict[str, Any]:
     for path, operations in document["paths"].items():
         for method, operation in operations.items():
             if not PUBLIC.fullmatch(path):
-                operation["security"] = [{"key": []}]
+                # An empty requirement makes the key optional.
+                operation["security"] = [{"key": []}] if needs_key else [{"key": []}, {}]
             for code in sorted(_refusals(path, method, operation)):
                 operation["responses"][str(code)] = {"$ref": f"#/components/responses/{_name(code)}"}
     return document
