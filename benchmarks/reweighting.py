@@ -29,7 +29,7 @@ from gerdq_core.progress import silent
 from gerdq_core.reweighters import policy
 from gerdq_core.reweighters.description import describe
 from gerdq_core.reweighters.held_out import HeldOutEnvironment
-from gerdq_core.reweighters.ladder import EdgeStates, pooled
+from gerdq_core.reweighters.ladder import LADDER, EdgeStates
 from gerdq_core.reweighters.overlap import endpoint_products
 from gerdq_core.reweighters.replay import Transitions
 from gerdq_core.reweighters.uniform import UniformSearch
@@ -96,7 +96,7 @@ class Trial:
             "default": self.loss(learned),
             "shuffled": self.loss(np.random.default_rng(self.seed).permutation(learned)),
             "similarity rule": min(self.loss(top * 20 ** (rank - 1)) for top in (1, 0.3)),
-            "oracle": self.loss(np.where(y[edges.low] == y[edges.high], 1, 1 / 256)),
+            "oracle": self.loss(np.where(y[edges.low] == y[edges.high], 1, LADDER[-1])),
         }
 
     def ablations(self) -> dict[str, float]:
@@ -109,18 +109,18 @@ class Trial:
         topics = Projection.fit(self.x, self.seed).transform(self.x) * 8
 
         def learned(states: EdgeStates, kind: Callable[..., HeldOutEnvironment] = HeldOutEnvironment) -> float:
-            starts, fit = search.nested(lowered=False) if states.rungs > 2 else ([0] * 5, search.fits[0])
+            starts, fit = search.nested(lowered=False) if states.ladder == LADDER else ([0] * 5, search.fits[0])
             rng = np.random.default_rng(self.seed)
             env = kind(self.gcn, edges, states, fit, starts, _CONFIG.gerdq, rng)
             policy.learn(env, _CONFIG.gerdq, rng, _CPU, silent)
-            return self.loss(pooled(env.rungs))
+            return self.loss(states.multipliers(env.rungs))
 
         return {
             "paper, 10 episodes": self.loss(self.job(preset="paper", gerdq={"episodes": 10})),
             "unguarded": learned(states),
             "paper's state": learned(EdgeStates((topics[edges.low] + topics[edges.high]) / 2)),
             "paper's reward": learned(states, AccuracyReward),
-            "paper's actions": learned(replace(states, rungs=2)),
+            "paper's actions": learned(replace(states, ladder=(1, 0.5))),
         }
 
 

@@ -81,7 +81,7 @@ _DEFAULT_AGENT: dict[str, Any] = {
     "edges_per_step": 2048,
     "hidden": 16,
     "learning_rate": 0.02,
-    "weight_decay": 0.01,
+    "weight_decay": 0.025,
     "discount": 0.3,
     "epsilon_start": 1.0,
     "epsilon_end": 0.5,

@@ -18,7 +18,7 @@ from gerdq_core.progress import Progress, within
 from gerdq_core.reweighters import judge, policy
 from gerdq_core.reweighters.description import describe
 from gerdq_core.reweighters.held_out import HeldOutEnvironment
-from gerdq_core.reweighters.ladder import EdgeStates, multiplier_at, pooled
+from gerdq_core.reweighters.ladder import LADDER, EdgeStates
 from gerdq_core.reweighters.uniform import UniformSearch
 
 
@@ -126,9 +126,9 @@ def _hold_contest(
     learned = policy.Policy(env.walks, description)
     return _Contest(
         fits={"none": search.fits[0], "uniform": search.nested(lowered=True)[1], "learned": learned_fit},
-        uniform=float(multiplier_at(search.best_lowered)),
+        uniform=LADDER[search.best_lowered],
         uniform_fit=search.fits[search.best_lowered],
-        learned=pooled(env.rungs),
+        learned=env.states.multipliers(env.rungs),
         episodes=episodes,
         drivers=learned.drivers(properties, rng),
         policy=learned.state(),

@@ -3,7 +3,7 @@
 Each fold has its own copy of the weights, steered by its own agent. That agent is rewarded in the other folds
 only, so the labels that a fold holds out can judge it.
 
-To first order, lowering an edge by a rung drops the loss by log 2 · ∂loss/∂log w, so one backward pass rewards
+To first order, lowering an edge drops the loss in proportion to ∂loss/∂log w, so one backward pass rewards
 every candidate. Those derivatives span many orders of magnitude. Edges are therefore drawn in proportion to the
 derivative's size and rewarded with its sign: the expected reward has the sign of the expected drop, and is bounded.
 """
@@ -22,7 +22,7 @@ from gerdq_core.crossfit import CrossFit
 from gerdq_core.edges import Edges
 from gerdq_core.reweighters.agent import Agent
 from gerdq_core.reweighters.episodes import Standing, candidate_edges
-from gerdq_core.reweighters.ladder import EdgeStates, Walk, multiplier_at, pooled
+from gerdq_core.reweighters.ladder import EdgeStates, Walk
 from gerdq_core.reweighters.replay import Transitions
 
 _MOVE_COST = 0.12
@@ -71,12 +71,12 @@ class HeldOutEnvironment:
         for fold, (agent, walk) in enumerate(zip(agents, self.walks, strict=True)):
             self.walks[fold] = Walk(walk.start, (*walk.networks, agent.network.copy()))
             self.rungs[fold] = self.states.move(agent.network, self.rungs[fold])
-        weighted = [self._edges.scaled(multiplier_at(rungs)) for rungs in self.rungs]
+        weighted = [self._edges.scaled(self.states.multipliers([rungs])) for rungs in self.rungs]
         self._adopt(CrossFit(self.fit.folds, self.fit.networks, weighted))
 
     def train_backbone(self) -> Standing:
         self._adopt(CrossFit.train_apart(self._gcn, self.fit.edges, self.fit.folds))
-        lowered = float((pooled(self.rungs) < 1).mean())
+        lowered = float((self.states.multipliers(self.rungs) < 1).mean())
         return Standing(self.fit.networks[0].epochs, float(self.fit.losses.mean()), lowered)
 
     def _adopt(self, fit: CrossFit) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 from gerdq_core.arrays import FloatArray
 from gerdq_core.findings import Choice
 
-_TO_REWEIGHT = 1.5
+_TO_REWEIGHT = 2.0
 """Standard errors by which any change must beat the uploaded weights, which are the safe choice."""
 _TO_LEARN = 0.5
 """Standard errors by which the policy must then beat one multiplier. Both have passed the first test."""

@@ -9,14 +9,10 @@ import torch
 from gerdq_core.arrays import FloatArray, IntArray
 from gerdq_core.reweighters.q_network import QNetwork
 
-RUNGS = 9
-"""Rung k multiplies by 2^-k: 1, 1/2, ... 1/256."""
+LADDER = (1, 0.75, 0.55, 0.4, 0.3, 0.2, 0.12, 0.06, 0.03, 0.012, 0.005)
+"""The multiplier of each rung. Steps are short near 1, where a clean graph starts and overshooting does harm."""
 MOVES = np.array([0, 1, -1], np.int8)
 """By action: keep, lower, raise."""
-
-
-def multiplier_at(rungs: IntArray | FloatArray | int) -> FloatArray:
-    return np.exp2(-np.asarray(rungs, np.float32))
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +20,7 @@ class EdgeStates:
     """The state of an edge is its `properties` [E, P] and its rung."""
 
     properties: FloatArray
-    rungs: int = RUNGS
+    ladder: tuple[float, ...] = LADDER
 
     @property
     def width(self) -> int:
@@ -32,21 +28,26 @@ class EdgeStates:
 
     def keys(self, edge: IntArray, rung: IntArray, fold: IntArray | int = 0) -> IntArray:
         """`fold` is no part of the state: it says whose copy of the weights a key was drawn from."""
-        return (fold * len(self.properties) + edge.astype(np.int64)) * self.rungs + rung
+        return (fold * len(self.properties) + edge.astype(np.int64)) * len(self.ladder) + rung
 
     def split(self, keys: IntArray) -> tuple[IntArray, IntArray, IntArray]:
         """The edge, rung and fold of each key."""
-        rest, rung = np.divmod(keys, self.rungs)
+        rest, rung = np.divmod(keys, len(self.ladder))
         fold, edge = np.divmod(rest, len(self.properties))
         return edge, rung, fold
 
     def times(self, keys: IntArray, weight: torch.Tensor) -> torch.Tensor:
         edge, rung, _ = self.split(keys)
-        columns = [self.properties.take(edge, axis=0), (rung[:, None] - RUNGS // 2) / 2]
+        columns = [self.properties.take(edge, axis=0), (rung[:, None] - len(LADDER) // 2) / 2]
         return torch.as_tensor(np.concatenate(columns, axis=1, dtype=np.float32), device=weight.device) @ weight
 
     def after(self, rungs: IntArray, actions: IntArray) -> IntArray:
-        return np.clip(rungs + MOVES[actions], 0, self.rungs - 1)
+        return np.clip(rungs + MOVES[actions], 0, len(self.ladder) - 1)
+
+    def multipliers(self, rungs_by_fold: Sequence[IntArray]) -> FloatArray:
+        """[E] the geometric mean of the folds' multipliers."""
+        logs = np.log(np.array(self.ladder, np.float32))
+        return np.exp(sum(logs[rungs] for rungs in rungs_by_fold) / len(rungs_by_fold))
 
     def move(self, network: QNetwork, rungs: IntArray) -> IntArray:
         """Every edge's rung after one greedy move."""
@@ -65,8 +66,3 @@ class Walk:
         for network in self.networks:
             rungs = states.move(network, rungs)
         return rungs
-
-
-def pooled(rungs_by_fold: Sequence[IntArray]) -> FloatArray:
-    """[E] the geometric mean of the folds' multipliers."""
-    return multiplier_at(np.stack(rungs_by_fold).mean(axis=0, dtype=np.float32))

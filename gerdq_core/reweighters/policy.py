@@ -15,7 +15,7 @@ from gerdq_core.reweighters.agent import Agent
 from gerdq_core.reweighters.description import PROPERTIES, describe_as_saved
 from gerdq_core.reweighters.episodes import episodes
 from gerdq_core.reweighters.held_out import HeldOutEnvironment
-from gerdq_core.reweighters.ladder import MOVES, EdgeStates, Walk, pooled
+from gerdq_core.reweighters.ladder import MOVES, EdgeStates, Walk
 from gerdq_core.reweighters.q_network import QNetwork
 
 _EXPLAINED_EDGES = 4000
@@ -43,7 +43,8 @@ class Policy:
     description: State
 
     def multipliers(self, properties: FloatArray) -> FloatArray:
-        return pooled([walk.rungs(EdgeStates(properties)) for walk in self.walks])
+        states = EdgeStates(properties)
+        return states.multipliers([walk.rungs(states) for walk in self.walks])
 
     def drivers(self, properties: FloatArray, rng: np.random.Generator) -> tuple[Driver, ...]:
         """The properties by how far shuffling each moves the multipliers, on a sample of edges."""

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from gerdq_core.backbones.base import Backbone
 from gerdq_core.crossfit import CrossFit, Fold
 from gerdq_core.edges import Edges
-from gerdq_core.reweighters.ladder import multiplier_at
+from gerdq_core.reweighters.ladder import LADDER
 
-_TRIED = (0, 2, 4, 6)
+_TRIED = tuple(map(LADDER.index, (1, 0.3, 0.06, 0.012)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +22,7 @@ class UniformSearch:
         """Go down the ladder until the held-out loss rises."""
         search = UniformSearch({})
         for rung in _TRIED:
-            search.fits[rung] = CrossFit.train(backbone, edges.scaled(multiplier_at(rung)), folds)
+            search.fits[rung] = CrossFit.train(backbone, edges.scaled(LADDER[rung]), folds)
             if min(search.fits, key=lambda tried: search.fits[tried].losses.mean()) != rung:
                 break
         return search

@@ -9,7 +9,7 @@ from gerdq_core.crossfit import CrossFit, make_folds
 from gerdq_core.reweighters import judge
 from gerdq_core.reweighters.description import describe
 from gerdq_core.reweighters.held_out import HeldOutEnvironment
-from gerdq_core.reweighters.ladder import EdgeStates, pooled
+from gerdq_core.reweighters.ladder import EdgeStates
 from gerdq_core.reweighters.overlap import endpoint_products
 from tests.graphs import planted
 
@@ -20,10 +20,10 @@ def env():
     x, config, folds = graph.features.toarray(), JobConfig.of({}), make_folds(y, np.arange(90), 3, 0)
     gcn = Gcn(x, 3, config.training, torch.device("cpu"))
     fit, states = (
-        CrossFit.train(gcn, graph.edges.scaled(0.25), folds),
+        CrossFit.train(gcn, graph.edges.scaled(0.3), folds),
         EdgeStates(describe(graph.edges, x, 0, torch.device("cpu"))[0]),
     )
-    return HeldOutEnvironment(gcn, graph.edges, states, fit, [2, 2, 2], config.gerdq, np.random.default_rng(0))
+    return HeldOutEnvironment(gcn, graph.edges, states, fit, [4, 4, 4], config.gerdq, np.random.default_rng(0))
 
 
 @pytest.mark.parametrize("agent", range(3))
@@ -43,9 +43,9 @@ def test_the_rewarded_move_really_lowers_the_held_out_loss(env):
         assert np.sign(drop) == np.sign(reward)
 
 
-def test_the_ladder_ends_at_1_and_at_a_256th(env):
-    assert env.states.after(np.array([0, 0, 8, 8, 3]), np.array([2, 1, 1, 2, 0])).tolist() == [0, 1, 8, 7, 3]
-    assert pooled([np.array([0, 8, 1]), np.array([0, 8, 3])]).tolist() == [1, 1 / 256, 1 / 4]
+def test_the_ladder_ends_at_1_and_at_a_200th(env):
+    assert env.states.after(np.array([0, 0, 10, 10, 3]), np.array([2, 1, 1, 2, 0])).tolist() == [0, 1, 10, 9, 3]
+    np.testing.assert_allclose(env.states.multipliers(np.array([[0, 10, 4], [0, 10, 8]])), [1, 0.005, 0.009**0.5], 1e-5)
 
 
 @pytest.mark.parametrize("form", [np.asarray, sp.csr_array])
@@ -60,7 +60,7 @@ def test_endpoint_products_equal_the_gram_matrix(form):
 
 @pytest.mark.parametrize(
     ("uniform", "learned", "choice"),
-    [(1, 1.4, "none"), (-3, -3, "none"), (2, 0, "uniform"), (2, 2.3, "uniform"), (2, 4, "learned"), (0, 2, "learned")],
+    [(1, 1.9, "none"), (-3, -3, "none"), (3, 0, "uniform"), (3, 3.3, "uniform"), (3, 4, "learned"), (0, 3, "learned")],
 )
 def test_the_simplest_choice_that_is_not_clearly_beaten_wins(uniform, learned, choice):
     # Over 400 nodes, noise of ±1 gives a standard error of 0.05; the leads are given in those.
