@@ -15,6 +15,8 @@ from app.settings import Settings
 from app.store.leases import Lease
 
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS", "GERDQ_THREADS")
+_SLEEP_WHEN_IDLE = {"OMP_WAIT_POLICY": "passive", "OPENBLAS_THREAD_TIMEOUT": "4"}
+"""Threads that spin while they wait gain little, and make a job many times slower on a busy machine."""
 
 
 @dataclass
@@ -39,7 +41,7 @@ class Launcher:
             [sys.executable, "-P", "-m", "worker.job"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=os.environ | dict.fromkeys(_THREAD_VARIABLES, str(settings.job_threads())),
+            env=_SLEEP_WHEN_IDLE | os.environ | dict.fromkeys(_THREAD_VARIABLES, str(settings.job_threads())),
         )
         threading.Thread(target=self._listen, name="launcher", daemon=True).start()
 
