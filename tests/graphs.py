@@ -1,11 +1,14 @@
 """Generated graphs and label sets."""
 
+from dataclasses import replace
+from itertools import combinations
+
 import numpy as np
 
 from gerdq_core.example import planted
 from gerdq_core.labels import NO_LABEL, Labels, Split
 
-__all__ = ["draw_labels", "planted", "split_labels"]
+__all__ = ["circles_and_strangers", "draw_labels", "planted", "split_labels"]
 
 
 def names(y):
@@ -26,3 +29,14 @@ def split_labels(y, train, val, seed=0):
     split = np.full(len(y), Split.TEST, np.int8)
     split[order[:train]], split[order[train : train + val]] = Split.TRAIN, Split.VAL
     return Labels(names(y), y.astype(np.int32), split)
+
+
+def circles_and_strangers(seed, nodes=1500):
+    """Each node is in a circle of five of its class, and has twice as many edges again to random nodes."""
+    (graph, y), rng = planted(nodes, 4, signal=0.3), np.random.default_rng(seed)
+    circles = np.concatenate([rng.permutation(np.flatnonzero(y == k)) for k in range(4)]).reshape(-1, 5)
+    pairs = np.concatenate(
+        [*(circles[:, pair] for pair in combinations(range(5), 2)), rng.integers(nodes, size=(4 * nodes, 2))]
+    )
+    source, target = pairs.T.astype(np.int32)
+    return replace(graph, source=source, target=target, weight=np.ones(len(pairs))), y

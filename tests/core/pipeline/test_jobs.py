@@ -1,6 +1,5 @@
 import io
 from dataclasses import replace
-from itertools import combinations
 
 import numpy as np
 import pytest
@@ -18,7 +17,7 @@ from gerdq_core.pipeline import run_calibrate, run_gerdq
 from gerdq_core.pipeline.crossfitted import second_opinions
 from gerdq_core.preflight import check_gerdq
 from gerdq_core.runtime import memory_errors_explained
-from tests.graphs import draw_labels, planted, split_labels
+from tests.graphs import circles_and_strangers, draw_labels, planted, split_labels
 
 QUICK_PAPER = {"preset": "paper", "gerdq": {"episodes": 3, "steps": 4}, "training": {"epochs": 40}}
 QUICK_DEFAULT = {"gerdq": {"episodes": 1, "steps": 2}, "training": {"epochs": 40, "folds": 3}}
@@ -26,17 +25,6 @@ QUICK_DEFAULT = {"gerdq": {"episodes": 1, "steps": 2}, "training": {"epochs": 40
 
 def run(graph, labels, **options):
     return run_gerdq(graph, labels, JobConfig.of({"device": "cpu"} | options))
-
-
-def circles_and_strangers(seed):
-    """Each node is in a circle of five of its class, and has twice as many edges again to random nodes."""
-    (graph, y), rng = planted(1500, 4, signal=0.3), np.random.default_rng(seed)
-    circles = np.concatenate([rng.permutation(np.flatnonzero(y == k)) for k in range(4)]).reshape(-1, 5)
-    pairs = np.concatenate(
-        [*(circles[:, pair] for pair in combinations(range(5), 2)), rng.integers(1500, size=(6000, 2))]
-    )
-    source, target = pairs.T.astype(np.int32)
-    return replace(graph, source=source, target=target, weight=np.ones(len(pairs))), y
 
 
 @pytest.fixture(scope="module")
