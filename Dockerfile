@@ -1,11 +1,11 @@
 # One image for the API and the workers.
 #   CPU:   docker build -t gerdq .
-#   CUDA:  docker build -t gerdq:cuda --build-arg TORCH_INDEX=https://pypi.org/simple .
-# PyPI's torch brings its own CUDA libraries, so the host needs only the driver and NVIDIA's container toolkit.
+#   CUDA:  docker build -t gerdq:cuda --build-arg TORCH_INDEX= .
+# The usual build of torch brings its own CUDA libraries: the host needs only the driver and NVIDIA's container toolkit.
 FROM python:3.12-slim AS build
 ARG TORCH_INDEX=https://download.pytorch.org/whl/cpu
 ENV PATH=/opt/gerdq/bin:$PATH PIP_NO_CACHE_DIR=1
-RUN python -m venv /opt/gerdq && pip install --index-url "$TORCH_INDEX" "torch>=2.11"
+RUN python -m venv /opt/gerdq && pip install ${TORCH_INDEX:+--index-url "$TORCH_INDEX"} "torch>=2.11"
 COPY . /src
 RUN pip install /src
 

@@ -65,7 +65,7 @@ services:
     profiles: [gpu]
     build:
       context: .
-      args: {TORCH_INDEX: "https://pypi.org/simple"}
+      args: {TORCH_INDEX: ""}
     deploy:
       resources:
         reservations:
