@@ -8,6 +8,10 @@ import scipy.sparse as sp
 
 from gerdq_core.arrays import BoolArray, FloatArray, IntArray
 
+_HEAVIEST = 1e30
+"""Degrees are sums of weights in float32. They and their inverses must stay finite."""
+WEIGHT_RULE = "finite and not negative, and at most 1e30"
+
 
 @dataclass(frozen=True, eq=False)
 class Edges:
@@ -51,7 +55,7 @@ class Edges:
 
     def neighbour_mean(self) -> sp.csr_array:
         """P = D^-1 A, where a node without neighbours stands for itself."""
-        alone = (self.degree == 0).astype(np.float32)
+        alone = (self.degree < 1 / _HEAVIEST).astype(np.float32)
         return sp.csr_array(sp.diags_array(1 / (self.degree + alone)) @ self.adjacency() + sp.diags_array(alone))
 
     def reach(self, nodes: IntArray, hops: int) -> BoolArray:
@@ -62,6 +66,11 @@ class Edges:
         for _ in range(hops):
             reached |= adjacency @ reached.astype(np.float32) > 0
         return reached
+
+
+def first_bad_weight(weights: FloatArray) -> int | None:
+    bad = ~((weights >= 0) & (weights <= _HEAVIEST))
+    return int(bad.argmax()) if bad.any() else None
 
 
 def merge_rows(n_nodes: int, source: IntArray, target: IntArray, weight: FloatArray) -> tuple[Edges, IntArray]:

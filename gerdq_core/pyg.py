@@ -8,6 +8,7 @@ import scipy.sparse as sp
 import torch
 
 from gerdq_core.arrays import IntArray
+from gerdq_core.edges import WEIGHT_RULE, first_bad_weight
 from gerdq_core.errors import InputError
 from gerdq_core.graph import Graph
 from gerdq_core.labels import NO_LABEL, Labels, Scores, Split
@@ -26,8 +27,8 @@ def graph_of(data: Any, expected_names: Sequence[str] = ()) -> Graph:
         raise InputError(f"edge_index names node {ends[outside][0]}, but there are {n_nodes} nodes.")
     given = getattr(data, "edge_weight", None)
     weight = np.ones(ends.shape[1]) if given is None else _vector("edge_weight", given, ends.shape[1]).astype(float)
-    if len(bad := np.flatnonzero(~(np.isfinite(weight) & (weight >= 0)))):
-        raise InputError(f"edge_weight[{bad[0]}] is {weight[bad[0]]}; weights must be finite and not negative.")
+    if (bad := first_bad_weight(weight)) is not None:
+        raise InputError(f"edge_weight[{bad}] is {weight[bad]}; weights must be {WEIGHT_RULE}.")
     features = _features(getattr(data, "x", None), n_nodes)
     width = features.shape[1]
     unnamed = expected_names if len(expected_names) == width else [f"features[{k}]" for k in range(width)]

@@ -8,6 +8,7 @@ import pyarrow as pa
 import scipy.sparse as sp
 
 from gerdq_core.arrays import FloatArray, IntArray
+from gerdq_core.edges import WEIGHT_RULE, first_bad_weight
 from gerdq_core.errors import InputError
 from gerdq_core.formats import ids, names
 from gerdq_core.formats.files import File
@@ -18,8 +19,6 @@ from gerdq_core.formats.reading import Reading, listing, quoted
 from gerdq_core.formats.table import Column, Locate, Table
 from gerdq_core.formats.upload import Role
 
-_HEAVIEST = 1e30
-"""Degrees are sums of weights in float32, and must stay finite."""
 _EPOCH_SECONDS = 1e8
 _SAMPLE = 1000
 
@@ -90,10 +89,8 @@ def array_edges(matrix: Array, place: str, reading: Reading) -> tuple[IntArray, 
 
 def array_weights(values: Array, place: str) -> FloatArray:
     weights = numeric(values, place).astype(np.float64)
-    if (row := _first_bad(weights)) is not None:
-        raise InputError(
-            f"{place}, entry {row}: {weights[row]} cannot be a weight; weights are finite and not negative."
-        )
+    if (row := first_bad_weight(weights)) is not None:
+        raise InputError(f"{place}, entry {row}: {weights[row]} cannot be a weight; weights are {WEIGHT_RULE}.")
     return weights
 
 
@@ -144,12 +141,7 @@ def _unnamed_weight(table: Table, taken: Sequence[Column | None], reading: Readi
 
 def _weights(column: Column, reading: Reading) -> FloatArray:
     weights = strict_numbers(column, reading, "the edge's weight")
-    if (row := _first_bad(weights)) is not None:
+    if (row := first_bad_weight(weights)) is not None:
         fix = "correct it, or name the column in ignore_columns"
-        raise column.fault(row, f"cannot be a weight, which must be finite and not negative; {fix}")
+        raise column.fault(row, f"cannot be a weight, which must be {WEIGHT_RULE}; {fix}")
     return weights
-
-
-def _first_bad(weights: FloatArray) -> int | None:
-    bad = ~((weights >= 0) & (weights <= _HEAVIEST))
-    return int(bad.argmax()) if bad.any() else None

@@ -81,6 +81,7 @@ def test_a_module_that_ignores_edge_weight_is_refused():
     [
         ({"edge_index": torch.tensor([[0], [240]])}, "names node 240"),
         ({"edge_index": torch.tensor([[0], [1]]), "edge_weight": torch.tensor([-1.0])}, r"edge_weight\[0\] is -1"),
+        ({"edge_index": torch.tensor([[0], [1]]), "edge_weight": torch.tensor([1e38])}, "at most 1e30"),
         ({"y": torch.full((240,), 0.5)}, "whole class numbers"),
         ({"train_mask": torch.ones(240, 10, dtype=torch.bool)}, "pass one column"),
         ({"val_mask": torch.ones(240, dtype=torch.bool)}, "Node 0 is in val_mask and in another mask"),

@@ -208,3 +208,13 @@ def test_the_default_job_on_a_gpu_agrees_with_the_cpu(noisy):
 
     assert (on_gpu.predictions.predicted == on_cpu.predictions.predicted).mean() > 0.95
     assert np.corrcoef(np.log(on_gpu.multiplier), np.log(on_cpu.multiplier))[0, 1] > 0.9
+
+
+def test_weights_too_small_to_matter_act_as_no_edges():
+    graph, y = planted(200, 3)
+
+    faint, absent = (
+        run(replace(graph, weight=graph.weight * scale), draw_labels(y, 60), **QUICK_DEFAULT) for scale in (1e-40, 0)
+    )
+
+    np.testing.assert_allclose(faint.predictions.confidence, absent.predictions.confidence, atol=1e-4)
