@@ -18,7 +18,8 @@ class Replay:
     """Keeps the newest `capacity` transitions."""
 
     def __init__(self, capacity: int, rng: np.random.Generator) -> None:
-        self._columns = [np.empty(capacity, kind) for kind in (np.int64, np.int64, np.float32, np.int64)]
+        keys, actions, next_keys = np.empty((3, capacity), np.int64)
+        self._columns = Transitions(keys, actions, np.empty(capacity, np.float32), next_keys)
         self._capacity, self._written, self._rng = capacity, 0, rng
 
     def __len__(self) -> int:
@@ -33,5 +34,4 @@ class Replay:
 
     def sample(self, count: int) -> Transitions:
         slots = self._rng.integers(len(self), size=count)
-        keys, actions, rewards, next_keys = (column[slots] for column in self._columns)
-        return Transitions(keys, actions, rewards, next_keys)
+        return Transitions._make(np.take(column, slots) for column in self._columns)
