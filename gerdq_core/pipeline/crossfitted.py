@@ -119,16 +119,18 @@ def _hold_contest(
 
     learned_fit = env.fit
     if backbone is not gcn:
-        search, learned_fit = (
-            UniformSearch.run(backbone, edges, folds),
-            CrossFit.train_apart(backbone, env.fit.edges, folds),
-        )
-    learned = policy.Policy(env.walks, description)
+        search = UniformSearch.run(backbone, edges, folds)
+        learned_fit = CrossFit.train_apart(backbone, env.fit.edges, folds)
+    strength = judge.strength(learned_fit.losses, search.fits[0].losses)
+    if strength < 1:
+        tempered = [edges.scaled(env.states.multipliers([rungs]) ** strength) for rungs in env.rungs]
+        learned_fit = CrossFit.train_apart(backbone, tempered, folds)
+    learned = policy.Policy(env.walks, description, strength)
     return _Contest(
         fits={"none": search.fits[0], "uniform": search.nested(lowered=True)[1], "learned": learned_fit},
         uniform=LADDER[search.best_lowered],
         uniform_fit=search.fits[search.best_lowered],
-        learned=env.states.multipliers(env.rungs),
+        learned=env.states.multipliers(env.rungs) ** strength,
         episodes=episodes,
         drivers=learned.drivers(properties, rng),
         policy=learned.state(),

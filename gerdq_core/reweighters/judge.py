@@ -8,8 +8,10 @@ import numpy as np
 from gerdq_core.arrays import FloatArray
 from gerdq_core.findings import Choice
 
-_TO_REWEIGHT = 2.0
+_TO_REWEIGHT = 1.5
 """Standard errors by which any change must beat the uploaded weights, which are the safe choice."""
+_TO_TRUST = 2.5
+"""A smaller lead comes by chance on about one clean graph in five."""
 _TO_LEARN = 0.5
 """Standard errors by which the policy must then beat one multiplier. Both have passed the first test."""
 
@@ -27,6 +29,15 @@ class Lead(NamedTuple):
 
     def exceeds(self, errors: float) -> bool:
         return self.mean > errors * self.error + 1e-6
+
+
+def strength(learned: FloatArray, uploaded: FloatArray) -> float:
+    """The power to raise the learned multipliers to: a half after a narrow win.
+
+    Near the best weights the loss is flat, so half the step keeps most of a real gain and undoes most of a false one.
+    """
+    lead = Lead.of(learned, uploaded)
+    return 0.5 if lead.exceeds(_TO_REWEIGHT) and not lead.exceeds(_TO_TRUST) else 1.0
 
 
 def choose(losses: Mapping[Choice, FloatArray]) -> Choice:

@@ -37,14 +37,15 @@ def learn(
 
 @dataclass(frozen=True, eq=False)
 class Policy:
-    """A walk for each fold, and the state behind the edges' description."""
+    """A walk for each fold, the state behind the edges' description, and the power that tempers the multipliers."""
 
     walks: Sequence[Walk]
     description: State
+    strength: float
 
     def multipliers(self, properties: FloatArray) -> FloatArray:
         states = EdgeStates(properties)
-        return states.multipliers([walk.rungs(states) for walk in self.walks])
+        return states.multipliers([walk.rungs(states) for walk in self.walks]) ** self.strength
 
     def drivers(self, properties: FloatArray, rng: np.random.Generator) -> tuple[Driver, ...]:
         """The properties by how far shuffling each moves the multipliers, on a sample of edges."""
@@ -60,7 +61,7 @@ class Policy:
 
     def state(self) -> State:
         state = nest("description", self.description) | {"starts": np.array([walk.start for walk in self.walks])}
-        state["moves"] = np.array(len(self.walks[0].networks))
+        state |= {"moves": np.array(len(self.walks[0].networks)), "strength": np.array(self.strength)}
         for fold, walk in enumerate(self.walks):
             for move, network in enumerate(walk.networks):
                 state |= nest(f"q/{fold}/{move}", network.state())
@@ -76,7 +77,7 @@ def apply_saved(state: State, edges: Edges, x: Matrix, device: torch.device) -> 
         )
         for fold, start in enumerate(state["starts"])
     ]
-    return Policy(walks, description).multipliers(properties)
+    return Policy(walks, description, float(state["strength"])).multipliers(properties)
 
 
 def _rank_correlation(one: FloatArray, other: FloatArray) -> float:

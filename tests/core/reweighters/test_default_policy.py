@@ -60,7 +60,7 @@ def test_endpoint_products_equal_the_gram_matrix(form):
 
 @pytest.mark.parametrize(
     ("uniform", "learned", "choice"),
-    [(1, 1.9, "none"), (-3, -3, "none"), (3, 0, "uniform"), (3, 3.3, "uniform"), (3, 4, "learned"), (0, 3, "learned")],
+    [(1, 1.4, "none"), (-3, -3, "none"), (3, 0, "uniform"), (3, 3.3, "uniform"), (3, 4, "learned"), (0, 3, "learned")],
 )
 def test_the_simplest_choice_that_is_not_clearly_beaten_wins(uniform, learned, choice):
     # Over 400 nodes, noise of ±1 gives a standard error of 0.05; the leads are given in those.
@@ -68,3 +68,8 @@ def test_the_simplest_choice_that_is_not_clearly_beaten_wins(uniform, learned, c
     losses = {"none": np.full(400, 2.0), "uniform": 2 + one - 0.05 * uniform, "learned": 2 + other - 0.05 * learned}
 
     assert judge.choose(losses) == choice
+
+
+@pytest.mark.parametrize(("lead", "strength"), [(1, 1), (1.6, 0.5), (2.4, 0.5), (2.6, 1)])
+def test_only_a_narrow_win_is_tempered(lead, strength):
+    assert judge.strength(2 + np.tile([1, -1], 200) - 0.05 * lead, np.full(400, 2.0)) == strength
