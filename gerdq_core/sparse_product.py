@@ -19,6 +19,14 @@ from gerdq_core.runtime import side_by_side
 _TERMS_FOR_A_THREAD = 1 << 20
 
 
+def multiply_add(builder: Any, total: Any, factor: Any, strip: Any) -> None:
+    """Emit *total += factor * strip, for a scalar factor and a vector strip."""
+    first = builder.insert_element(ir.Constant(strip.type, None), factor, ir.IntType(32)(0))
+    spread = builder.shuffle_vector(first, first, ir.Constant(ir.VectorType(ir.IntType(32), strip.type.count), None))
+    term = builder.fmul(spread, strip, flags=["contract"])
+    builder.store(builder.fadd(builder.load(total), term, flags=["contract"]), total)
+
+
 def _strip(width: int) -> Any:
     """out[row, at : at + width] = sum over k in [start, stop) of data[k] * dense[indices[k], at : at + width]."""
 
@@ -28,7 +36,7 @@ def _strip(width: int) -> Any:
             for kind, value in zip(signature.args[:4], values, strict=False)
         )
         start, stop, row, at = values[4:]
-        vector, lanes = ir.VectorType(ir.FloatType(), width), ir.VectorType(ir.IntType(32), width)
+        vector = ir.VectorType(ir.FloatType(), width)
         columns = builder.extract_value(dense.shape, 1)
 
         def address(array: Any, line: Any) -> Any:
@@ -39,10 +47,7 @@ def _strip(width: int) -> Any:
         with cgutils.for_range(builder, stop, start) as loop:
             line = builder.sext(builder.load(builder.gep(indices.data, [loop.index])), columns.type)
             factor = builder.load(builder.gep(data.data, [loop.index]))
-            first = builder.insert_element(ir.Constant(vector, None), factor, ir.IntType(32)(0))
-            spread = builder.shuffle_vector(first, first, ir.Constant(lanes, None))
-            term = builder.fmul(spread, builder.load(address(dense, line), align=4), flags=["contract"])
-            builder.store(builder.fadd(builder.load(total), term, flags=["contract"]), total)
+            multiply_add(builder, total, factor, builder.load(address(dense, line), align=4))
         builder.store(builder.load(total), address(out, row), align=4)
         return context.get_dummy_value()
 

@@ -4,16 +4,16 @@ from typing import Protocol
 
 import numpy as np
 import scipy.sparse as sp
-from numba import njit
 
 from gerdq_core.arrays import FloatArray, Matrix
 from gerdq_core.backbones.gcn.field import used_columns
+from gerdq_core.backbones.gcn.wide_dense import UNITS, WideDense
 from gerdq_core.sparse_product import aligned, multiply_into, parts, product
 
 _SPARSE_COST = 2.5
 """What a sparse multiply-add costs, in dense ones."""
 _MOST_DENSE_VALUES = 1 << 26
-_PANEL, _BLOCK = 64, 768
+_WIDE = 256
 
 
 class Operator(Protocol):
@@ -34,44 +34,6 @@ class Dense:
 
     def backward(self, gradient: FloatArray, out: FloatArray) -> None:
         np.matmul(self._transposed, gradient, out=out)
-
-
-class WideDense:
-    """A dense matrix of many columns. ReLU and dropout zero three quarters of the gradient, which is skipped."""
-
-    def __init__(self, matrix: FloatArray) -> None:
-        rows, columns = matrix.shape
-        count = -(-columns // _PANEL)
-        self._matrix, self._panels = matrix, aligned(count * rows, _PANEL).reshape(count, rows, _PANEL)
-        for panel, start in zip(self._panels, range(0, columns, _PANEL), strict=True):
-            panel[:, : columns - start] = matrix[:, start : start + _PANEL]
-
-    def forward(self, weights: FloatArray, out: FloatArray) -> None:
-        np.matmul(self._matrix, weights, out=out)
-
-    def backward(self, gradient: FloatArray, out: FloatArray) -> None:
-        _sparse_backward(self._panels, gradient, out)
-
-
-@njit(cache=True, nogil=True)
-def _sparse_backward(panels: FloatArray, gradient: FloatArray, out: FloatArray) -> None:
-    """out = (gradient.T @ M).T, with gradient.T as CSR, on blocks of M that fit the L2 cache."""
-    units = gradient.shape[1]
-    indptr, part = np.zeros(units + 1, np.int64), np.empty((units, _PANEL), np.float32)
-    indices, data = np.empty(_BLOCK * units + 1, np.int32), np.empty(_BLOCK * units + 1, np.float32)
-    out[:] = 0
-    for first in range(0, len(gradient), _BLOCK):
-        at = 0
-        for unit in range(units):
-            for row in range(first, min(first + _BLOCK, len(gradient))):
-                indices[at], data[at] = row, gradient[row, unit]
-                at += gradient[row, unit] != 0
-            indptr[unit + 1] = at
-        for panel in range(len(panels)):
-            multiply_into(indptr, indices, data, panels[panel], part)
-            for column in range(min(_PANEL, len(out) - panel * _PANEL)):
-                for unit in range(units):
-                    out[panel * _PANEL + column, unit] += part[unit, column]
 
 
 class Sparse:
@@ -103,12 +65,12 @@ class Factored:
 def cheapest(adjacency: sp.csr_array, x: Matrix, hidden: int) -> Operator:
     """M = adjacency [R, N] @ x [N, F], in the form that takes the fewest operations to apply."""
     if isinstance(x, np.ndarray):
-        return _dense(product(adjacency, x))
+        return _dense(product(adjacency, x), hidden)
     outer, adjacency = used_columns(adjacency)
     x = x[outer]
     factored, dense = _SPARSE_COST * (adjacency.nnz + x.nnz), adjacency.shape[0] * x.shape[1]
     if dense < factored and dense <= _MOST_DENSE_VALUES:
-        return _dense(_filled_in(adjacency, x))
+        return _dense(_filled_in(adjacency, x), hidden)
     # Counting terms bounds the product's size from above, without forming it.
     if np.diff(x.indptr)[adjacency.indices].sum() < 2 * (adjacency.nnz + x.nnz):
         merged = adjacency @ x
@@ -117,8 +79,8 @@ def cheapest(adjacency: sp.csr_array, x: Matrix, hidden: int) -> Operator:
     return Factored(adjacency, x, hidden)
 
 
-def _dense(matrix: FloatArray) -> Operator:
-    return WideDense(matrix) if matrix.shape[1] >= 4 * _PANEL else Dense(matrix)
+def _dense(matrix: FloatArray, hidden: int) -> Operator:
+    return WideDense(matrix, hidden) if matrix.shape[1] >= _WIDE and hidden % UNITS == 0 else Dense(matrix)
 
 
 def _filled_in(adjacency: sp.csr_array, x: sp.csr_array) -> FloatArray:

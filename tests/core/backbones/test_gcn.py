@@ -113,11 +113,11 @@ def test_every_form_of_the_first_layer_is_the_same_product(density, degree, form
     rng = np.random.default_rng(0)
     adjacency = normalised_rows(planted(2000, degree=degree)[0].edges, np.arange(0, 2000, 2))
     x = sp.random_array((2000, 700), density=density, format="csr", dtype=np.float32, rng=rng)
-    weights, gradient = rng.random((700, 24), np.float32), rng.random((1000, 24), np.float32)
+    weights, gradient = rng.random((700, 48), np.float32), rng.random((1000, 48), np.float32)
     gradient[rng.random(gradient.shape) < 0.7] = 0
     forward, backward = np.empty_like(gradient), np.empty_like(weights)
 
-    operator = first_layer.cheapest(adjacency, x, 24)
+    operator = first_layer.cheapest(adjacency, x, 48)
     operator.forward(weights, forward)
     operator.backward(gradient, backward)
 
