@@ -8,7 +8,7 @@ from gerdq_core.crossfit import CrossFit, Fold
 from gerdq_core.edges import Edges
 from gerdq_core.reweighters.ladder import LADDER
 
-_TRIED = tuple(map(LADDER.index, (1, 0.3, 0.06, 0.012)))
+_TRIED = tuple(map(LADDER.index, (1, 0.3, 0.012, 0.06)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,12 +19,15 @@ class UniformSearch:
 
     @staticmethod
     def run(backbone: Backbone, edges: Edges, folds: Sequence[Fold]) -> "UniformSearch":
-        """Go down the ladder until the held-out loss rises."""
+        """The last rung is skipped if the uploaded weights still lead.
+
+        The lowest is always tried. Where neighbours differ, the loss first rises as a node's own features and its
+        neighbours' cancel, and falls only when the edges are all but gone.
+        """
         search = UniformSearch({})
         for rung in _TRIED:
-            search.fits[rung] = CrossFit.train(backbone, edges.scaled(LADDER[rung]), folds)
-            if min(search.fits, key=lambda tried: search.fits[tried].losses.mean()) != rung:
-                break
+            if rung != _TRIED[-1] or search.fits[search.best_lowered].losses.mean() < search.fits[0].losses.mean():
+                search.fits[rung] = CrossFit.train(backbone, edges.scaled(LADDER[rung]), folds)
         return search
 
     @property

@@ -218,3 +218,14 @@ def test_weights_too_small_to_matter_act_as_no_edges():
     )
 
     np.testing.assert_allclose(faint.predictions.confidence, absent.predictions.confidence, atol=1e-4)
+
+
+def test_edges_to_opposite_classes_do_not_hide_what_the_features_say():
+    graph, y = planted(400, 2, degree=6, homophily=0, signal=0.7)
+    across = (y[graph.source] != y[graph.target]) | (np.arange(len(graph.source)) % 3 == 0)
+    graph = replace(graph, source=graph.source[across], target=graph.target[across], weight=graph.weight[across])
+
+    result = run(graph, draw_labels(y, 120), **QUICK_DEFAULT)
+
+    assert result.report.reweighting.uniform_multiplier == 0.012
+    assert (result.predictions.predicted == y).mean() > 0.9
