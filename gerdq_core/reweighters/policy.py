@@ -27,6 +27,7 @@ def learn(
     """Run the episodes, giving up once the policy does worse than the multiplier that it started from."""
     agents = [Agent(env.states, len(MOVES), settings, rng, device) for _ in env.walks]
     start, history = env.fit.losses.mean(), []
+    progress("reweighting", 0)
     for episode in episodes(env, agents, settings):
         history.append(episode)
         progress("reweighting", len(history) / settings.episodes)
