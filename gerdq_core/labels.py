@@ -130,6 +130,9 @@ def divide(labels: Labels, unknown_classes: Sequence[str] = (), classes: Sequenc
     return Task(supervision, Truth(test, y[test]), tuple(warnings))
 
 
-def listing(names: Sequence[str], most: int = 10) -> str:
-    rest = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(f'"{name}"' for name in names[:most]) + rest if names else "none"
+def listing(names: Sequence[str]) -> str:
+    return abridged([f'"{name}"' for name in names]) if names else "none"
+
+
+def abridged(items: Sequence[str], most: int = 10) -> str:
+    return ", ".join(items[:most]) + (f" and {len(items) - most} more" if len(items) > most else "")

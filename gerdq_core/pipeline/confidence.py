@@ -11,7 +11,7 @@ from gerdq_core.calibrators.base import Scored
 from gerdq_core.calibrators.temperature import fit_temperature
 from gerdq_core.config import CalibrateConfig
 from gerdq_core.findings import Findings, OpenWorld
-from gerdq_core.labels import Supervision
+from gerdq_core.labels import Supervision, abridged
 from gerdq_core.pipeline.inputs import Inputs
 from gerdq_core.pipeline.trained import Trained
 from gerdq_core.predictions import Predictions
@@ -107,6 +107,5 @@ def _few_labels(supervision: Supervision, own_scores: bool) -> tuple[str, ...]:
         )
     counts = np.bincount(supervision.y[supervision.labelled], minlength=len(supervision.classes))
     rare = [f'"{supervision.classes[k]}" ({counts[k]})' for k in np.flatnonzero(counts < _FEW_LABELS)]
-    listing = ", ".join(rare[:10]) + (f" and {len(rare) - 10} more" if len(rare) > 10 else "")
-    warning = f"Classes with fewer than {_FEW_LABELS} labels will seldom be predicted or checked: {listing}."
+    warning = f"Classes with fewer than {_FEW_LABELS} labels will seldom be predicted or checked: {abridged(rare)}."
     return (warning,) if rare else ()
