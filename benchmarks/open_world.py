@@ -15,7 +15,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 from scipy.special import softmax
 
 from benchmarks import datasets
@@ -29,6 +28,7 @@ from gerdq_core.labels import divide
 from gerdq_core.metrics.calibration import expected_calibration_error
 from gerdq_core.metrics.detection import detection
 from gerdq_core.open_world import rankings
+from gerdq_core.operators import CPU
 from gerdq_core.pipeline.confidence import observe, offset
 from gerdq_core.pipeline.inputs import Inputs
 
@@ -39,7 +39,6 @@ UNKNOWN = ("no", "one", "many")
 LABELS = (("uniform", 400), ("balanced", 400), ("hubs", 400), ("uniform", 100), ("uniform", 2000))
 ERRORS = ("max probability", "temperature", "ours")
 AREAS = ("msp", "entropy", "energy", "gnnsafe", "grasp", "p_unknown")
-_CPU = torch.device("cpu")
 
 Row = dict[str, Any]
 
@@ -70,7 +69,7 @@ def measure(case: datasets.Case, inputs: Inputs, labelled: IntArray, seed: int) 
     )
     classes, labelled = np.unique(case.y[labelled]), supervision.labelled
     folds = make_folds(supervision.y, labelled, training.folds, seed)
-    logits = CrossFit.train(Gcn(inputs.x, len(classes), training, _CPU), edges, folds).logits().astype(np.float64)
+    logits = CrossFit.train(Gcn(inputs.x, len(classes), training, CPU), edges, folds).logits().astype(np.float64)
     probs = softmax(logits / fit_temperature(logits[labelled], supervision.y[labelled]), axis=1)
     found = open_world.estimate(observe(inputs, logits, probs), supervision, labelled[:0], seed)
     adjusted = offset(probs, open_world.adjust_to_class_mix(probs, found.p_unknown, supervision))
@@ -123,7 +122,7 @@ def main() -> None:
     done = {tuple(row["case"]) for row in rows}
     for seed, name in product(args.seeds, args.graphs):
         whole = datasets.load(args.folder, name)
-        inputs = Inputs.fit(whole.graph, "auto", seed, _CPU)
+        inputs = Inputs.fit(whole.graph, "auto", seed, CPU)
         # With few classes, "one" is the same as "no", or "many" as "one".
         for unknown, (manner, count) in product(UNKNOWN[: whole.y.max()], LABELS if name in MAIN else LABELS[:1]):
             if (key := (name, unknown, manner, count, seed)) not in done:

@@ -13,7 +13,6 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-import torch
 from scipy.special import log_softmax
 
 from benchmarks import datasets
@@ -25,6 +24,7 @@ from gerdq_core.config import JobConfig
 from gerdq_core.crossfit import make_folds, make_lesson
 from gerdq_core.embedding import Projection
 from gerdq_core.features import Encoder
+from gerdq_core.operators import CPU
 from gerdq_core.progress import silent
 from gerdq_core.reweighters import policy
 from gerdq_core.reweighters.description import describe
@@ -35,7 +35,6 @@ from gerdq_core.reweighters.replay import Transitions
 from gerdq_core.reweighters.uniform import UniformSearch
 
 CASES = ("cora+noise", "cora+spam", "citeseer+noise", "citeseer+spam", "cora", "citeseer", "blogcatalog")
-_CPU = torch.device("cpu")
 _CONFIG = JobConfig.of({})
 
 
@@ -64,7 +63,7 @@ class Trial:
 
     @cached_property
     def gcn(self) -> Gcn:
-        return Gcn(self.x, self.case.known, _CONFIG.training, _CPU)
+        return Gcn(self.x, self.case.known, _CONFIG.training, CPU)
 
     def loss(self, multiplier: FloatArray | float) -> float:
         """On the known-class nodes without a label, at the best temperature, after training on all labels."""
@@ -104,7 +103,7 @@ class Trial:
         edges, folds = self.case.graph.edges, make_folds(self.case.y, self.labelled, 5, self.seed)
         search, states = (
             UniformSearch.run(self.gcn, edges, folds),
-            EdgeStates(describe(edges, self.x, self.seed, _CPU)[0]),
+            EdgeStates(describe(edges, self.x, self.seed, CPU)[0]),
         )
         topics = Projection.fit(self.x, self.seed).transform(self.x) * 8
 
@@ -112,7 +111,7 @@ class Trial:
             starts, fit = search.nested(lowered=False) if states.ladder == LADDER else ([0] * 5, search.fits[0])
             rng = np.random.default_rng(self.seed)
             env = kind(self.gcn, edges, states, fit, starts, _CONFIG.gerdq, rng)
-            policy.learn(env, _CONFIG.gerdq, rng, _CPU, silent)
+            policy.learn(env, _CONFIG.gerdq, rng, CPU, silent)
             return self.loss(states.multipliers(env.rungs))
 
         return {

@@ -8,10 +8,11 @@ from gerdq_core.errors import InputError
 from gerdq_core.settings_base import Settings, setting
 
 Preset = Literal["default", "paper", "reference"]
-BackboneName = Literal["auto", "gcn", "sage", "gat", "st-gcn", "hyperu", "gkde", "oodgat"]
+BackboneName = Literal["auto", "gcn", "sage", "gat", "st-gcn", "hyperu", "gkde", "oodgat", "linear", "gcn+linear"]
 ReweighterName = Literal["gerdq", "none", "uniform", "random"]
 CalibratorName = Literal["auto", "none", "temperature", "vector", "ets", "cagcn", "cagcn-st", "gats", "gets", "wats"]
 FeatureScaling = Literal["auto", "row_sum", "raw"]
+WITH_A_GCN = ("auto", "gcn", "gcn+linear")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -113,7 +114,7 @@ class JobConfig(CalibrateConfig):
         """The preset's settings, overridden by those given. `gerdq` and `training` are nested mappings."""
         name = str(options.get("preset", "default"))
         preset = _PRESETS.get(name, {})
-        if options.get("backbone", "auto") in ("auto", "gcn"):
+        if options.get("backbone", "auto") in WITH_A_GCN:
             schedule = DEFAULT_GCN if name == "default" else PAPER_GCN
             preset = preset | {"training": schedule | preset.get("training", {})}
         filled = preset | dict(options)

@@ -43,6 +43,15 @@ class Reweighting:
 
 
 @dataclass(frozen=True)
+class BackboneChoice:
+    """What backbone `auto` chose, and each candidate's held-out log loss."""
+
+    choice: str
+    held_out_loss: dict[str, float]
+    verdict: str
+
+
+@dataclass(frozen=True)
 class UnknownCluster:
     """A group of likely-unknown nodes that resemble each other, and may be one new class."""
 
@@ -103,3 +112,4 @@ class Findings:
     open_world: OpenWorld | None = None
     drift: Drift | None = None
     warnings: tuple[str, ...] = ()
+    backbone: BackboneChoice | None = None

@@ -2,7 +2,7 @@
 
 import psutil
 
-from gerdq_core.config import JobConfig
+from gerdq_core.config import WITH_A_GCN, JobConfig
 from gerdq_core.errors import ResourceError
 from gerdq_core.graph import GraphSize
 
@@ -11,6 +11,7 @@ _PER_EDGE_ROW = 100
 _PER_FEATURE_VALUE = 24
 _PER_NODE = 600
 _PER_NODE_AND_CLASS = 80
+_COMPONENTS = 64
 _GIB = 2**30
 
 
@@ -22,11 +23,15 @@ def estimate_bytes(size: GraphSize, classes: int, labelled: int, config: JobConf
         return graph, 0
     hidden = config.training.hidden or 128
     degree = min(2 * size.edge_rows / size.nodes, config.training.max_neighbours or size.nodes)
-    if config.backbone in ("auto", "gcn"):
+    training = 0.0
+    if config.backbone in WITH_A_GCN:
         training = 16 * hidden * min(size.nodes, labelled * (1 + degree)) + 8 * hidden * size.nodes
-    else:
+    elif config.backbone != "linear":
         # Autograd keeps every layer's activations, and attention keeps them for each edge too.
         training = 128 * hidden * size.nodes + (400 if "gat" in config.backbone else 60) * size.edge_rows
+    if "linear" in config.backbone or (config.backbone, config.preset) == ("auto", "default"):
+        # Three views of every node in float32, and of the labelled ones twice more, in float64.
+        training += 12 * min(size.features or _COMPONENTS, _COMPONENTS) * (size.nodes + 4 * labelled)
     return graph, int(training + 40 * hidden * size.features)
 
 
@@ -36,7 +41,7 @@ def require_memory(size: GraphSize, classes: int, labelled: int, config: JobConf
         return
     advice = "upload fewer nodes, edges or features"
     if config is not None and graph < memory:
-        is_gcn = config.backbone in ("auto", "gcn")
+        is_gcn = config.backbone in WITH_A_GCN
         advice = "set training.max_neighbours or lower training.hidden" if is_gcn else 'set backbone to "gcn"'
     raise ResourceError(
         f"This job needs about {(graph + training) / _GIB:.1f} GiB of memory, and {memory / _GIB:.1f} GiB is "

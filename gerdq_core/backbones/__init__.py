@@ -19,13 +19,18 @@ _BACKBONES = {
     "hyperu": "hyperu:HyperU",
     "gkde": "gkde:Gkde",
     "oodgat": "oodgat:OodGat",
+    "linear": "linear:Linear",
+    "gcn+linear": "blend:Blend",
 }
 
 
 def create(
     name: str, x: Matrix, n_classes: int, settings: TrainingSettings, device: torch.device, **changes: Any
 ) -> Backbone:
-    """The backbone of this name, on the features `x`. `changes` replace parts of its published recipe."""
+    """The backbone of this name, on the features `x`. `changes` replace parts of its published recipe.
+
+    `auto` starts as a GCN; a job may then set other backbones against it.
+    """
     if name not in _BACKBONES:
         raise InputError(f"backbone must be one of {', '.join(_BACKBONES)}, not {name!r}.")
     return resolve_name(f"{__name__}.{_BACKBONES[name]}")(x, n_classes, settings, device, **changes)

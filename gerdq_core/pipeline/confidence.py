@@ -67,6 +67,7 @@ def make_confident(
         reweighting=trained.reweighting,
         open_world=summary,
         warnings=warnings,
+        backbone=trained.backbone,
     )
     return Confidence(findings, state)
 

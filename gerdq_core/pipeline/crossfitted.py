@@ -1,7 +1,8 @@
 """The `default` preset: a backbone for each fold, on multipliers that have earned their place."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -20,6 +21,8 @@ from gerdq_core.reweighters.description import describe
 from gerdq_core.reweighters.held_out import HeldOutEnvironment
 from gerdq_core.reweighters.ladder import LADDER, EdgeStates
 from gerdq_core.reweighters.uniform import UniformSearch
+
+Name = TypeVar("Name", bound=str)
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,7 +140,9 @@ def _hold_contest(
     )
 
 
-def second_opinions(fits: dict[Choice, CrossFit], choice: Choice) -> list[tuple[IntArray, FloatArray]]:
+def second_opinions(
+    fits: Mapping[Name, CrossFit], choice: Name, choose: Callable[[Mapping[Any, FloatArray]], Any] = judge.choose
+) -> list[tuple[IntArray, FloatArray]]:
     """The winner's held-out rows flatter it, since they picked it. So each fold takes the other folds' pick.
 
     Returns the nodes of each fold where that differs, with their logits on the winner's scale.
@@ -145,7 +150,7 @@ def second_opinions(fits: dict[Choice, CrossFit], choice: Choice) -> list[tuple[
     opinions = []
     for number, fold in enumerate(fits[choice].folds):
         others = fits[choice].others(number)
-        pick = judge.choose({name: fit.losses[others] for name, fit in fits.items()})
+        pick = choose({name: fit.losses[others] for name, fit in fits.items()})
         if pick != choice:
             scale = fits[choice].temperature / fits[pick].temperature
             opinions.append((fold.held_out, scale * fits[pick].held_out_logits[number]))

@@ -1,7 +1,5 @@
 """The jobs that fit something: GERDQ on a backbone, and calibration of the user's own scores."""
 
-from functools import partial
-
 import numpy as np
 
 from gerdq_core import backbones, preflight
@@ -12,6 +10,7 @@ from gerdq_core.example import planted
 from gerdq_core.graph import Graph
 from gerdq_core.labels import NO_LABEL, Labels, Scores
 from gerdq_core.model import Model
+from gerdq_core.pipeline.auto_backbone import challenge
 from gerdq_core.pipeline.confidence import make_confident
 from gerdq_core.pipeline.crossfitted import train_crossfitted
 from gerdq_core.pipeline.drift import baseline
@@ -35,14 +34,17 @@ def run_gerdq(
     progress("preparing features", 0)
     inputs = Inputs.fit(graph, config.training.features, config.seed, pick_device(config.device))
     name = OWN_MODULE if own else "gcn" if config.backbone == "auto" else config.backbone
-    create = own or partial(backbones.create, name)
-    backbone = create(inputs.x, len(supervision.classes), config.training, inputs.device)
+    arguments = (inputs.x, len(supervision.classes), config.training, inputs.device)
+    backbone = own(*arguments) if own else backbones.create(name, *arguments)
+    training = within(progress, 0.02, 0.8)
     if config.preset == "default":
-        trained = train_crossfitted(
-            inputs, backbone, supervision, task.test.nodes, config, within(progress, 0.02, 0.85)
-        )
+        trained = train_crossfitted(inputs, backbone, supervision, task.test.nodes, config, training)
+        if config.backbone == "auto" and not own:
+            progress("choosing the backbone", 0.8)
+            trained = challenge(trained, backbones.create("linear", *arguments), graph.edges)
     else:
-        trained = train_as_published(inputs, backbone, supervision, config, within(progress, 0.02, 0.85))
+        trained = train_as_published(inputs, backbone, supervision, config, training)
+    name = trained.backbone.choice if trained.backbone else name
     methods = {"preset": config.preset, "backbone": name, "reweighter": config.reweighter}
     confidence = make_confident(inputs, trained, supervision, config, methods, within(progress, 0.85, 0.97))
 

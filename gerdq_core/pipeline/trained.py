@@ -9,7 +9,7 @@ from gerdq_core.arrays import FloatArray, IntArray, State
 from gerdq_core.backbones.base import Network
 from gerdq_core.config import JobConfig
 from gerdq_core.crossfit import CrossFit
-from gerdq_core.findings import Reweighting
+from gerdq_core.findings import BackboneChoice, Reweighting
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +20,7 @@ class Trained:
     multiplier: [E], or None for the user's own scores.
     policy: the saved Q networks, when the multipliers were learned.
     source: the cross-fit that held out `held_out`; None when one model gave every row.
+    backbone: what `auto` chose, if it had a choice.
     """
 
     logits: FloatArray
@@ -31,6 +32,7 @@ class Trained:
     reweighting: Reweighting | None = None
     policy: State = field(default_factory=dict)
     source: CrossFit | None = None
+    backbone: BackboneChoice | None = None
 
 
 def fixed_multipliers(config: JobConfig, count: int) -> tuple[FloatArray, Reweighting]:

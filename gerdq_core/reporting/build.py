@@ -48,6 +48,7 @@ def build_report(graph: Graph, task: Task, findings: Findings) -> Report:
         open_world=all_nodes.open_world(predictions, ranking, test, findings.open_world),
         reweighting=_reweighting(graph, findings),
         drift=findings.drift,
+        backbone=findings.backbone,
     )
     own = sentences.warnings(report, formulas([*predictions.classes, *graph.node_ids.tolist()]))
     warnings = tuple(dict.fromkeys((*task.warnings, *findings.warnings, *own)))

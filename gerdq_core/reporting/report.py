@@ -4,7 +4,7 @@ import json
 from dataclasses import asdict, dataclass
 from typing import Any, Literal, TypeAlias
 
-from gerdq_core.findings import Drift, OpenWorld, Reweighting
+from gerdq_core.findings import BackboneChoice, Drift, OpenWorld, Reweighting
 from gerdq_core.guarantees.threshold import Threshold
 from gerdq_core.metrics.summary import Gain, Metrics
 from gerdq_core.metrics.uncertainty import Interval
@@ -144,6 +144,7 @@ class Report:
     reweighting: ReweightingReport | None
     drift: Drift | None
     audit: AuditReport | None = None
+    backbone: BackboneChoice | None = None
 
     def to_json(self) -> str:
         return json.dumps(asdict(self), allow_nan=False, indent=1)

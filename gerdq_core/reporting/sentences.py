@@ -23,6 +23,7 @@ def summary(report: Report) -> tuple[str, ...]:
         all_nodes and all_nodes.evaluated_on == "test" and _all_nodes(all_nodes),
         _calibration(report),
         report.reweighting and report.reweighting.verdict,
+        report.backbone and report.backbone.verdict,
     ]
     return tuple(line for line in lines if isinstance(line, str) and line)
 

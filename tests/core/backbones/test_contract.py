@@ -97,7 +97,8 @@ def test_the_seed_alone_decides_and_the_callers_random_state_is_left(name):
     state = torch.manual_seed(99).get_state()
 
     assert_array_equal(briefly_trained(name, edges), first)
-    assert not np.allclose(briefly_trained(name, edges, seed=1), first)
+    # A convex fit has no random start.
+    assert np.allclose(briefly_trained(name, edges, seed=1), first) == (name == "linear")
     assert torch.equal(torch.get_rng_state(), state)
 
 
