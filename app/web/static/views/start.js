@@ -9,7 +9,7 @@ import { graphNames } from "./jobs.js";
 const BLANK = ["", "Default"];
 const CHOICES = {
   preset: [BLANK, "paper", "reference"],
-  backbone: [BLANK, "gcn", "sage", "gat", "st-gcn", "hyperu", "gkde", "oodgat"],
+  backbone: [BLANK, "gcn", "sage", "gat", "st-gcn", "hyperu", "gkde", "oodgat", "linear", "gcn+linear"],
   reweighter: [BLANK, "gerdq", "none", "uniform", "random"],
   calibrator: [BLANK, "auto", "none", "temperature", "vector", "ets", "cagcn", "cagcn-st", "gats", "gets", "wats"],
   open_world: [BLANK, ["true", "Yes"], ["false", "No"]],
