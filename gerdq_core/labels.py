@@ -8,6 +8,7 @@ import numpy as np
 
 from gerdq_core.arrays import FloatArray, IntArray
 from gerdq_core.errors import InputError
+from gerdq_core.quoting import listing
 
 NO_LABEL = -1
 
@@ -128,11 +129,3 @@ def divide(labels: Labels, unknown_classes: Sequence[str] = (), classes: Sequenc
     )
     test = np.flatnonzero(split == Split.TEST)
     return Task(supervision, Truth(test, y[test]), tuple(warnings))
-
-
-def listing(names: Sequence[str]) -> str:
-    return abridged([f'"{name}"' for name in names]) if names else "none"
-
-
-def abridged(items: Sequence[str], most: int = 10) -> str:
-    return ", ".join(items[:most]) + (f" and {len(items) - most} more" if len(items) > most else "")

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from gerdq_core.config import CalibrateConfig, JobConfig
 from gerdq_core.errors import InputError
 from gerdq_core.graph import GraphSize
-from gerdq_core.labels import Labels, Task, divide, listing
+from gerdq_core.labels import Labels, Task, divide
 from gerdq_core.memory import require_memory
 from gerdq_core.model import Model
+from gerdq_core.quoting import listing
 
 
 def check_gerdq(size: GraphSize, labels: Labels, config: JobConfig, memory: int | None) -> Task:

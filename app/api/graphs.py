@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 
 from app.api.context import Db, UploadLimits
 from app.api.schemas import Cursor, Limit, Page, position
-from app.api.uploads import PARTS, GraphForm, LabelSetForm, ScoresForm, as_sources, parse_options
+from app.api.uploads import GraphForm, LabelSetForm, ScoresForm, as_sources, parse_options
 from app.store import blobs, graphs
 from app.store.schema import label_sets, score_sets
 from gerdq_core import formats
@@ -60,7 +60,7 @@ def upload_graph(
     """Send `edges` with optional `nodes`, `features` and `labels`, or one `graph` file."""
     options = parse_options(form.options)
     # A browser sends a nameless, empty file for each field that was left blank.
-    parts = {part: [file for file in getattr(form, part) if file.filename or file.size] for part in PARTS}
+    parts = {part: [file for file in getattr(form, part) if file.filename or file.size] for part in formats.PARTS}
     if not any(parts.values()):
         raise InputError("The request holds no file; send multipart/form-data with an edges or a graph part.")
     with as_sources([file for files in parts.values() for file in files]) as sources:

@@ -16,8 +16,6 @@ from app.api.schemas import Request
 from gerdq_core.errors import InputError
 from gerdq_core.formats import Options, Source
 
-PARTS = ("nodes", "edges", "features", "labels", "graph")
-
 OptionsText = Annotated[
     str,
     Field(

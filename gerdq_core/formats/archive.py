@@ -13,9 +13,10 @@ from gerdq_core.formats.labelling import MASKED, read_classes, second_split
 from gerdq_core.formats.links import array_edges, array_weights, is_adjacency
 from gerdq_core.formats.matrices import Archive, Array, check_shape, feature_matrix, numeric, whole_numbers
 from gerdq_core.formats.nodes import Nodes
-from gerdq_core.formats.reading import Reading, listing, parsing
+from gerdq_core.formats.reading import Reading, parsing
 from gerdq_core.formats.table import Column
 from gerdq_core.labels import Labels
+from gerdq_core.quoting import listing
 
 
 def read_archive(file: File, reading: Reading) -> tuple[Nodes, IntArray, IntArray, FloatArray]:

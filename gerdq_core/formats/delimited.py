@@ -17,9 +17,10 @@ from pyarrow import csv as arrow_csv
 from gerdq_core.errors import InputError, TooLargeError
 from gerdq_core.formats import duck
 from gerdq_core.formats.header import COMMENT, HEAD_ROWS, Expected, find_header
-from gerdq_core.formats.reading import Reading, parsing, quoted
+from gerdq_core.formats.reading import Reading, parsing
 from gerdq_core.formats.table import Table, flags, make_table
 from gerdq_core.formats.upload import Source
+from gerdq_core.quoting import quoted
 
 SPACES = " "
 """The separator that stands for any run of spaces and tabs."""

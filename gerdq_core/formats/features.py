@@ -17,9 +17,10 @@ from gerdq_core.arrays import FloatArray, IntArray
 from gerdq_core.formats import names
 from gerdq_core.formats.matrices import as_features
 from gerdq_core.formats.numbers import read_numbers
-from gerdq_core.formats.reading import Reading, quoted
+from gerdq_core.formats.reading import Reading
 from gerdq_core.formats.table import SPACES, Column, encode, flags
 from gerdq_core.formats.upload import Role
+from gerdq_core.quoting import quoted
 
 MOST_CATEGORIES = 500
 MOST_WORDS = 50_000

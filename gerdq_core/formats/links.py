@@ -15,9 +15,10 @@ from gerdq_core.formats.files import File
 from gerdq_core.formats.market import read_market
 from gerdq_core.formats.matrices import Array, numeric, read_matrix, whole_numbers
 from gerdq_core.formats.numbers import read_numbers, strict_numbers
-from gerdq_core.formats.reading import Reading, listing, quoted
+from gerdq_core.formats.reading import Reading
 from gerdq_core.formats.table import Column, Locate, Table
 from gerdq_core.formats.upload import Role
+from gerdq_core.quoting import listing, quoted
 
 _EPOCH_SECONDS = 1e8
 _SAMPLE = 1000

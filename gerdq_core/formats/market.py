@@ -11,8 +11,9 @@ from gerdq_core.formats.delimited import SPACES, Layout, head, read_rows
 from gerdq_core.formats.files import File
 from gerdq_core.formats.matrices import Axis, check_shape
 from gerdq_core.formats.numbers import read_numbers, strict_numbers
-from gerdq_core.formats.reading import Reading, parsing, quoted
+from gerdq_core.formats.reading import Reading, parsing
 from gerdq_core.formats.table import Column, Locate
+from gerdq_core.quoting import quoted
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from gerdq_core.errors import InputError, UnsupportedFormatError
 from gerdq_core.formats.files import File
-from gerdq_core.formats.reading import Reading, listing, parsing, quoted
+from gerdq_core.formats.reading import Reading, parsing
+from gerdq_core.quoting import listing, quoted
 
 Array = NDArray[Any]
 Axis = Literal["nodes", "features"]

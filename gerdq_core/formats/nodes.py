@@ -17,10 +17,11 @@ from gerdq_core.formats import features, ids, names
 from gerdq_core.formats.labelling import SplitColumns, read_classes
 from gerdq_core.formats.matrices import to_sparse
 from gerdq_core.formats.numbers import read_numbers
-from gerdq_core.formats.reading import Reading, quoted
+from gerdq_core.formats.reading import Reading
 from gerdq_core.formats.table import Column, Table, stack
 from gerdq_core.formats.upload import ColumnUse
 from gerdq_core.labels import NO_LABEL, Labels
+from gerdq_core.quoting import quoted
 
 
 @dataclass(frozen=True, eq=False)

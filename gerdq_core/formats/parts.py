@@ -11,10 +11,11 @@ from gerdq_core.formats.files import File, identify
 from gerdq_core.formats.gml import read_gml
 from gerdq_core.formats.graphml import read_graphml
 from gerdq_core.formats.header import Expected, settle_header
-from gerdq_core.formats.reading import Reading, listing, quoted
+from gerdq_core.formats.reading import Reading
 from gerdq_core.formats.table import Column, Table
 from gerdq_core.formats.tables import read_table
 from gerdq_core.formats.upload import PARTS, Source
+from gerdq_core.quoting import listing, quoted
 
 _APOC_SOURCE = ("_start", "start.id")
 

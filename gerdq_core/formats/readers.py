@@ -13,13 +13,14 @@ from gerdq_core.formats.files import identify
 from gerdq_core.formats.header import Expected, settle_header
 from gerdq_core.formats.labelling import class_name, join_labels, label_column
 from gerdq_core.formats.parts import check_option, open_parts
-from gerdq_core.formats.reading import Reading, begin, quoted
+from gerdq_core.formats.reading import Reading, begin
 from gerdq_core.formats.review import review
 from gerdq_core.formats.scores import join_scores
 from gerdq_core.formats.table import Column, Table
 from gerdq_core.formats.tables import read_table
 from gerdq_core.formats.upload import Dataset, Limits, Options, ScoreKind, Source
 from gerdq_core.labels import Labels, Scores
+from gerdq_core.quoting import quoted
 
 
 def read_graph(parts: Mapping[str, Sequence[Source]], options: Options, limits: Limits) -> Dataset:

@@ -1,7 +1,6 @@
 """What the readers share while they work on one upload."""
 
-import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,6 +11,7 @@ import pyarrow as pa
 
 from gerdq_core.errors import InputError
 from gerdq_core.formats.upload import ColumnUse, Limits, Options, Source
+from gerdq_core.quoting import quoted
 
 
 @dataclass
@@ -52,14 +52,3 @@ def parsing(source: Source, kind: str) -> Iterator[None]:
     except Exception as error:
         cause = quoted(str(error).replace(str(source.path), source.name) or type(error).__name__, 200)
         raise InputError(f"{source.name} cannot be read as {kind}: {cause}; export it again.") from error
-
-
-def quoted(value: object, longest: int = 80) -> str:
-    """A user's text as it stands in a message: in quotes, on one line, and short."""
-    text = str(value).encode(errors="replace").decode()
-    return json.dumps(text if len(text) <= longest else text[:longest] + "…", ensure_ascii=False)
-
-
-def listing(values: Sequence[object], most: int = 8) -> str:
-    rest = f" and {len(values) - most:,} more" if len(values) > most else ""
-    return ", ".join(map(quoted, values[:most])) + rest

@@ -7,9 +7,9 @@ import numpy as np
 import scipy.sparse as sp
 
 from gerdq_core.arrays import IntArray
-from gerdq_core.formats.reading import listing
 from gerdq_core.graph import Graph
 from gerdq_core.labels import NO_LABEL, Labels
+from gerdq_core.quoting import listing
 
 _SAMPLE = 2000
 _FEWEST_LABELS = 6

@@ -8,10 +8,11 @@ from gerdq_core.errors import InputError
 from gerdq_core.formats import ids, names
 from gerdq_core.formats.labelling import class_name
 from gerdq_core.formats.numbers import read_numbers, strict_numbers
-from gerdq_core.formats.reading import Reading, quoted
+from gerdq_core.formats.reading import Reading
 from gerdq_core.formats.table import Column, Table
 from gerdq_core.formats.upload import ScoreKind
 from gerdq_core.labels import Scores
+from gerdq_core.quoting import quoted
 
 _ZERO = 1e-12
 """What a probability of exactly 0 becomes, unless its row holds smaller ones."""

@@ -7,6 +7,7 @@ import numpy as np
 from gerdq_core.edges import Edges
 from gerdq_core.labels import Supervision
 from gerdq_core.open_world.search import Search
+from gerdq_core.quoting import listing
 
 _MISFIT = 0.4
 """Beyond the luck of the draw, the share errs by about this multiple of `Search.doubt`."""
@@ -60,8 +61,8 @@ def diagnose(found: Search, supervision: Supervision, edges: Edges, share: float
         )
     if detected and (stranded := _stranded(found, supervision)):
         warnings.append(
-            f"The labelled nodes of {stranded} look unknown themselves: there are too few for the part of the graph "
-            "that they lie in. Nodes of theirs may be counted as unknown; label more of them."
+            f"The labelled nodes of {listing(stranded)} look unknown themselves: there are too few for the part of "
+            "the graph that they lie in. Nodes of theirs may be counted as unknown; label more of them."
         )
     interval = float(np.clip(low, 0, share)), float(np.clip(high, share, 1))
     return Diagnosis(detected, interval, tuple(warnings))
@@ -89,8 +90,8 @@ def _clumped(found: Search, supervision: Supervision, edges: Edges) -> bool:
     return bool((labelled[edges.low] & labelled[edges.high]).sum() > 1.5 * expected + 30)
 
 
-def _stranded(found: Search, supervision: Supervision) -> str:
-    """The first few classes most of whose labelled nodes would be called unknown, quoted."""
+def _stranded(found: Search, supervision: Supervision) -> list[str]:
+    """The classes most of whose labelled nodes would be called unknown."""
     labelled = supervision.labelled
     votes = np.bincount(supervision.y[labelled], np.sign(found.log_odds[labelled]))
-    return ", ".join(f'"{supervision.classes[k]}"' for k in np.flatnonzero(votes > 0)[:10])
+    return [supervision.classes[k] for k in np.flatnonzero(votes > 0)]

@@ -13,6 +13,7 @@ from gerdq_core.open_world.link import Link
 from gerdq_core.open_world.observed import Estimate, Observed
 from gerdq_core.open_world.search import FEWEST_NODES, Search, search
 from gerdq_core.open_world.signs import Signs
+from gerdq_core.quoting import listing
 
 _CONVINCING = 5.0
 """The evidence at which unknown nodes are as likely to exist as not."""
@@ -127,5 +128,7 @@ def _too_few(labels: int) -> tuple[str, ...]:
 
 
 def _without_labels(supervision: Supervision, has_labels: BoolArray) -> tuple[str, ...]:
-    names = ", ".join(f'"{supervision.classes[k]}"' for k in np.flatnonzero(~has_labels)[:10])
-    return (f"No node is labelled {names}, so nodes predicted as such are taken to be known.",) if names else ()
+    names = [supervision.classes[k] for k in np.flatnonzero(~has_labels)]
+    return (
+        (f"No node is labelled {listing(names)}, so nodes predicted as such are taken to be known.",) if names else ()
+    )

@@ -11,11 +11,12 @@ from gerdq_core.calibrators.base import Scored
 from gerdq_core.calibrators.temperature import fit_temperature
 from gerdq_core.config import CalibrateConfig
 from gerdq_core.findings import Findings, OpenWorld
-from gerdq_core.labels import Supervision, abridged
+from gerdq_core.labels import Supervision
 from gerdq_core.pipeline.inputs import Inputs
 from gerdq_core.pipeline.trained import Trained
 from gerdq_core.predictions import Predictions
 from gerdq_core.progress import Progress
+from gerdq_core.quoting import abridged, quoted
 
 _FEW_LABELS = 5
 
@@ -107,6 +108,6 @@ def _few_labels(supervision: Supervision, own_scores: bool) -> tuple[str, ...]:
             "mark those `train`: otherwise the confidences come out too high.",
         )
     counts = np.bincount(supervision.y[supervision.labelled], minlength=len(supervision.classes))
-    rare = [f'"{supervision.classes[k]}" ({counts[k]})' for k in np.flatnonzero(counts < _FEW_LABELS)]
-    warning = f"Classes with fewer than {_FEW_LABELS} labels will seldom be predicted or checked: {abridged(rare)}."
-    return (warning,) if rare else ()
+    rare = [f"{quoted(supervision.classes[k])} ({counts[k]})" for k in np.flatnonzero(counts < _FEW_LABELS)]
+    warning = f"Classes with fewer than {_FEW_LABELS} labels will seldom be predicted or checked"
+    return (f"{warning}: {abridged(rare, len(rare))}.",) if rare else ()

@@ -14,13 +14,8 @@ class Agent:
     def __init__(
         self, states: States, n_actions: int, settings: GerdqSettings, rng: np.random.Generator, device: torch.device
     ) -> None:
-        self._states, self._n_actions, self._settings, self._rng, self._device = (
-            states,
-            n_actions,
-            settings,
-            rng,
-            device,
-        )
+        self._states, self._n_actions, self._settings = states, n_actions, settings
+        self._rng, self._device = rng, device
         self.network = QNetwork.start(states.width, settings.hidden, n_actions, rng, device)
         self._target = self.network.copy()
         self._replay = Replay(settings.replay_size, rng)
