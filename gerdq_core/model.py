@@ -18,7 +18,8 @@ from gerdq_core.findings import Choice
 if TYPE_CHECKING:
     from gerdq_core.result import Result
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Format 1 has the same layout, but never holds a `linear` or `gcn+linear` backbone."""
 _HEADER = "header.json"
 
 
