@@ -16,6 +16,7 @@ from tests.graphs import circles_and_strangers, draw_labels
 
 JOBS = {
     "default": {"training": {"folds": 3, "hidden": 8}},
+    "blend": {"backbone": "gcn+linear", "training": {"folds": 3, "hidden": 8}},
     "paper": {"preset": "paper", "gerdq": {"episodes": 1, "hidden": 8}, "training": {"features": "auto", "hidden": 8}},
 }
 
