@@ -118,24 +118,29 @@ class Gkde(TorchBackbone[GkdeModule, GkdeRecipe]):
         teacher = self._teach(edges, replace(lesson, train=train))
         prior = torch.as_tensor(dirichlet_prior(edges, lesson.y, train, self.n_classes), device=self.device)
         field = Field(edges, None, module.layers, self.device)
-        train_rows, train_y = torch.as_tensor(train, device=self.device), classes_of(lesson.y, train, self.device)
-        predict_val, val_y = self.predictor(module, edges, val), classes_of(lesson.y, val, self.device)
+        fitted, watched = (
+            (torch.as_tensor(nodes, device=self.device), classes_of(lesson.y, nodes, self.device))
+            for nodes in (train, val)
+        )
+        ramp = 0.0
 
-        def loss(epoch: int) -> Tensor:
+        def loss_on(rows: Tensor, y: Tensor) -> Tensor:
             log_a = module(module.encode(self.features.whole), field)
             a, log_p = log_a.double().exp(), log_a.log_softmax(1)
             return (
-                expected_brier(a[train_rows], train_y)
+                expected_brier(a[rows], y)
                 + recipe.beta * dirichlet_kl(a, prior).mean()
-                + min(1, epoch / RAMP_EPOCHS) * (log_p.exp() * (log_p - teacher)).mean()
+                + ramp * (log_p.exp() * (log_p - teacher)).mean()
                 + recipe.weight_decay / 2 * module.weight1.square().sum()
             )
 
-        def check() -> tuple[float]:
-            return (expected_brier(predict_val().exp(), val_y).item(),)
+        def loss(epoch: int) -> Tensor:
+            nonlocal ramp
+            ramp = min(1, epoch / RAMP_EPOCHS)
+            return loss_on(*fitted)
 
         # Only the first layer decays, and the loss has seen to that.
-        return descend(module, replace(recipe, weight_decay=0), loss, check)
+        return descend(module, replace(recipe, weight_decay=0), loss, lambda: (loss_on(*watched).item(),))
 
     def _teach(self, edges: Edges, lesson: Lesson) -> Tensor:
         """The log probabilities [N, C] of a plain GCN of the same size."""

@@ -43,6 +43,8 @@ def changes(graph: str, method: str) -> dict[str, Any]:
     return _CHANGES.get(graph, {}).get(method, {})
 
 
-def feature_scaling(graph: str) -> FeatureScaling:
-    """As in the paper's released code. Graphs that it never saw get the product's default."""
-    return "row_sum" if graph in CITATION else "raw" if graph in LARGER else "auto"
+def feature_scaling(graph: str, method: str = "gcn") -> FeatureScaling:
+    """As in the code of GKDE and OODGAT, or else of the paper. Graphs that they never saw get our default."""
+    if graph not in GRAPHS:
+        return "auto"
+    return "row_sum" if graph in CITATION or method in ("gkde", "oodgat") else "raw"

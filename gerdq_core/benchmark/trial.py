@@ -2,7 +2,7 @@
 
 import time
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,7 +20,7 @@ from gerdq_core.benchmark.results import Outcome
 from gerdq_core.calibrators.base import Scored
 from gerdq_core.calibrators.cagcn_st import CaGcnSt, SelfTraining
 from gerdq_core.calibrators.learned import Learned
-from gerdq_core.config import JobConfig, TrainingSettings
+from gerdq_core.config import FeatureScaling, JobConfig, TrainingSettings
 from gerdq_core.crossfit import make_lesson
 from gerdq_core.edges import Edges
 from gerdq_core.labels import Labels, Split, Task, divide
@@ -35,10 +35,13 @@ class Bench:
     case: Case
     device: torch.device
     gcn: dict[int, tuple[FloatArray, float]] = field(default_factory=dict)
+    _features: dict[FeatureScaling, Matrix] = field(default_factory=dict)
 
-    @cached_property
-    def x(self) -> Matrix:
-        return Inputs.fit(self.case.graph, protocol.feature_scaling(self.case.name), 0, self.device).x
+    def features(self, method: str) -> Matrix:
+        scaling = protocol.feature_scaling(self.case.name, method)
+        if scaling not in self._features:
+            self._features[scaling] = Inputs.fit(self.case.graph, scaling, 0, self.device).x
+        return self._features[scaling]
 
 
 class Trial:
@@ -74,9 +77,9 @@ class Trial:
         return JobConfig.of({"preset": "paper", "backbone": backbone}).training
 
     def _train(self, name: str, edges: Edges) -> tuple[FloatArray, FloatArray | None]:
-        known = self.task.supervision
+        known, x = self.task.supervision, self.bench.features(name)
         backbone = backbones.create(
-            name, self.bench.x, len(known.classes), self._settings(name), self.bench.device, **self._changes(name)
+            name, x, len(known.classes), self._settings(name), self.bench.device, **self._changes(name)
         )
         (network,) = backbone.train(edges, [make_lesson(known.y, known.train, self.seed, known.val)])
         return network.logits(edges), network.uncertainty(edges) if isinstance(network, TorchNetwork) else None
@@ -86,7 +89,8 @@ class Trial:
         return Outcome(softmax(logits.astype(np.float64), axis=1), uncertainty)
 
     def _scored(self, logits: FloatArray) -> Scored:
-        return Scored(logits, self.bench.x, self.case.graph.edges, self.task.supervision.train, self.bench.device)
+        x, edges = self.bench.features("gcn"), self.case.graph.edges
+        return Scored(logits, x, edges, self.task.supervision.train, self.bench.device)
 
     def _calibrated(self, name: str) -> Outcome:
         logits, reused_seconds = self.bench.gcn.get(self.seed, (None, 0.0))

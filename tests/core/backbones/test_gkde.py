@@ -72,3 +72,14 @@ def test_vacuity_is_higher_on_a_class_that_nobody_labelled():
     vacuity = network.uncertainty(graph.edges)
     assert vacuity == pytest.approx(2 / np.exp(network.logits(graph.edges)).sum(1), rel=1e-5)
     assert np.quantile(vacuity[y == 2], 0.25) > np.quantile(vacuity[y < 2], 0.75)
+
+
+def test_with_patience_it_stops_on_the_validation_labels():
+    x, edges, y = small()
+    contrary = np.where(np.arange(len(y)) < 30, y, (y + 1) % 3)
+    gkde = Gkde(x, 3, TrainingSettings(epochs=60), CPU, patience=5)
+
+    agreeing, contradicted = gkde.train(edges, [methods.lesson_on(y), methods.lesson_on(contrary)])
+
+    assert contradicted.epochs < agreeing.epochs / 2
+    assert (agreeing.logits(edges).argmax(1) == y).mean() > 0.8

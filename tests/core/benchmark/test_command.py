@@ -61,6 +61,15 @@ def test_each_seed_draws_20_and_30_labels_of_each_class(data):
     assert (first.split != second.split).any()
 
 
+def test_gkde_and_oodgat_read_rows_that_sum_to_one_where_the_others_read_raw_counts(tmp_path):
+    write_graph(tmp_path / "photo.npz")
+    bench = Bench(*from_folder(tmp_path, []), CPU)
+
+    largest = {method: bench.features(method).sum(axis=1).max() for method in ("gcn", "gkde", "oodgat")}
+
+    assert largest == pytest.approx({"gcn": bench.case.graph.features.sum(axis=1).max(), "gkde": 1, "oodgat": 1})
+
+
 def test_the_oracle_lowers_exactly_the_edges_between_known_and_unknown(data):
     (case,) = from_folder(data, [])
     edges, trial = case.graph.edges, Trial(Bench(case, CPU), 0)
