@@ -140,7 +140,7 @@ class Gkde(TorchBackbone[GkdeModule, GkdeRecipe]):
             return loss_on(*fitted)
 
         # Only the first layer decays, and the loss has seen to that.
-        return descend(module, replace(recipe, weight_decay=0), loss, lambda: (loss_on(*watched).item(),))
+        return descend(module, replace(recipe, weight_decay=0), loss, lambda: loss_on(*watched))
 
     def _teach(self, edges: Edges, lesson: Lesson) -> Tensor:
         """The log probabilities [N, C] of a plain GCN of the same size."""

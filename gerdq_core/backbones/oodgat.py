@@ -103,7 +103,7 @@ class OodGat(TorchBackbone[OodGatModule, OodGatRecipe]):
         train, val = validated(lesson)
         field = Field(edges, None, module.layers, self.device)
         train_rows, train_y = torch.as_tensor(train, device=self.device), classes_of(lesson.y, train, self.device)
-        predict_val, val_y = self.predictor(module, edges, val), classes_of(lesson.y, val, self.device)
+        val_loss = self._log_loss(module, edges, lesson.y, val)
 
         def loss(epoch: int) -> Tensor:
             logits, r1, r2 = module.with_scores(module.encode(self.features.whole), field)
@@ -112,8 +112,4 @@ class OodGat(TorchBackbone[OodGatModule, OodGatRecipe]):
                 logits, r1, r2, self.recipe
             )
 
-        def check() -> tuple[float, float]:
-            logits = predict_val()
-            return (logits.argmax(1) != val_y).sum().item(), functional.cross_entropy(logits, val_y).item()
-
-        return descend(module, self.recipe, loss, check, CHECK_EVERY)
+        return descend(module, self.recipe, loss, val_loss, CHECK_EVERY)

@@ -75,7 +75,7 @@ class Learned(nn.Module, ABC):
                 fitted,
                 fitted.recipe,
                 lambda _: fitted.loss(fit_logits(), fit_y),
-                lambda: (functional.cross_entropy(watch_logits(), watch_y).item(),),
+                lambda: functional.cross_entropy(watch_logits(), watch_y),
             )
         return fitted
 

@@ -127,17 +127,13 @@ class TorchBackbone(ABC, Generic[M, R]):
         """Train the module, and return the number of epochs run."""
         train, val = validated(lesson) if self.recipe.patience else (lesson.train, lesson.train)
         train_loss, val_loss = (self._log_loss(module, edges, lesson.y, nodes) for nodes in (train, val))
-        return descend(module, self.recipe, lambda _: train_loss(), lambda: (val_loss().item(),))
-
-    def predictor(self, module: M, edges: Edges, nodes: IntArray) -> Callable[[], Tensor]:
-        """Computes the module's present output on `nodes`, from their receptive field alone."""
-        field = Field(edges, nodes, module.layers, self.device)
-        x = self.features.rows(field.nodes)
-        return lambda: field.on_targets(module(module.encode(x), field))
+        return descend(module, self.recipe, lambda _: train_loss(), val_loss)
 
     def _log_loss(self, module: M, edges: Edges, y: IntArray, nodes: IntArray) -> Callable[[], Tensor]:
-        predict, target = self.predictor(module, edges, nodes), classes_of(y, nodes, self.device)
-        return lambda: functional.cross_entropy(predict(), target)
+        """Computes the module's present loss on `nodes`, from their receptive field alone."""
+        field = Field(edges, nodes, module.layers, self.device)
+        x, target = self.features.rows(field.nodes), classes_of(y, nodes, self.device)
+        return lambda: functional.cross_entropy(field.on_targets(module(module.encode(x), field)), target)
 
 
 def validated(lesson: Lesson) -> tuple[IntArray, IntArray]:

@@ -83,7 +83,7 @@ def descend(
     module: nn.Module,
     recipe: Recipe,
     loss: Callable[[int], Tensor],
-    check: Callable[[], tuple[float, ...]],
+    check: Callable[[], Tensor],
     every: int = 1,
 ) -> int:
     """Minimise `loss(epoch)`, and return the number of epochs run.
@@ -99,7 +99,7 @@ def descend(
             continue
         module.eval()
         with torch.no_grad():
-            score = check()
+            score = check().item()
         if best is None or score < best:
             best, best_epoch = score, epoch
             kept = {name: tensor.clone() for name, tensor in module.state_dict().items()}

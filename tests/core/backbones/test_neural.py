@@ -79,7 +79,7 @@ def test_early_stopping_restores_the_best_epoch():
     recipe = Recipe(epochs=100, patience=4, learning_rate=1, weight_decay=0)
 
     # A constant gradient moves the parameter by 1 in each epoch.
-    epochs = descend(module, recipe, lambda _: -module[0], lambda: (abs(module[0].item() - 3),))
+    epochs = descend(module, recipe, lambda _: -module[0], lambda: abs(module[0] - 3))
 
     assert (epochs, module[0].item()) == (7, pytest.approx(3, abs=1e-4))
 
