@@ -8,24 +8,44 @@ import inspect
 import json
 import sys
 from dataclasses import fields, is_dataclass
+from enum import Enum
 from functools import cached_property
+from importlib import import_module
 from pathlib import Path
 
-import gerdq_core
 import gerdq_core.client
 from app.cli import build_parser
 from app.cli.exit_codes import Exit
 
 SNAPSHOT = Path(__file__).with_name("interface.json")
+PACKAGES = ("", ".backbones.gcn", ".client", ".formats", ".guarantees", ".open_world", ".pipeline", ".reporting")
+# What the docs show beyond those packages' `__all__`, and what their functions take and return.
+OTHER_NAMES = {
+    "config": "CalibrateConfig JobConfig ScoreConfig TrainingSettings",
+    "edges": "Edges",
+    "example": "planted write_example",
+    "findings": "Drift Findings OpenWorld Reweighting",
+    "graph": "Graph",
+    "labels": "Labels Scores Split Supervision Task divide",
+    "model": "Model",
+    "notebook": "calibrate",
+    "predictions": "Predictions",
+    "pyg": "graph_of labels_of",
+    "reporting.plots": "render",
+    "result": "Result",
+    "runtime": "use_threads",
+}
 # Users get these from the product and never make one, so a new field is no burden on them.
-ONLY_RECEIVED = (gerdq_core.client.Results, Exception)
+ONLY_RECEIVED = (gerdq_core.client.Results, Exception, Enum)
 
 
 def current():
     table = dict(commands(build_parser())) | {f"exit code {code.name}": {"value": code.value} for code in Exit}
-    for module in (gerdq_core, gerdq_core.client):
-        for name in module.__all__:
-            table |= dict(python_name(f"{module.__name__}.{name}", getattr(module, name)))
+    names = {f"gerdq_core{package}": import_module(f"gerdq_core{package}").__all__ for package in PACKAGES}
+    names |= {f"gerdq_core.{module}": listed.split() for module, listed in OTHER_NAMES.items()}
+    for module, listed in names.items():
+        for name in listed:
+            table |= dict(python_name(f"{module}.{name}", getattr(import_module(module), name)))
     return json.loads(json.dumps(table, default=str))
 
 
@@ -48,6 +68,9 @@ def commands(parser, name="gerdq"):
 
 
 def python_name(name, value):
+    if not callable(value):
+        yield name, {}
+        return
     if not inspect.isclass(value):
         yield from function(name, value)
         return
@@ -61,9 +84,9 @@ def python_name(name, value):
     for field in fields(value) if is_dataclass(value) else ():
         yield f"{name}.{field.name}", {}
     for member in {member for base in ours for member in vars(base) if not member.startswith("_")}:
-        if inspect.isfunction(found := getattr(value, member)):
+        if inspect.isfunction(found := getattr(value, member)) or inspect.ismethod(found):
             yield from function(f"{name}.{member}", found)
-        elif isinstance(found, property | cached_property):
+        elif isinstance(found, property | cached_property | Enum):
             yield f"{name}.{member}", {}
 
 
