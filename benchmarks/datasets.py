@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import scipy.sparse as sp
 
-from gerdq_core.arrays import BoolArray, IntArray
-from gerdq_core.graph import Graph
-from gerdq_core.labels import NO_LABEL, Labels
+from gerdq_core.base.arrays import BoolArray, IntArray
+from gerdq_core.data.graph import Graph
+from gerdq_core.data.labels import NO_LABEL, Labels
 
 KNOWN = {"cora": 4, "citeseer": 3, "pubmed": 2, "photo": 4, "computers": 5, "physics": 3}
 KNOWN |= {"actor": 3, "blogcatalog": 4, "tolokers": 2}

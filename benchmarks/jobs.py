@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import psutil
 
-from gerdq_core.arrays import IntArray
-from gerdq_core.graph import Graph
+from gerdq_core.base.arrays import IntArray
+from gerdq_core.data.graph import Graph
 from tests.servers import UNFINISHED, Server
 
 

@@ -19,18 +19,18 @@ from scipy.special import softmax
 
 from benchmarks import datasets
 from gerdq_core import open_world
-from gerdq_core.arrays import FloatArray, IntArray
 from gerdq_core.backbones.gcn import Gcn
+from gerdq_core.base.arrays import FloatArray, IntArray
 from gerdq_core.calibrators.temperature import fit_temperature
+from gerdq_core.compute.operators import CPU
 from gerdq_core.config import JobConfig
-from gerdq_core.crossfit import CrossFit, make_folds
-from gerdq_core.labels import divide
+from gerdq_core.data.labels import divide
+from gerdq_core.features.inputs import Inputs
 from gerdq_core.metrics.calibration import expected_calibration_error
 from gerdq_core.metrics.detection import detection
 from gerdq_core.open_world import rankings
-from gerdq_core.operators import CPU
 from gerdq_core.pipeline.confidence import observe, offset
-from gerdq_core.pipeline.inputs import Inputs
+from gerdq_core.selection.crossfit import CrossFit, make_folds
 
 MAIN = ("cora", "citeseer", "pubmed")
 """These get every kind of labels, and the other graphs only the first."""

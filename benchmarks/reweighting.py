@@ -17,22 +17,22 @@ from scipy.special import log_softmax
 
 from benchmarks import datasets
 from gerdq_core import pipeline
-from gerdq_core.arrays import FloatArray, IntArray, Matrix
 from gerdq_core.backbones.gcn import Gcn
+from gerdq_core.base.arrays import FloatArray, IntArray, Matrix
+from gerdq_core.base.progress import silent
 from gerdq_core.calibrators.temperature import fit_temperature
+from gerdq_core.compute.operators import CPU
 from gerdq_core.config import JobConfig
-from gerdq_core.crossfit import make_folds, make_lesson
-from gerdq_core.embedding import Projection
-from gerdq_core.features import Encoder
-from gerdq_core.operators import CPU
-from gerdq_core.progress import silent
+from gerdq_core.features.edge_properties import describe
+from gerdq_core.features.embedding import Projection
+from gerdq_core.features.encoding import Encoder
+from gerdq_core.features.overlap import endpoint_products
 from gerdq_core.reweighters import policy
-from gerdq_core.reweighters.description import describe
 from gerdq_core.reweighters.held_out import HeldOutEnvironment
 from gerdq_core.reweighters.ladder import LADDER, EdgeStates
-from gerdq_core.reweighters.overlap import endpoint_products
 from gerdq_core.reweighters.replay import Transitions
 from gerdq_core.reweighters.uniform import UniformSearch
+from gerdq_core.selection.crossfit import make_folds, make_split
 
 CASES = ("cora+noise", "cora+spam", "citeseer+noise", "citeseer+spam", "cora", "citeseer", "blogcatalog")
 _CONFIG = JobConfig.of({})
@@ -71,7 +71,7 @@ class Trial:
             self.case.graph.edges.scaled(multiplier),
             np.setdiff1d(np.flatnonzero(self.case.is_known), self.labelled),
         )
-        (network,) = self.gcn.train(edges, [make_lesson(self.case.y, self.labelled, self.seed)])
+        (network,) = self.gcn.train(edges, [make_split(self.case.y, self.labelled, self.seed)])
         logits, y = network.logits(edges, rest), self.case.y[rest]
         return float(-log_softmax(logits / fit_temperature(logits, y), axis=1)[np.arange(len(y)), y].mean())
 

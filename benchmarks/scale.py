@@ -13,8 +13,8 @@ import numpy as np
 from benchmarks import datasets
 from benchmarks.jobs import time_job, upload
 from gerdq_core.config import JobConfig
-from gerdq_core.example import planted
-from gerdq_core.memory import estimate_bytes
+from gerdq_core.data.example import planted
+from gerdq_core.preflight.memory import estimate_bytes
 from tests.servers import Server
 
 _GIB = 2**30

@@ -16,10 +16,10 @@ from torch_geometric.utils import to_torch_csr_tensor
 
 from benchmarks import datasets
 from benchmarks.jobs import time_job, upload
-from gerdq_core.arrays import IntArray
 from gerdq_core.backbones.gcn.field import Field, used_columns
+from gerdq_core.base.arrays import IntArray
+from gerdq_core.compute.runtime import use_threads
 from gerdq_core.config import PAPER_GCN
-from gerdq_core.runtime import use_threads
 from tests.servers import Server
 
 _HIDDEN, _EPOCHS, _TRAININGS = PAPER_GCN["hidden"], PAPER_GCN["epochs"], 31

@@ -3,22 +3,26 @@
 Names load on first use, so that the API and the client can import this package without torch.
 """
 
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from gerdq_core.errors import GerdqError, InputError, ResourceError
+from gerdq_core.moved import MovedModules
+
 if TYPE_CHECKING:
-    from gerdq_core.errors import GerdqError, InputError, ResourceError
-    from gerdq_core.model import Model
-    from gerdq_core.notebook import calibrate
-    from gerdq_core.predictions import Predictions
-    from gerdq_core.result import Result
+    from gerdq_core.api import calibrate
+    from gerdq_core.data.predictions import Predictions
+    from gerdq_core.pipeline.model import Model, Result
 
 __all__ = ["GerdqError", "InputError", "Model", "Predictions", "ResourceError", "Result", "calibrate"]
 
-_MODULES = {"Model": "model", "Predictions": "predictions", "Result": "result", "calibrate": "notebook"}
+_LAZY = {"Model": "pipeline.model", "Predictions": "data.predictions", "Result": "pipeline.model", "calibrate": "api"}
+
+sys.meta_path.append(MovedModules())
 
 
 def __getattr__(name: str) -> Any:
-    if name not in __all__:
+    if name not in _LAZY:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_MODULES.get(name, 'errors')}"), name)
+    return getattr(import_module(f"{__name__}.{_LAZY[name]}"), name)

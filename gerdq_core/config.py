@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
+from gerdq_core.base.settings import Settings, setting
 from gerdq_core.errors import InputError
-from gerdq_core.settings_base import Settings, setting
 
 Preset = Literal["default", "paper", "reference"]
 BackboneName = Literal["auto", "gcn", "sage", "gat", "st-gcn", "hyperu", "gkde", "oodgat", "linear", "gcn+linear"]

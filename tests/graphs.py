@@ -5,8 +5,8 @@ from itertools import combinations
 
 import numpy as np
 
-from gerdq_core.example import planted
-from gerdq_core.labels import NO_LABEL, Labels, Split
+from gerdq_core.data.example import planted
+from gerdq_core.data.labels import NO_LABEL, Labels, Split
 
 __all__ = ["circles_and_strangers", "draw_labels", "planted", "split_labels"]
 

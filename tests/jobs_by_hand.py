@@ -6,10 +6,10 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.special import expit, softmax
 
-from gerdq_core.findings import Driver, Episode, Findings, OpenWorld, Reweighting, UnknownCluster
-from gerdq_core.graph import Graph
-from gerdq_core.labels import NO_LABEL, Labels, Split, Task, divide
-from gerdq_core.predictions import Predictions
+from gerdq_core.data.findings import Driver, Episode, Findings, OpenWorld, Reweighting, UnknownCluster
+from gerdq_core.data.graph import Graph
+from gerdq_core.data.labels import NO_LABEL, Labels, Split, Task, divide
+from gerdq_core.data.predictions import Predictions
 
 
 def unlabelled(probs, p_unknown=0.0, classes=None):

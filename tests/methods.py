@@ -10,8 +10,8 @@ import torch
 from gerdq_core.backbones.neural.field import Field
 from gerdq_core.backbones.neural.rows import Rows
 from gerdq_core.calibrators.base import Scored
-from gerdq_core.crossfit import make_lesson
-from gerdq_core.edges import Edges
+from gerdq_core.data.edges import Edges
+from gerdq_core.selection.crossfit import make_split
 from tests.graphs import planted
 
 CPU = torch.device("cpu")
@@ -26,8 +26,8 @@ def small(nodes=150, seed=0):
     return graph.features.toarray(), graph.edges, y
 
 
-def lesson_on(y, seed=0):
-    return make_lesson(y, np.arange(30), seed, np.arange(30, 60))
+def split_on(y, seed=0):
+    return make_split(y, np.arange(30), seed, np.arange(30, 60))
 
 
 def path(nodes, weight=None):

@@ -4,7 +4,8 @@ import logging
 
 from celery import signals
 
-from app import logs, queue
+from app import logs
+from app.dispatch import queue
 from app.settings import Settings
 from app.store.migrate import open_database
 from gerdq_core.errors import InputError

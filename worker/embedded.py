@@ -1,6 +1,6 @@
 """Runs jobs from inside the API process, when no broker is set."""
 
-from app.queue import Dispatcher
+from app.dispatch.queue import Dispatcher
 from app.settings import Settings
 from app.store.database import Database
 from worker.supervisor import Supervisor

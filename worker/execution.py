@@ -16,11 +16,11 @@ from app.store.blobs import DraftExpired
 from app.store.database import Database, patiently
 from app.store.leases import Lease
 from gerdq_core import pipeline
+from gerdq_core.base.progress import Progress, within
+from gerdq_core.compute.runtime import memory_errors_explained, use_threads
 from gerdq_core.config import CalibrateConfig, JobConfig, ScoreConfig
 from gerdq_core.errors import GerdqError
-from gerdq_core.progress import Progress, within
-from gerdq_core.result import Result
-from gerdq_core.runtime import memory_errors_explained, use_threads
+from gerdq_core.pipeline.model import Result
 
 log = logging.getLogger(__name__)
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from fastapi import Depends, Request
 
-from app.queue import Dispatcher
+from app.dispatch.queue import Dispatcher
 from app.settings import Settings
 from app.store import jobs
 from app.store.database import Database

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from app.api.context import Finished
 from app.api.schemas import Limit
 from app.errors import NotFound
-from gerdq_core.labels import NO_LABEL
+from gerdq_core.data.labels import NO_LABEL
 from gerdq_core.reporting.tables import as_decimal
 
 router = APIRouter(prefix="/jobs/{job_id}", tags=["Acting on the result"])

@@ -14,7 +14,7 @@ from app.api.context import Db, Running
 from app.api.downloads import serves
 from app.api.problems import problem
 from app.api.tracing import Traffic
-from app.queue import Broker
+from app.dispatch.queue import Broker
 from app.store import blobs, jobs
 from app.store.database import UNAVAILABLE
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Generic, TypeVar
 from fastapi import Query
 from pydantic import BaseModel, ConfigDict, Field, Strict, create_model
 
-from gerdq_core.settings_base import Settings
+from gerdq_core.base.settings import Settings
 
 Item = TypeVar("Item")
 

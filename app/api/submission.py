@@ -16,8 +16,8 @@ from app.errors import Conflict
 from app.store import graphs, inputs, jobs
 from app.store.database import serialize
 from app.store.schema import label_sets, score_sets
+from gerdq_core.base.settings import Settings
 from gerdq_core.config import CalibrateConfig, JobConfig, ScoreConfig
-from gerdq_core.settings_base import Settings
 
 router = APIRouter(prefix="/jobs", tags=["Jobs"])
 log = logging.getLogger(__name__)

@@ -5,8 +5,8 @@ import json
 from dataclasses import MISSING, fields
 from typing import Any, get_args
 
+from gerdq_core.base.settings import Settings
 from gerdq_core.config import GerdqSettings, JobConfig, TrainingSettings
-from gerdq_core.settings_base import Settings
 
 SCORE_KINDS = ("logits", "log_probs", "probs")
 _GROUPS = {"gerdq": GerdqSettings, "training": TrainingSettings}

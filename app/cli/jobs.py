@@ -9,8 +9,8 @@ from app.cli import job_flags
 from app.cli.command import Commands, Handler, add_client_command, add_quiet, connect, count
 from app.cli.folders import result_folder
 from app.cli.output import answer, table, tell, warn
+from gerdq_core.base.settings import Settings
 from gerdq_core.config import CalibrateConfig, JobConfig, ScoreConfig
-from gerdq_core.settings_base import Settings
 
 if TYPE_CHECKING:
     from gerdq_core.client import Client, Job

@@ -9,11 +9,11 @@ from app.cli import upload_flags
 from app.cli.output import warn
 from app.settings import Settings
 from gerdq_core import formats, preflight
+from gerdq_core.base.progress import within
 from gerdq_core.client.progress_bar import progress_bar
 from gerdq_core.config import CalibrateConfig, JobConfig, ScoreConfig
-from gerdq_core.labels import Labels
-from gerdq_core.model import Model
-from gerdq_core.progress import within
+from gerdq_core.data.labels import Labels
+from gerdq_core.data.model_file import ModelFile
 
 
 def run_here(args: argparse.Namespace, parts: dict[str, list[Path]], config: ScoreConfig, folder: Path) -> None:
@@ -32,7 +32,7 @@ def run_here(args: argparse.Namespace, parts: dict[str, list[Path]], config: Sco
         preflight.check_calibrate(graph.size, labels, scores.classes, config, memory)
         job = partial(_pipeline(settings).run_calibrate, graph, labels, scores, config)
     else:
-        model = Model.load(args.model)
+        model = ModelFile.load(args.model)
         preflight.check_score(graph.size, graph.feature_names, model, memory)
         job = partial(_pipeline(settings).run_score, graph, labels, model, config)
 
@@ -44,7 +44,8 @@ def run_here(args: argparse.Namespace, parts: dict[str, list[Path]], config: Sco
 
 
 def _pipeline(settings: Settings) -> ModuleType:
-    from gerdq_core import pipeline, runtime
+    from gerdq_core import pipeline
+    from gerdq_core.compute import runtime
 
     runtime.use_threads(settings.job_threads())
     return pipeline

@@ -27,7 +27,7 @@ def serve(args: argparse.Namespace) -> None:
 
     Without GERDQ_BROKER_URL it also runs the jobs.
     """
-    from app import server
+    from app.cli import server
 
     server.serve(args.host, args.port, args.allow_open)
 

@@ -90,7 +90,7 @@ def _run_there(args: argparse.Namespace, parts: dict[str, Any], settings: dict[s
 
 def example(args: argparse.Namespace) -> None:
     """Write a small generated graph to try."""
-    from gerdq_core.example import write_example
+    from gerdq_core.data.example import write_example
 
     with TemporaryDirectory() as scratch:
         write_example(Path(scratch))

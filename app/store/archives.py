@@ -8,11 +8,11 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from gerdq_core.arrays import FloatArray, TextArray
+from gerdq_core.base.arrays import FloatArray, TextArray
+from gerdq_core.data.graph import Graph
+from gerdq_core.data.labels import Labels, Scores
+from gerdq_core.data.predictions import Predictions
 from gerdq_core.errors import GerdqError
-from gerdq_core.graph import Graph
-from gerdq_core.labels import Labels, Scores
-from gerdq_core.predictions import Predictions
 
 VERSION = 1
 _PREDICTED = ("probs", "p_unknown", "label_used", "given", "held_out")

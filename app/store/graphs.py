@@ -10,9 +10,9 @@ from app.store import archives, blobs, jobs
 from app.store.blobs import Draft
 from app.store.database import Database, serialize
 from app.store.schema import graphs, has_id, label_sets, new_id, one, page, score_sets
-from gerdq_core.arrays import TextArray
-from gerdq_core.graph import Graph, GraphSize
-from gerdq_core.labels import Labels, Scores
+from gerdq_core.base.arrays import TextArray
+from gerdq_core.data.graph import Graph, GraphSize
+from gerdq_core.data.labels import Labels, Scores
 
 _GRAPH_FILE = "graph.npz"
 

@@ -6,8 +6,8 @@ from app.store.jobs import Order
 from app.store.schema import score_sets
 from gerdq_core import preflight
 from gerdq_core.config import CalibrateConfig, JobConfig
-from gerdq_core.labels import Labels
-from gerdq_core.model import Model
+from gerdq_core.data.labels import Labels
+from gerdq_core.data.model_file import ModelFile
 
 
 def check(db: Database, order: Order, memory: int | None) -> None:
@@ -32,6 +32,6 @@ def labels(db: Database, order: Order) -> Labels:
         return Labels.empty(graphs.size(tx, order.graph_id).nodes)
 
 
-def model(db: Database, order: Order) -> Model:
+def model(db: Database, order: Order) -> ModelFile:
     assert order.source_job_id is not None
-    return Model.load(blobs.find(db, order.source_job_id, results.FILES["model"]).open())
+    return ModelFile.load(blobs.find(db, order.source_job_id, results.FILES["model"]).open())

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import BinaryIO, TypeVar, cast
+from typing import TYPE_CHECKING, BinaryIO, TypeVar, cast
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -14,11 +14,13 @@ from cachetools import TTLCache
 from app.store import archives, blobs, graphs, leases, reports
 from app.store.database import Database
 from app.store.jobs import Job
-from gerdq_core.arrays import FloatArray, TextArray
-from gerdq_core.graph import Graph
-from gerdq_core.predictions import Predictions
+from gerdq_core.base.arrays import FloatArray, TextArray
+from gerdq_core.data.graph import Graph
+from gerdq_core.data.predictions import Predictions
 from gerdq_core.reporting import Report, tables
-from gerdq_core.result import Result
+
+if TYPE_CHECKING:
+    from gerdq_core import Result
 
 T = TypeVar("T")
 
@@ -40,7 +42,7 @@ class LeaseLost(Exception):
     """The job was cancelled or given to another worker, so its results were dropped."""
 
 
-def save(db: Database, lease: leases.Lease, result: Result) -> None:
+def save(db: Database, lease: leases.Lease, result: "Result") -> None:
     """Store every result and finish the job, or do neither."""
     graph, multiplier = result.graph, result.multiplier
     writers: dict[str, Callable[[BinaryIO], None]] = {

@@ -8,7 +8,7 @@ from typing import Literal
 from fastapi import APIRouter, HTTPException, Response
 from fastapi.responses import FileResponse
 
-from gerdq_core.example import write_example
+from gerdq_core.data.example import write_example
 
 router = APIRouter(include_in_schema=False)
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import torch
 
-from gerdq_core.arrays import Matrix
 from gerdq_core.backbones.base import Backbone
+from gerdq_core.base.arrays import Matrix
 from gerdq_core.config import TrainingSettings
 from gerdq_core.errors import InputError
 

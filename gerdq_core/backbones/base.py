@@ -6,13 +6,13 @@ from typing import Protocol
 
 import torch
 
-from gerdq_core.arrays import FloatArray, IntArray, Matrix, State
+from gerdq_core.base.arrays import FloatArray, IntArray, Matrix, State
 from gerdq_core.config import TrainingSettings
-from gerdq_core.edges import Edges
+from gerdq_core.data.edges import Edges
 
 
 @dataclass(frozen=True, eq=False)
-class Lesson:
+class TrainingSplit:
     """The labels of one training.
 
     `y` [N] holds a class on `train` and `val` and NO_LABEL elsewhere. Under cross-fitting `val` is empty:
@@ -42,7 +42,7 @@ class Network(Protocol):
 class Backbone(Protocol):
     """A way to train networks on one graph's features."""
 
-    def train(self, edges: Edges, lessons: Sequence[Lesson]) -> Sequence[Network]:
+    def train(self, edges: Edges, lessons: Sequence[TrainingSplit]) -> Sequence[Network]:
         """One freshly started network for each lesson."""
 
     def restore(self, state: State) -> Network:

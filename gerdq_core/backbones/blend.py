@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import torch
 
-from gerdq_core.arrays import FloatArray, IntArray, Matrix, State, nest, unnest
-from gerdq_core.backbones.base import Lesson, Network
+from gerdq_core.backbones.base import Network, TrainingSplit
 from gerdq_core.backbones.gcn import Gcn
 from gerdq_core.backbones.linear import Linear
+from gerdq_core.base.arrays import FloatArray, IntArray, Matrix, State, nest, unnest
 from gerdq_core.config import TrainingSettings
-from gerdq_core.edges import Edges
+from gerdq_core.data.edges import Edges
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +33,7 @@ class Blend:
     def __init__(self, x: Matrix, n_classes: int, settings: TrainingSettings, device: torch.device) -> None:
         self._gcn, self._linear = Gcn(x, n_classes, settings, device), Linear(x, n_classes, settings, device)
 
-    def train(self, edges: Edges, lessons: Sequence[Lesson]) -> list[BlendNetwork]:
+    def train(self, edges: Edges, lessons: Sequence[TrainingSplit]) -> list[BlendNetwork]:
         return list(map(BlendNetwork, self._gcn.train(edges, lessons), self._linear.train(edges, lessons)))
 
     def restore(self, state: State) -> BlendNetwork:

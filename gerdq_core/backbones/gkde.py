@@ -12,17 +12,17 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from gerdq_core.arrays import FloatArray, IntArray
-from gerdq_core.backbones.base import Lesson
+from gerdq_core.backbones.base import TrainingSplit
 from gerdq_core.backbones.gcn import Gcn
 from gerdq_core.backbones.neural.backbone import GraphModule, TorchBackbone, validated
 from gerdq_core.backbones.neural.field import Field, with_loops
 from gerdq_core.backbones.neural.noise import dropout, glorot
 from gerdq_core.backbones.neural.rows import Rows
-from gerdq_core.backbones.neural.sparse import Sparse
 from gerdq_core.backbones.neural.training import Recipe, classes_of, descend
+from gerdq_core.base.arrays import FloatArray, IntArray
+from gerdq_core.compute.sparse import Sparse
 from gerdq_core.config import TrainingSettings
-from gerdq_core.edges import Edges
+from gerdq_core.data.edges import Edges
 
 HOPS = 4
 LARGEST_OUTPUT = 15
@@ -112,7 +112,7 @@ class Gkde(TorchBackbone[GkdeModule, GkdeRecipe]):
     def build(self, recipe: GkdeRecipe) -> GkdeModule:
         return GkdeModule(self.n_features, self.n_classes, recipe)
 
-    def fit(self, module: GkdeModule, edges: Edges, lesson: Lesson) -> int:
+    def fit(self, module: GkdeModule, edges: Edges, lesson: TrainingSplit) -> int:
         recipe = self.recipe
         train, val = validated(lesson) if recipe.patience else (lesson.train, lesson.train)
         teacher = self._teach(edges, replace(lesson, train=train))
@@ -142,7 +142,7 @@ class Gkde(TorchBackbone[GkdeModule, GkdeRecipe]):
         # Only the first layer decays, and the loss has seen to that.
         return descend(module, replace(recipe, weight_decay=0), loss, lambda: loss_on(*watched))
 
-    def _teach(self, edges: Edges, lesson: Lesson) -> Tensor:
+    def _teach(self, edges: Edges, lesson: TrainingSplit) -> Tensor:
         """The log probabilities [N, C] of a plain GCN of the same size."""
         recipe = self.recipe
         settings = TrainingSettings(

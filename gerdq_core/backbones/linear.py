@@ -16,11 +16,11 @@ import torch
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
-from gerdq_core.arrays import FloatArray, IntArray, Matrix, State, nest, unnest
-from gerdq_core.backbones.base import Lesson
+from gerdq_core.backbones.base import TrainingSplit
+from gerdq_core.base.arrays import FloatArray, IntArray, Matrix, State, nest, unnest
 from gerdq_core.config import TrainingSettings
-from gerdq_core.edges import Edges
-from gerdq_core.embedding import Projection, diffuse
+from gerdq_core.data.edges import Edges
+from gerdq_core.features.embedding import Projection, diffuse
 
 RIDGE = 0.1
 """Half of this times the squared weights is added to the summed log loss."""
@@ -71,7 +71,7 @@ class Linear:
     def _views(self) -> Views:
         return Views(self._x, Projection.fit(self._x, seed=0, device=self._device), self._device)
 
-    def train(self, edges: Edges, lessons: Sequence[Lesson]) -> list[LinearNetwork]:
+    def train(self, edges: Edges, lessons: Sequence[TrainingSplit]) -> list[LinearNetwork]:
         return [self._fit(edges, lesson) for lesson in lessons]
 
     def restore(self, state: State) -> LinearNetwork:
@@ -80,7 +80,7 @@ class Linear:
             self._restored = Views(self._x, projection, self._device)
         return LinearNetwork(self._restored, state["weights"], state["bias"], int(state["epochs"]))
 
-    def _fit(self, edges: Edges, lesson: Lesson) -> LinearNetwork:
+    def _fit(self, edges: Edges, lesson: TrainingSplit) -> LinearNetwork:
         scale, y = 1 / math.sqrt(_VIEWS), lesson.y[lesson.train]
         rows = np.hstack([*(scale * view for view in self._views.under(edges, lesson.train)), np.ones((len(y), 1))])
         on_label = np.arange(len(y)), y

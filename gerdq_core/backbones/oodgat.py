@@ -10,13 +10,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from gerdq_core.backbones.base import Lesson
+from gerdq_core.backbones.base import TrainingSplit
 from gerdq_core.backbones.neural.backbone import GraphModule, TorchBackbone, entropy, validated
 from gerdq_core.backbones.neural.field import Block, Field
 from gerdq_core.backbones.neural.noise import dropout, glorot
 from gerdq_core.backbones.neural.rows import Rows
 from gerdq_core.backbones.neural.training import Recipe, classes_of, descend
-from gerdq_core.edges import Edges
+from gerdq_core.data.edges import Edges
 
 HEADS = 4
 ATTENTION_DROPOUT = 0.6
@@ -99,7 +99,7 @@ class OodGat(TorchBackbone[OodGatModule, OodGatRecipe]):
     def build(self, recipe: OodGatRecipe) -> OodGatModule:
         return OodGatModule(self.n_features, self.n_classes, recipe)
 
-    def fit(self, module: OodGatModule, edges: Edges, lesson: Lesson) -> int:
+    def fit(self, module: OodGatModule, edges: Edges, lesson: TrainingSplit) -> int:
         train, val = validated(lesson)
         field = Field(edges, None, module.layers, self.device)
         train_rows, train_y = torch.as_tensor(train, device=self.device), classes_of(lesson.y, train, self.device)

@@ -7,14 +7,14 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from gerdq_core.arrays import Matrix
 from gerdq_core.backbones.neural.backbone import GraphModule, TorchBackbone
 from gerdq_core.backbones.neural.field import Field
 from gerdq_core.backbones.neural.noise import seeded
 from gerdq_core.backbones.neural.rows import Rows
 from gerdq_core.backbones.neural.training import Recipe
+from gerdq_core.base.arrays import Matrix
 from gerdq_core.config import TrainingSettings
-from gerdq_core.edges import Edges
+from gerdq_core.data.edges import Edges
 from gerdq_core.errors import InputError
 
 

@@ -14,14 +14,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from gerdq_core.arrays import IntArray
-from gerdq_core.backbones.base import Lesson
+from gerdq_core.backbones.base import TrainingSplit
 from gerdq_core.backbones.neural.backbone import GraphModule, TorchBackbone, validated
 from gerdq_core.backbones.neural.field import Block, Field
 from gerdq_core.backbones.neural.noise import dropout
 from gerdq_core.backbones.neural.rows import Rows
 from gerdq_core.backbones.neural.training import Adam, Recipe, classes_of
-from gerdq_core.edges import Edges
+from gerdq_core.base.arrays import IntArray
+from gerdq_core.data.edges import Edges
 
 LOWEST = torch.tensor([0.1, 0, 0, 0, 1e-6])
 HIGHEST = torch.tensor([1, 0.9, 0.9, 0.9, 1e-2])
@@ -135,7 +135,7 @@ class StGcn(TorchBackbone[TunedModule, TuningRecipe]):
     def build(self, recipe: TuningRecipe) -> TunedModule:
         return TunedModule(self.n_features, self.n_classes, recipe)
 
-    def fit(self, module: TunedModule, edges: Edges, lesson: Lesson) -> int:
+    def fit(self, module: TunedModule, edges: Edges, lesson: TrainingSplit) -> int:
         train, val = validated(lesson)
         network = Adam(module.network.parameters(), self.recipe.learning_rate)
         centre, spread = Adam([module.lam], 3e-3), Adam(module.spread.parameters(), module.spread_rate)

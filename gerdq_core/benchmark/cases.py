@@ -8,12 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
-from gerdq_core.arrays import IntArray
+from gerdq_core.base.arrays import IntArray
 from gerdq_core.benchmark import protocol
+from gerdq_core.data.graph import Graph
+from gerdq_core.data.labels import NO_LABEL, Labels, Split, divide
 from gerdq_core.errors import InputError
 from gerdq_core.formats import Limits, Options, Source, read_graph
-from gerdq_core.graph import Graph
-from gerdq_core.labels import NO_LABEL, Labels, Split, divide
 
 _SUFFIXES = (".npz", ".graphml", ".gml")
 

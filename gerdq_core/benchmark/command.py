@@ -74,7 +74,7 @@ def _cases(args: Namespace) -> "list[Case]":
 def _measure(cases: "list[Case]", args: Namespace) -> int:
     from gerdq_core.benchmark.schedule import Cell, run_all
     from gerdq_core.benchmark.trial import Bench
-    from gerdq_core.runtime import pick_device, use_threads
+    from gerdq_core.compute.runtime import pick_device, use_threads
 
     use_threads(args.threads)
     device = pick_device(ScoreConfig(device=args.device).device)

@@ -9,9 +9,9 @@ from typing import TypeAlias
 import numpy as np
 from scipy.special import entr
 
-from gerdq_core.arrays import FloatArray
+from gerdq_core.base.arrays import FloatArray
+from gerdq_core.data.labels import NO_LABEL, Truth
 from gerdq_core.errors import InputError
-from gerdq_core.labels import NO_LABEL, Truth
 from gerdq_core.metrics.calibration import BINS, bin_index
 from gerdq_core.metrics.detection import detection
 from gerdq_core.metrics.summary import score_classes

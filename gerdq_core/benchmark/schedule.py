@@ -9,9 +9,9 @@ from typing import NamedTuple
 from gerdq_core.benchmark import results
 from gerdq_core.benchmark.results import Results, Run
 from gerdq_core.benchmark.trial import Bench, Trial
+from gerdq_core.compute.runtime import memory_errors_explained
+from gerdq_core.data.graph import GraphSize
 from gerdq_core.errors import GerdqError
-from gerdq_core.graph import GraphSize
-from gerdq_core.runtime import memory_errors_explained
 
 # Rough costs in trainings of a GCN, until a cell's first seed has been timed. They decide nothing but the order.
 _TRAININGS = {"st-gcn": 12, "hyperu": 16, "oracle": 16, "gkde": 12, "oodgat": 30, "gat": 8, "sage": 3, "default": 4}

@@ -10,10 +10,10 @@ import torch
 from scipy.special import softmax
 
 from gerdq_core import backbones, calibrators
-from gerdq_core.arrays import FloatArray, Matrix
 from gerdq_core.backbones.base import BackboneFactory
 from gerdq_core.backbones.hyperu import HyperU
 from gerdq_core.backbones.neural.backbone import TorchNetwork
+from gerdq_core.base.arrays import FloatArray, Matrix
 from gerdq_core.benchmark import protocol, rows
 from gerdq_core.benchmark.cases import Case
 from gerdq_core.benchmark.results import Outcome
@@ -21,11 +21,11 @@ from gerdq_core.calibrators.base import Scored
 from gerdq_core.calibrators.cagcn_st import CaGcnSt, SelfTraining
 from gerdq_core.calibrators.learned import Learned
 from gerdq_core.config import FeatureScaling, JobConfig, TrainingSettings
-from gerdq_core.crossfit import make_lesson
-from gerdq_core.edges import Edges
-from gerdq_core.labels import Labels, Split, Task, divide
+from gerdq_core.data.edges import Edges
+from gerdq_core.data.labels import Labels, Split, Task, divide
+from gerdq_core.features.inputs import Inputs
 from gerdq_core.pipeline import run_gerdq
-from gerdq_core.pipeline.inputs import Inputs
+from gerdq_core.selection.crossfit import make_split
 
 
 @dataclass(eq=False)
@@ -81,7 +81,7 @@ class Trial:
         backbone = backbones.create(
             name, x, len(known.classes), self._settings(name), self.bench.device, **self._changes(name)
         )
-        (network,) = backbone.train(edges, [make_lesson(known.y, known.train, self.seed, known.val)])
+        (network,) = backbone.train(edges, [make_split(known.y, known.train, self.seed, known.val)])
         return network.logits(edges), network.uncertainty(edges) if isinstance(network, TorchNetwork) else None
 
     def _backbone(self, name: str, edges: Edges) -> Outcome:

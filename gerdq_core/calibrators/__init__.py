@@ -6,17 +6,17 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gerdq_core.arrays import FloatArray, IntArray, State
+from gerdq_core.base.arrays import FloatArray, IntArray, State
 from gerdq_core.calibrators import auto
 from gerdq_core.calibrators.base import Calibrator, Scored
 from gerdq_core.calibrators.cross_validation import held_out_rows, pointwise_rows
 from gerdq_core.calibrators.pointwise import Pointwise
 from gerdq_core.calibrators.unfolded import unfold
+from gerdq_core.data.labels import NO_LABEL
 from gerdq_core.errors import InputError
-from gerdq_core.labels import NO_LABEL
 
 if TYPE_CHECKING:
-    from gerdq_core.crossfit import CrossFit
+    from gerdq_core.selection.crossfit import CrossFit
 
 _CALIBRATORS = {
     "none": "identity:Identity",

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy.optimize import minimize_scalar
 
-from gerdq_core.arrays import FloatArray, IntArray
+from gerdq_core.base.arrays import FloatArray, IntArray
 from gerdq_core.calibrators.cross_validation import pointwise_rows
 from gerdq_core.calibrators.ets import Ets
 from gerdq_core.calibrators.pointwise import Learner

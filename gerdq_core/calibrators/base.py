@@ -5,8 +5,8 @@ from typing import Protocol, Self
 
 import torch
 
-from gerdq_core.arrays import FloatArray, IntArray, Matrix, State
-from gerdq_core.edges import Edges
+from gerdq_core.base.arrays import FloatArray, IntArray, Matrix, State
+from gerdq_core.data.edges import Edges
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,10 +9,10 @@ from collections.abc import Callable
 import torch
 from torch import Tensor, nn
 
-from gerdq_core.arrays import IntArray
 from gerdq_core.backbones.neural.field import Field
 from gerdq_core.backbones.neural.noise import dropout
 from gerdq_core.backbones.neural.training import Recipe
+from gerdq_core.base.arrays import IntArray
 from gerdq_core.calibrators.base import Scored
 from gerdq_core.calibrators.learned import Learned
 

@@ -6,14 +6,14 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from gerdq_core.arrays import FloatArray, IntArray, State, nest, unnest
 from gerdq_core.backbones.gcn import Gcn
 from gerdq_core.backbones.neural.training import set_aside
+from gerdq_core.base.arrays import FloatArray, IntArray, State, nest, unnest
 from gerdq_core.calibrators.base import Scored
 from gerdq_core.calibrators.cagcn import CaGcn
 from gerdq_core.config import PAPER_GCN, TrainingSettings
-from gerdq_core.crossfit import make_lesson
-from gerdq_core.labels import NO_LABEL
+from gerdq_core.data.labels import NO_LABEL
+from gerdq_core.selection.crossfit import make_split
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class CaGcnSt:
     @classmethod
     def fit(cls, scored: Scored, y: IntArray, nodes: IntArray, seed: int, recipe: SelfTraining | None = None) -> Self:
         train, val = (scored.trained_on, nodes) if len(scored.trained_on) else set_aside(y, nodes, seed, one_in=3)
-        *_, (_, network, rescored) = stages(scored, make_lesson(y, train, seed).y, val, seed, recipe or cls.published)
+        *_, (_, network, rescored) = stages(scored, make_split(y, train, seed).y, val, seed, recipe or cls.published)
         return cls(network, CaGcn.fit(rescored, y, val, seed))
 
     @classmethod
@@ -60,7 +60,7 @@ def stages(
     recipe = replace(CaGcn.published, epochs=plan.epochs, patience=0, learning_rate=1e-3)
     for stage in range(1, plan.stages + 1):
         train = np.flatnonzero(y != NO_LABEL)
-        (network,) = backbone.train(scored.edges, [make_lesson(y, train, seed)])
+        (network,) = backbone.train(scored.edges, [make_split(y, train, seed)])
         rescored = replace(scored, logits=network.logits(scored.edges))
         yield train, network.state(), rescored
         if stage < plan.stages:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy.special import log_softmax
 
-from gerdq_core.arrays import FloatArray, IntArray
+from gerdq_core.base.arrays import FloatArray, IntArray
 from gerdq_core.calibrators.pointwise import Learner
 
 _POINTWISE_FOLDS = 10

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import softmax
 
-from gerdq_core.arrays import FloatArray, IntArray
+from gerdq_core.base.arrays import FloatArray, IntArray
 from gerdq_core.calibrators.pointwise import Pointwise
 from gerdq_core.calibrators.temperature import fit_temperature
 

@@ -13,11 +13,11 @@ from torch.nn import functional
 
 from gerdq_core.backbones.neural.field import Field
 from gerdq_core.backbones.neural.noise import glorot
-from gerdq_core.backbones.neural.sparse import Sparse
 from gerdq_core.backbones.neural.training import Recipe
 from gerdq_core.calibrators.base import Scored
 from gerdq_core.calibrators.learned import Learned
 from gerdq_core.calibrators.temperature import LOWEST
+from gerdq_core.compute.sparse import Sparse
 
 
 class Gats(Learned):

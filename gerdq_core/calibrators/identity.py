@@ -5,7 +5,7 @@ from typing import Self
 
 from scipy.special import softmax
 
-from gerdq_core.arrays import FloatArray, IntArray
+from gerdq_core.base.arrays import FloatArray, IntArray
 from gerdq_core.calibrators.pointwise import Pointwise
 
 

@@ -10,7 +10,6 @@ from scipy.special import softmax
 from torch import Tensor, nn
 from torch.nn import functional
 
-from gerdq_core.arrays import FloatArray, IntArray, State, nest, unnest
 from gerdq_core.backbones.neural.field import Field
 from gerdq_core.backbones.neural.noise import seeded
 from gerdq_core.backbones.neural.training import (
@@ -22,6 +21,7 @@ from gerdq_core.backbones.neural.training import (
     set_aside,
     weights_of,
 )
+from gerdq_core.base.arrays import FloatArray, IntArray, State, nest, unnest
 from gerdq_core.calibrators.base import Scored
 from gerdq_core.calibrators.temperature import fit_temperature
 

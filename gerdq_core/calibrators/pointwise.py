@@ -7,7 +7,7 @@ from typing import Self, TypeAlias
 
 import numpy as np
 
-from gerdq_core.arrays import FloatArray, IntArray, State
+from gerdq_core.base.arrays import FloatArray, IntArray, State
 from gerdq_core.calibrators.base import Scored
 
 

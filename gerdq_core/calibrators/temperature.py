@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from scipy.special import softmax
 
-from gerdq_core.arrays import FloatArray, IntArray
+from gerdq_core.base.arrays import FloatArray, IntArray
 from gerdq_core.calibrators.pointwise import Pointwise
 
 LOWEST = 1e-3

@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 import scipy.sparse as sp
 
-from gerdq_core.arrays import IntArray
+from gerdq_core.base.arrays import IntArray
 from gerdq_core.calibrators.base import Scored
-from gerdq_core.edges import Edges
+from gerdq_core.data.edges import Edges
 
 if TYPE_CHECKING:
-    from gerdq_core.crossfit import CrossFit
+    from gerdq_core.selection.crossfit import CrossFit
 
 
 def unfold(scored: Scored, fit: "CrossFit", hops: int) -> tuple[Scored, IntArray]:

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from scipy.special import log_softmax, softmax
 
-from gerdq_core.arrays import FloatArray, IntArray
+from gerdq_core.base.arrays import FloatArray, IntArray
 from gerdq_core.calibrators.pointwise import Pointwise
 from gerdq_core.calibrators.temperature import fit_temperature
 

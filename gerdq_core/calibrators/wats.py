@@ -10,14 +10,14 @@ from scipy.special import ive
 from torch import Tensor, nn
 from torch.nn import functional
 
-from gerdq_core.arrays import FloatArray
 from gerdq_core.backbones.neural.field import Field
 from gerdq_core.backbones.neural.noise import dropout
 from gerdq_core.backbones.neural.training import Recipe
+from gerdq_core.base.arrays import FloatArray
 from gerdq_core.calibrators.base import Scored
 from gerdq_core.calibrators.learned import Learned
 from gerdq_core.calibrators.temperature import LOWEST
-from gerdq_core.edges import Edges
+from gerdq_core.data.edges import Edges
 
 ORDER = 3
 SCALE = 2

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from tqdm import tqdm
 
-from gerdq_core.progress import Progress, silent
+from gerdq_core.base.progress import Progress, silent
 
 
 @contextmanager

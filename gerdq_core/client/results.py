@@ -14,12 +14,13 @@ from gerdq_core.client import uploads
 from gerdq_core.client.connection import Connection, route
 from gerdq_core.client.records import Audit, AuditOutcome, Job, Node, parse
 from gerdq_core.guarantees import Threshold
-from gerdq_core.model import Model
 from gerdq_core.reporting import Report
 
 if TYPE_CHECKING:
     import pandas as pd
     import torch
+
+    from gerdq_core.pipeline.model import Model
 
 _FILES = {
     "predictions": "predictions.csv",
@@ -64,8 +65,10 @@ class Results:
         """The weights as a symmetric matrix, in node order."""
         return sp.csr_array(sp.load_npz(BytesIO(self._connection.content(self._route("adjacency")))))
 
-    def model(self) -> Model:
-        """The fitted model, which predicts without a server."""
+    def model(self) -> "Model":
+        """Download the fitted model, which predicts without a server. This imports torch."""
+        from gerdq_core.pipeline.model import Model
+
         return Model.load(BytesIO(self._connection.content(self._route("model"))))
 
     def plot(self, name: str = "reliability", format: Literal["png", "svg"] = "png") -> bytes:

@@ -12,8 +12,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import scipy.sparse as sp
 
+from gerdq_core.data.labels import NO_LABEL
 from gerdq_core.errors import InputError
-from gerdq_core.labels import NO_LABEL
 
 Upload: TypeAlias = Any
 """A path or a table (pandas, Arrow, or a dict of columns); for `features` also a matrix."""
@@ -39,7 +39,7 @@ def opened(**parts: Upload | Sequence[Upload] | None) -> Iterator[Files]:
 
 def parts_of(data: Any, class_names: Sequence[str] | None) -> dict[str, Upload]:
     """A PyG `Data` as parts, read just as `gerdq_core.calibrate` reads it."""
-    from gerdq_core import pyg
+    from gerdq_core.data import pyg
 
     graph = pyg.graph_of(data)
     ids = pa.array(graph.node_ids.tolist(), pa.large_string())

@@ -5,7 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from gerdq_core.arrays import BoolArray, FloatArray, IntArray
+from gerdq_core.base.arrays import BoolArray, FloatArray, IntArray
+from gerdq_core.base.quoting import listing
+from gerdq_core.data.labels import Labels
 from gerdq_core.errors import InputError
 from gerdq_core.formats import ids
 from gerdq_core.formats.files import File
@@ -15,8 +17,6 @@ from gerdq_core.formats.matrices import Archive, Array, check_shape, feature_mat
 from gerdq_core.formats.nodes import Nodes
 from gerdq_core.formats.reading import Reading, parsing
 from gerdq_core.formats.table import Column
-from gerdq_core.labels import Labels
-from gerdq_core.quoting import listing
 
 
 def read_archive(file: File, reading: Reading) -> tuple[Nodes, IntArray, IntArray, FloatArray]:

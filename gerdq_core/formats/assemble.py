@@ -7,7 +7,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import scipy.sparse as sp
 
-from gerdq_core.arrays import FloatArray, IntArray
+from gerdq_core.base.arrays import FloatArray, IntArray
+from gerdq_core.data.graph import Graph
+from gerdq_core.data.labels import Labels
 from gerdq_core.errors import InputError
 from gerdq_core.formats import ids
 from gerdq_core.formats.archive import read_archive
@@ -20,8 +22,6 @@ from gerdq_core.formats.nodes import Nodes, read_nodes
 from gerdq_core.formats.parts import Contents
 from gerdq_core.formats.reading import Reading
 from gerdq_core.formats.table import Column, Table, stack
-from gerdq_core.graph import Graph
-from gerdq_core.labels import Labels
 
 
 def assemble(contents: Contents, reading: Reading) -> tuple[Graph, Labels]:

@@ -14,13 +14,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
+from gerdq_core.base.quoting import quoted
 from gerdq_core.errors import InputError, TooLargeError
 from gerdq_core.formats import duck
 from gerdq_core.formats.header import COMMENT, HEAD_ROWS, Expected, find_header
 from gerdq_core.formats.reading import Reading, parsing
 from gerdq_core.formats.table import Table, flags, make_table
 from gerdq_core.formats.upload import Source
-from gerdq_core.quoting import quoted
 
 SPACES = " "
 """The separator that stands for any run of spaces and tabs."""

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pyarrow as pa
 
-from gerdq_core.arrays import IntArray
+from gerdq_core.base.arrays import IntArray
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection

@@ -13,14 +13,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import scipy.sparse as sp
 
-from gerdq_core.arrays import FloatArray, IntArray
+from gerdq_core.base.arrays import FloatArray, IntArray
+from gerdq_core.base.quoting import quoted
 from gerdq_core.formats import names
 from gerdq_core.formats.matrices import as_features
 from gerdq_core.formats.numbers import read_numbers
 from gerdq_core.formats.reading import Reading
 from gerdq_core.formats.table import SPACES, Column, encode, flags
 from gerdq_core.formats.upload import Role
-from gerdq_core.quoting import quoted
 
 MOST_CATEGORIES = 500
 MOST_WORDS = 50_000

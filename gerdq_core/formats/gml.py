@@ -4,13 +4,13 @@ import html
 import re
 from collections.abc import Iterator
 
+from gerdq_core.base.quoting import quoted
 from gerdq_core.errors import InputError
 from gerdq_core.formats.graphml import STRUCTURE
 from gerdq_core.formats.reading import Reading, parsing
 from gerdq_core.formats.records import Records, cell_text
 from gerdq_core.formats.table import Table
 from gerdq_core.formats.upload import Source
-from gerdq_core.quoting import quoted
 
 _TOKEN = re.compile(r'"[^"]*"|#.*|[\[\]]|[^\s\[\]]+')
 _ENTITY = re.compile(r"&#?\w+;")

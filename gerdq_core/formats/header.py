@@ -7,12 +7,12 @@ from dataclasses import dataclass
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gerdq_core.base.quoting import listing
 from gerdq_core.errors import InputError
 from gerdq_core.formats import names
 from gerdq_core.formats.numbers import looks_numeric
 from gerdq_core.formats.table import Column, Table
 from gerdq_core.formats.upload import Options
-from gerdq_core.quoting import listing
 
 HEAD_ROWS = 60
 """How many rows are searched for the header, and looked at to judge a column."""

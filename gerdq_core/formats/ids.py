@@ -7,12 +7,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gerdq_core.arrays import IntArray
+from gerdq_core.base.arrays import IntArray
+from gerdq_core.base.quoting import quoted
 from gerdq_core.errors import InputError
 from gerdq_core.formats import duck, names
 from gerdq_core.formats.reading import Reading
 from gerdq_core.formats.table import Column, Table, flags
-from gerdq_core.quoting import quoted
 
 # Our CSV downloads put an apostrophe before what a spreadsheet would take for a formula.
 _ESCAPED = r"^'([=+\-@\t\r])"

@@ -9,13 +9,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gerdq_core.arrays import BoolArray, IntArray
+from gerdq_core.base.arrays import BoolArray, IntArray
+from gerdq_core.base.quoting import listing, quoted
+from gerdq_core.data.labels import NO_LABEL, Labels, Split
 from gerdq_core.formats import ids, names
 from gerdq_core.formats.reading import Reading
 from gerdq_core.formats.table import Column, Table, encode
 from gerdq_core.formats.upload import Role
-from gerdq_core.labels import NO_LABEL, Labels, Split
-from gerdq_core.quoting import listing, quoted
 
 MASKED = (Split.TRAIN, Split.VAL, Split.TEST)
 _SPLITS = {

@@ -7,8 +7,9 @@ import numpy as np
 import pyarrow as pa
 import scipy.sparse as sp
 
-from gerdq_core.arrays import FloatArray, IntArray
-from gerdq_core.edges import WEIGHT_RULE, first_bad_weight
+from gerdq_core.base.arrays import FloatArray, IntArray
+from gerdq_core.base.quoting import listing, quoted
+from gerdq_core.data.edges import WEIGHT_RULE, first_bad_weight
 from gerdq_core.errors import InputError
 from gerdq_core.formats import ids, names
 from gerdq_core.formats.files import File
@@ -18,7 +19,6 @@ from gerdq_core.formats.numbers import read_numbers, strict_numbers
 from gerdq_core.formats.reading import Reading
 from gerdq_core.formats.table import Column, Locate, Table
 from gerdq_core.formats.upload import Role
-from gerdq_core.quoting import listing, quoted
 
 _EPOCH_SECONDS = 1e8
 _SAMPLE = 1000

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 
-from gerdq_core.arrays import FloatArray, IntArray
+from gerdq_core.base.arrays import FloatArray, IntArray
+from gerdq_core.base.quoting import quoted
 from gerdq_core.errors import InputError
 from gerdq_core.formats.delimited import SPACES, Layout, head, read_rows
 from gerdq_core.formats.files import File
@@ -13,7 +14,6 @@ from gerdq_core.formats.matrices import Axis, check_shape
 from gerdq_core.formats.numbers import read_numbers, strict_numbers
 from gerdq_core.formats.reading import Reading, parsing
 from gerdq_core.formats.table import Column, Locate
-from gerdq_core.quoting import quoted
 
 
 @dataclass(frozen=True, eq=False)

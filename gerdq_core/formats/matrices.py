@@ -9,10 +9,10 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
+from gerdq_core.base.quoting import listing, quoted
 from gerdq_core.errors import InputError, UnsupportedFormatError
 from gerdq_core.formats.files import File
 from gerdq_core.formats.reading import Reading, parsing
-from gerdq_core.quoting import listing, quoted
 
 Array = NDArray[Any]
 Axis = Literal["nodes", "features"]

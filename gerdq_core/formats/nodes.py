@@ -11,7 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import scipy.sparse as sp
 
-from gerdq_core.arrays import IntArray
+from gerdq_core.base.arrays import IntArray
+from gerdq_core.base.quoting import quoted
+from gerdq_core.data.labels import NO_LABEL, Labels
 from gerdq_core.errors import InputError
 from gerdq_core.formats import features, ids, names
 from gerdq_core.formats.labelling import SplitColumns, read_classes
@@ -20,8 +22,6 @@ from gerdq_core.formats.numbers import read_numbers
 from gerdq_core.formats.reading import Reading
 from gerdq_core.formats.table import Column, Table, stack
 from gerdq_core.formats.upload import ColumnUse
-from gerdq_core.labels import NO_LABEL, Labels
-from gerdq_core.quoting import quoted
 
 
 @dataclass(frozen=True, eq=False)

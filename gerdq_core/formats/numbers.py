@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gerdq_core.arrays import BoolArray, FloatArray
+from gerdq_core.base.arrays import BoolArray, FloatArray
 from gerdq_core.formats.reading import Reading
 from gerdq_core.formats.table import Column, flags
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from gerdq_core.base.quoting import listing, quoted
 from gerdq_core.errors import InputError
 from gerdq_core.formats import ids, names
 from gerdq_core.formats.files import File, identify
@@ -15,7 +16,6 @@ from gerdq_core.formats.reading import Reading
 from gerdq_core.formats.table import Column, Table
 from gerdq_core.formats.tables import read_table
 from gerdq_core.formats.upload import PARTS, Source
-from gerdq_core.quoting import listing, quoted
 
 _APOC_SOURCE = ("_start", "start.id")
 

@@ -5,7 +5,9 @@ from typing import get_args
 
 import pyarrow as pa
 
-from gerdq_core.arrays import TextArray
+from gerdq_core.base.arrays import TextArray
+from gerdq_core.base.quoting import quoted
+from gerdq_core.data.labels import Labels, Scores
 from gerdq_core.errors import InputError
 from gerdq_core.formats import ids, names
 from gerdq_core.formats.assemble import assemble
@@ -19,8 +21,6 @@ from gerdq_core.formats.scores import join_scores
 from gerdq_core.formats.table import Column, Table
 from gerdq_core.formats.tables import read_table
 from gerdq_core.formats.upload import Dataset, Limits, Options, ScoreKind, Source
-from gerdq_core.labels import Labels, Scores
-from gerdq_core.quoting import quoted
 
 
 def read_graph(parts: Mapping[str, Sequence[Source]], options: Options, limits: Limits) -> Dataset:

@@ -9,9 +9,9 @@ from uuid import uuid4
 
 import pyarrow as pa
 
+from gerdq_core.base.quoting import quoted
 from gerdq_core.errors import InputError
 from gerdq_core.formats.upload import ColumnUse, Limits, Options, Source
-from gerdq_core.quoting import quoted
 
 
 @dataclass

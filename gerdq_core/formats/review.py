@@ -6,10 +6,10 @@ from collections.abc import Iterator
 import numpy as np
 import scipy.sparse as sp
 
-from gerdq_core.arrays import IntArray
-from gerdq_core.graph import Graph
-from gerdq_core.labels import NO_LABEL, Labels
-from gerdq_core.quoting import listing
+from gerdq_core.base.arrays import IntArray
+from gerdq_core.base.quoting import listing
+from gerdq_core.data.graph import Graph
+from gerdq_core.data.labels import NO_LABEL, Labels
 
 _SAMPLE = 2000
 _FEWEST_LABELS = 6

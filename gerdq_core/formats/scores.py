@@ -3,7 +3,9 @@
 import numpy as np
 import pyarrow as pa
 
-from gerdq_core.arrays import FloatArray, IntArray
+from gerdq_core.base.arrays import FloatArray, IntArray
+from gerdq_core.base.quoting import quoted
+from gerdq_core.data.labels import Scores
 from gerdq_core.errors import InputError
 from gerdq_core.formats import ids, names
 from gerdq_core.formats.labelling import class_name
@@ -11,8 +13,6 @@ from gerdq_core.formats.numbers import read_numbers, strict_numbers
 from gerdq_core.formats.reading import Reading
 from gerdq_core.formats.table import Column, Table
 from gerdq_core.formats.upload import ScoreKind
-from gerdq_core.labels import Scores
-from gerdq_core.quoting import quoted
 
 _ZERO = 1e-12
 """What a probability of exactly 0 becomes, unless its row holds smaller ones."""

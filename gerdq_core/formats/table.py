@@ -8,11 +8,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gerdq_core.arrays import BoolArray, IntArray
+from gerdq_core.base.arrays import BoolArray, IntArray
+from gerdq_core.base.quoting import listing, quoted
 from gerdq_core.errors import InputError
 from gerdq_core.formats import names
 from gerdq_core.formats.upload import ColumnUse, Role
-from gerdq_core.quoting import listing, quoted
 
 Locate = Callable[[int], str]
 """From a row to its place, such as `edges.csv, line 42`."""

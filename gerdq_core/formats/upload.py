@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from gerdq_core.base.settings import Settings, setting
+from gerdq_core.data.graph import Graph
+from gerdq_core.data.labels import Labels
 from gerdq_core.errors import TooLargeError
-from gerdq_core.graph import Graph
-from gerdq_core.labels import Labels
-from gerdq_core.settings_base import Settings, setting
 
 Role = Literal[
     "id", "label", "split", "source", "target", "weight", "number", "list", "category", "text", "matrix", "ignored"

@@ -6,13 +6,13 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any
 
+from gerdq_core.base.quoting import quoted
 from gerdq_core.errors import InputError
 from gerdq_core.formats.header import HEAD_ROWS, Expected, find_header
 from gerdq_core.formats.reading import Reading, parsing
 from gerdq_core.formats.records import Records, cell_text
 from gerdq_core.formats.table import Table
 from gerdq_core.formats.upload import Source
-from gerdq_core.quoting import quoted
 
 _MOST_ROWS = 2**20
 

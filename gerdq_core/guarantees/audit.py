@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gerdq_core.arrays import BoolArray, IntArray
+from gerdq_core.base.arrays import BoolArray, IntArray
+from gerdq_core.data.labels import NO_LABEL
+from gerdq_core.data.predictions import Predictions
 from gerdq_core.errors import InputError
 from gerdq_core.guarantees.wording import counted
-from gerdq_core.labels import NO_LABEL
-from gerdq_core.predictions import Predictions
 
 UNANSWERED = -2
 LEAST_SHARE = 1e-6

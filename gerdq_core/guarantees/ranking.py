@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gerdq_core.arrays import BoolArray, FloatArray, IntArray
-from gerdq_core.predictions import Predictions
+from gerdq_core.base.arrays import BoolArray, FloatArray, IntArray
+from gerdq_core.data.predictions import Predictions
 
 
 def is_worth_accepting(confidence: FloatArray | float, precision: float) -> BoolArray:

@@ -5,11 +5,11 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from gerdq_core.arrays import BoolArray, FloatArray, IntArray
+from gerdq_core.base.arrays import BoolArray, FloatArray, IntArray
+from gerdq_core.data.labels import NO_LABEL
+from gerdq_core.data.predictions import Predictions
 from gerdq_core.errors import InputError
 from gerdq_core.guarantees.wording import percent
-from gerdq_core.labels import NO_LABEL
-from gerdq_core.predictions import Predictions
 
 Reason = Literal["label_looks_wrong", "likely_unknown", "torn"]
 _LABEL_DOUBTED_BELOW = 0.1

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gerdq_core.arrays import BoolArray, FloatArray
-from gerdq_core.edges import Edges
+from gerdq_core.base.arrays import BoolArray, FloatArray
+from gerdq_core.data.edges import Edges
+from gerdq_core.data.labels import NO_LABEL
+from gerdq_core.data.predictions import Predictions
 from gerdq_core.errors import InputError
 from gerdq_core.guarantees.audit import UNANSWERED, Audit, require_share
 from gerdq_core.guarantees.wording import counted, level
-from gerdq_core.labels import NO_LABEL
-from gerdq_core.predictions import Predictions
 
 _STREAM = 0x5E75
 _CELLS_PER_BLOCK = 1_000_000

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import bdtr
 
-from gerdq_core.arrays import BoolArray, FloatArray, IntArray
+from gerdq_core.base.arrays import BoolArray, FloatArray, IntArray
+from gerdq_core.data.predictions import Predictions
 from gerdq_core.guarantees.audit import UNANSWERED, Audit, require_share
 from gerdq_core.guarantees.planning import AuditPlan, fewest_labels, first_share, plan_audit
 from gerdq_core.guarantees.ranking import Ranking, is_worth_accepting
 from gerdq_core.guarantees.wording import counted, cutoff, level, percent
 from gerdq_core.metrics.uncertainty import rate_lower_bound
-from gerdq_core.predictions import Predictions
 
 
 @dataclass(frozen=True, kw_only=True)

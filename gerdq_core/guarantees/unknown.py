@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gerdq_core.arrays import FloatArray, IntArray
+from gerdq_core.base.arrays import FloatArray, IntArray
+from gerdq_core.data.labels import NO_LABEL
+from gerdq_core.data.predictions import Predictions
 from gerdq_core.guarantees.audit import UNANSWERED, Audit, eligible, require_share
 from gerdq_core.guarantees.wording import counted, level
-from gerdq_core.labels import NO_LABEL
-from gerdq_core.predictions import Predictions
 
 
 @dataclass(frozen=True, eq=False)

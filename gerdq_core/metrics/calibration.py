@@ -7,7 +7,7 @@ Shapes:
 
 import numpy as np
 
-from gerdq_core.arrays import BoolArray, FloatArray, IntArray
+from gerdq_core.base.arrays import BoolArray, FloatArray, IntArray
 
 BINS = 10
 _FINEST_GRID = 10_000

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gerdq_core.arrays import BoolArray, FloatArray
+from gerdq_core.base.arrays import BoolArray, FloatArray
 
 
 class Detection(NamedTuple):

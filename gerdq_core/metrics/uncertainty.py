@@ -5,7 +5,7 @@ from typing import TypeAlias
 import numpy as np
 from scipy.special import betaincinv, stdtrit
 
-from gerdq_core.arrays import BoolArray, FloatArray, IntArray
+from gerdq_core.base.arrays import BoolArray, FloatArray, IntArray
 from gerdq_core.metrics.calibration import BINS, bin_index
 
 Interval: TypeAlias = tuple[float, float]

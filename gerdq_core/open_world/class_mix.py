@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.special import chdtrc
 
-from gerdq_core.arrays import FloatArray
-from gerdq_core.labels import Supervision
+from gerdq_core.base.arrays import FloatArray
+from gerdq_core.data.labels import Supervision
 
 _SIGNIFICANCE = 1e-3
 

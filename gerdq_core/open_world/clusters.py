@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gerdq_core.arrays import FloatArray, IntArray
-from gerdq_core.embedding import unit_rows
-from gerdq_core.findings import UnknownCluster
-from gerdq_core.graph import Graph
+from gerdq_core.base.arrays import FloatArray, IntArray
+from gerdq_core.data.findings import UnknownCluster
+from gerdq_core.data.graph import Graph
+from gerdq_core.features.embedding import unit_rows
 from gerdq_core.open_world.observed import Estimate, Observed
 
 _MOST_CLUSTERS = 6

@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from scipy.special import expit
 
-from gerdq_core.arrays import FloatArray, IntArray
-from gerdq_core.embedding import diffuse, unit_rows
+from gerdq_core.base.arrays import FloatArray, IntArray
+from gerdq_core.features.embedding import diffuse, unit_rows
 from gerdq_core.open_world.observed import Observed
 
 _LANDMARKS = 320

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gerdq_core.edges import Edges
-from gerdq_core.labels import Supervision
+from gerdq_core.base.quoting import listing
+from gerdq_core.data.edges import Edges
+from gerdq_core.data.labels import Supervision
 from gerdq_core.open_world.search import Search
-from gerdq_core.quoting import listing
 
 _MISFIT = 0.4
 """Beyond the luck of the draw, the share errs by about this multiple of `Search.doubt`."""

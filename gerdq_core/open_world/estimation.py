@@ -3,17 +3,17 @@
 import numpy as np
 from scipy.special import expit
 
-from gerdq_core.arrays import BoolArray, FloatArray, IntArray, State, nest, unnest
-from gerdq_core.findings import OpenWorld
-from gerdq_core.labels import NO_LABEL, Supervision
+from gerdq_core.base.arrays import BoolArray, FloatArray, IntArray, State, nest, unnest
+from gerdq_core.base.quoting import listing
+from gerdq_core.data.findings import OpenWorld
+from gerdq_core.data.labels import NO_LABEL, Supervision
 from gerdq_core.open_world.density import Densities, positions
+from gerdq_core.open_world.detection_scores import DetectionScores
 from gerdq_core.open_world.diagnosis import diagnose
 from gerdq_core.open_world.label_rate import unknown_odds
 from gerdq_core.open_world.link import Link
 from gerdq_core.open_world.observed import Estimate, Observed
 from gerdq_core.open_world.search import FEWEST_NODES, Search, search
-from gerdq_core.open_world.signs import Signs
-from gerdq_core.quoting import listing
 
 _CONVINCING = 5.0
 """The evidence at which unknown nodes are as likely to exist as not."""
@@ -71,7 +71,7 @@ def apply(state: State, observed: Observed, previous: IntArray) -> Estimate:
     p_unknown: FloatArray = np.zeros(len(previous))
     if "belief" in state:
         ratios = Densities(**unnest("densities", state)).log_ratios(points, previous, observed.device)
-        logits = Link(**unnest("link", state)).logits(Signs.read(observed, ratios, state["counts"]))
+        logits = Link(**unnest("link", state)).logits(DetectionScores.read(observed, ratios, state["counts"]))
         p_unknown = _believed(unknown_odds(*logits) + is_new * state["new_node_shift"], state, observed)
     detected, evidence = bool(state["detected"]), float(state["evidence"])
     warnings: tuple[str, ...] = ()

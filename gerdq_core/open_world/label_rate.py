@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import expit, log_expit
 
-from gerdq_core.arrays import BoolArray, FloatArray
+from gerdq_core.base.arrays import BoolArray, FloatArray
 
 _KNOWN_PRIOR = 7.0
 """As if this many more nodes had been drawn at random and found known: where labels cannot tell, none is unknown."""
@@ -17,7 +17,7 @@ _VAGUE = 10.0
 
 
 @dataclass(frozen=True, eq=False)
-class Census:
+class WeightedSample:
     """A sample of the graph, in which each row stands for `weight` nodes.
 
     Shapes:
@@ -42,7 +42,7 @@ class LabelRate:
     covariance: FloatArray
     loss: float
 
-    def share_deviation(self, census: Census) -> float:
+    def share_deviation(self, census: WeightedSample) -> float:
         """The posterior deviation of the unlabelled nodes' mean p_unknown, by the delta method."""
         scores, habits = census.scores[~census.labelled], census.habits[~census.labelled]
         rate = habits @ self.rate
@@ -57,7 +57,7 @@ def unknown_odds(known_logit: FloatArray, rate_logit: FloatArray) -> FloatArray:
     return -known_logit - log_expit(-rate_logit)
 
 
-def fit_label_rate(census: Census, mean: FloatArray, deviation: FloatArray) -> LabelRate:
+def fit_label_rate(census: WeightedSample, mean: FloatArray, deviation: FloatArray) -> LabelRate:
     """Fisher scoring, under normal priors with this `mean` and `deviation` [J - 1] on the scores' weights."""
     share = census.weight @ census.labelled / census.weight.sum()
     centre = np.r_[2, mean, np.log(share / (1 - share)), np.zeros_like(census.habit_deviation)]
@@ -82,7 +82,7 @@ def fit_label_rate(census: Census, mean: FloatArray, deviation: FloatArray) -> L
     return LabelRate(known, rate, np.linalg.inv(information), loss)
 
 
-def loss_when_all_known(census: Census) -> float:
+def loss_when_all_known(census: WeightedSample) -> float:
     """The loss of the best fit with q = 1."""
     none = np.zeros(0)
     # A score this large makes q exactly 1, whatever the intercept's prior leaves of it.
@@ -90,7 +90,7 @@ def loss_when_all_known(census: Census) -> float:
     return fit_label_rate(certain, none, none).loss
 
 
-def _likelihood(census: Census, theta: FloatArray) -> tuple[float, FloatArray, FloatArray]:
+def _likelihood(census: WeightedSample, theta: FloatArray) -> tuple[float, FloatArray, FloatArray]:
     """The negative log likelihood with the preference for known nodes, its gradient and the Fisher information."""
     known, rate = np.split(theta, [census.scores.shape[1]])
     q, c = np.maximum(expit(census.scores @ known), 1e-100), expit(census.habits @ rate)

@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gerdq_core.arrays import BoolArray, FloatArray, IntArray
-from gerdq_core.open_world.label_rate import Census, fit_label_rate, loss_when_all_known
-from gerdq_core.open_world.signs import Signs
+from gerdq_core.base.arrays import BoolArray, FloatArray, IntArray
+from gerdq_core.open_world.detection_scores import DetectionScores
+from gerdq_core.open_world.label_rate import WeightedSample, fit_label_rate, loss_when_all_known
 
 _SCORES = 3
 _MEAN = np.array([4.0, 1.0, 0.0])
@@ -22,7 +22,7 @@ _CENSUS_ROWS = 10_000
 @dataclass(frozen=True, eq=False)
 class Link:
     """Shapes:
-    favour: [G] as in `Signs.columns`.
+    favour: [G] as in `DetectionScores.columns`.
     centre, scale: [4 + G] standardise those columns.
     known: [4] and rate: [2 + G], the w and u of `LabelRate`.
     """
@@ -33,7 +33,7 @@ class Link:
     known: FloatArray
     rate: FloatArray
 
-    def logits(self, signs: Signs) -> tuple[FloatArray, FloatArray]:
+    def logits(self, signs: DetectionScores) -> tuple[FloatArray, FloatArray]:
         """[N] each: the logits of q and of c."""
         scores, habits = _design(signs.columns(self.favour), self.centre, self.scale)
         return scores @ self.known, habits @ self.rate
@@ -54,7 +54,9 @@ class Fit:
         return self.loss_when_all_known - self.loss
 
 
-def fit_link(signs: Signs, labelled: IntArray, fair: IntArray, unlabelled: IntArray, rng: np.random.Generator) -> Fit:
+def fit_link(
+    signs: DetectionScores, labelled: IntArray, fair: IntArray, unlabelled: IntArray, rng: np.random.Generator
+) -> Fit:
     """`fair` are the labelled nodes whose logits came about as an unlabelled node's: only they can test the energy."""
     fits = [_fit(signs, labelled, unlabelled, False, rng)]
     if len(fair):
@@ -62,7 +64,9 @@ def fit_link(signs: Signs, labelled: IntArray, fair: IntArray, unlabelled: IntAr
     return max(fits, key=lambda fit: fit.evidence)
 
 
-def _fit(signs: Signs, labelled: IntArray, unlabelled: IntArray, use_energy: bool, rng: np.random.Generator) -> Fit:
+def _fit(
+    signs: DetectionScores, labelled: IntArray, unlabelled: IntArray, use_energy: bool, rng: np.random.Generator
+) -> Fit:
     """The better of two accounts: labels favour some classes a little, or a great deal.
 
     Each is fitted twice: the first fit finds which classes are favoured, and the second divides that out.
@@ -76,7 +80,9 @@ def _fit(signs: Signs, labelled: IntArray, unlabelled: IntArray, use_energy: boo
         centre = np.average(columns, axis=0, weights=weight)
         scale = np.sqrt(np.average((columns - centre) ** 2, axis=0, weights=weight)) + 1e-6
         scale[_SCORES + 1 :] = 1
-        census = Census(*_design(columns, centre, scale), is_labelled, weight, np.r_[_MILD, np.full(groups, spread)])
+        census = WeightedSample(
+            *_design(columns, centre, scale), is_labelled, weight, np.r_[_MILD, np.full(groups, spread)]
+        )
         rate = fit_label_rate(census, _MEAN * used, np.where(used, _DEVIATION, _IGNORED))
         # The wider prior fits anything better, and pays for that freedom.
         cost = (groups - 1) * np.log(spread / _MILD) / 2

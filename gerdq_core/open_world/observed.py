@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import torch
 
-from gerdq_core.arrays import FloatArray, IntArray, State
-from gerdq_core.edges import Edges
-from gerdq_core.findings import OpenWorld
+from gerdq_core.base.arrays import FloatArray, IntArray, State
+from gerdq_core.data.edges import Edges
+from gerdq_core.data.findings import OpenWorld
 
 
 @dataclass(frozen=True, eq=False)

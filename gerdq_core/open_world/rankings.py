@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.special import entr, logsumexp, softmax
 
-from gerdq_core.arrays import FloatArray, IntArray
-from gerdq_core.edges import Edges
+from gerdq_core.base.arrays import FloatArray, IntArray
+from gerdq_core.data.edges import Edges
 
 
 def msp(logits: FloatArray) -> FloatArray:

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from gerdq_core.arrays import FloatArray, IntArray
-from gerdq_core.labels import Supervision
+from gerdq_core.base.arrays import FloatArray, IntArray
+from gerdq_core.data.labels import Supervision
 from gerdq_core.open_world.density import Densities, Sample
+from gerdq_core.open_world.detection_scores import DetectionScores, label_samples
 from gerdq_core.open_world.label_rate import unknown_odds
 from gerdq_core.open_world.link import Fit, fit_link
 from gerdq_core.open_world.observed import Observed
-from gerdq_core.open_world.signs import Signs, label_samples
 
 FEWEST_NODES = 20
 """A search needs this many nodes with a label, and as many without."""
@@ -31,7 +31,7 @@ class Search:
     groups: list[Sample]
     counts: IntArray
     densities: Densities
-    signs: Signs
+    signs: DetectionScores
     fit: Fit
     log_odds: FloatArray
     p_labelled: FloatArray
@@ -59,7 +59,9 @@ def search(
     rng = np.random.default_rng(seed)
     samples, counts = label_samples(supervision)
     densities = Densities.fit(points, samples, unlabelled, rng)
-    signs = Signs.read(observed, densities.log_ratios(points, np.arange(len(points)), observed.device), counts)
+    signs = DetectionScores.read(
+        observed, densities.log_ratios(points, np.arange(len(points)), observed.device), counts
+    )
     fit = fit_link(signs, supervision.labelled, fair, unlabelled, rng)
     known, rate = fit.link.logits(signs)
     log_odds, p_labelled = unknown_odds(known, rate), expit(known) * expit(rate)

@@ -3,15 +3,15 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from gerdq_core.arrays import FloatArray
 from gerdq_core.backbones.base import Backbone
 from gerdq_core.backbones.blend import BlendNetwork
-from gerdq_core.crossfit import CrossFit
-from gerdq_core.edges import Edges
-from gerdq_core.findings import BackboneChoice
+from gerdq_core.base.arrays import FloatArray
+from gerdq_core.data.edges import Edges
+from gerdq_core.data.findings import BackboneChoice
 from gerdq_core.pipeline.crossfitted import second_opinions
 from gerdq_core.pipeline.trained import Trained
 from gerdq_core.reweighters.judge import Lead
+from gerdq_core.selection.crossfit import CrossFit
 
 STANDARD_ERRORS = 1.5
 

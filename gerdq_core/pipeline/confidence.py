@@ -6,17 +6,17 @@ import numpy as np
 from scipy.special import softmax
 
 from gerdq_core import calibrators, open_world
-from gerdq_core.arrays import FloatArray, State, nest
+from gerdq_core.base.arrays import FloatArray, State, nest
+from gerdq_core.base.progress import Progress
+from gerdq_core.base.quoting import abridged, quoted
 from gerdq_core.calibrators.base import Scored
 from gerdq_core.calibrators.temperature import fit_temperature
 from gerdq_core.config import CalibrateConfig
-from gerdq_core.findings import Findings, OpenWorld
-from gerdq_core.labels import Supervision
-from gerdq_core.pipeline.inputs import Inputs
+from gerdq_core.data.findings import Findings, OpenWorld
+from gerdq_core.data.labels import Supervision
+from gerdq_core.data.predictions import Predictions
+from gerdq_core.features.inputs import Inputs
 from gerdq_core.pipeline.trained import Trained
-from gerdq_core.predictions import Predictions
-from gerdq_core.progress import Progress
-from gerdq_core.quoting import abridged, quoted
 
 _FEW_LABELS = 5
 

@@ -6,21 +6,21 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from gerdq_core.arrays import FloatArray, IntArray, State
 from gerdq_core.backbones.base import Backbone
 from gerdq_core.backbones.gcn import Gcn
+from gerdq_core.base.arrays import FloatArray, IntArray, State
+from gerdq_core.base.progress import Progress, within
 from gerdq_core.config import DEFAULT_GCN, JobConfig, TrainingSettings
-from gerdq_core.crossfit import CrossFit, Fold, make_folds
-from gerdq_core.findings import Choice, Driver, Episode, Reweighting
-from gerdq_core.labels import Supervision
-from gerdq_core.pipeline.inputs import Inputs
+from gerdq_core.data.findings import Choice, Driver, Episode, Reweighting
+from gerdq_core.data.labels import Supervision
+from gerdq_core.features.edge_properties import describe
+from gerdq_core.features.inputs import Inputs
 from gerdq_core.pipeline.trained import Trained, can_learn, fixed_multipliers
-from gerdq_core.progress import Progress, within
 from gerdq_core.reweighters import judge, policy
-from gerdq_core.reweighters.description import describe
 from gerdq_core.reweighters.held_out import HeldOutEnvironment
 from gerdq_core.reweighters.ladder import LADDER, EdgeStates
 from gerdq_core.reweighters.uniform import UniformSearch
+from gerdq_core.selection.crossfit import CrossFit, Fold, make_folds
 
 Name = TypeVar("Name", bound=str)
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from gerdq_core.arrays import FloatArray, IntArray, State
-from gerdq_core.findings import Drift
-from gerdq_core.predictions import Predictions
+from gerdq_core.base.arrays import FloatArray, IntArray, State
+from gerdq_core.data.findings import Drift
+from gerdq_core.data.predictions import Predictions
 
 _UNKNOWN_GROWTH = 0.05
 _CONFIDENCE_DROP = 0.05

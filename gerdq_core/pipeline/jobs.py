@@ -3,23 +3,22 @@
 import numpy as np
 
 from gerdq_core import backbones, preflight
-from gerdq_core.arrays import nest
 from gerdq_core.backbones.base import BackboneFactory
+from gerdq_core.base.arrays import nest
+from gerdq_core.base.progress import Progress, silent, within
+from gerdq_core.compute.runtime import memory_errors_explained, pick_device
 from gerdq_core.config import CalibrateConfig, JobConfig
-from gerdq_core.example import planted
-from gerdq_core.graph import Graph
-from gerdq_core.labels import NO_LABEL, Labels, Scores
-from gerdq_core.model import Model
+from gerdq_core.data.example import planted
+from gerdq_core.data.graph import Graph
+from gerdq_core.data.labels import NO_LABEL, Labels, Scores
+from gerdq_core.features.inputs import Inputs
 from gerdq_core.pipeline.auto_backbone import challenge
 from gerdq_core.pipeline.confidence import make_confident
 from gerdq_core.pipeline.crossfitted import train_crossfitted
 from gerdq_core.pipeline.drift import baseline
-from gerdq_core.pipeline.inputs import Inputs
+from gerdq_core.pipeline.model import Model, Result
 from gerdq_core.pipeline.published import train_as_published
 from gerdq_core.pipeline.trained import Trained
-from gerdq_core.progress import Progress, silent, within
-from gerdq_core.result import Result
-from gerdq_core.runtime import memory_errors_explained, pick_device
 
 OWN_MODULE = "own module"
 

@@ -2,18 +2,18 @@
 
 import numpy as np
 
-from gerdq_core.arrays import FloatArray
-from gerdq_core.backbones.base import Backbone, Lesson, Network
+from gerdq_core.backbones.base import Backbone, Network, TrainingSplit
+from gerdq_core.base.arrays import FloatArray
+from gerdq_core.base.progress import Progress
 from gerdq_core.config import JobConfig
-from gerdq_core.crossfit import make_folds, make_lesson
-from gerdq_core.findings import Episode, Reweighting
-from gerdq_core.labels import Supervision
-from gerdq_core.pipeline.inputs import Inputs
+from gerdq_core.data.findings import Episode, Reweighting
+from gerdq_core.data.labels import Supervision
+from gerdq_core.features.inputs import Inputs
 from gerdq_core.pipeline.trained import Trained, can_learn, fixed_multipliers
-from gerdq_core.progress import Progress
 from gerdq_core.reweighters import paper
 from gerdq_core.reweighters.agent import Agent
 from gerdq_core.reweighters.episodes import episodes
+from gerdq_core.selection.crossfit import make_folds, make_split
 
 
 def train_as_published(
@@ -57,13 +57,13 @@ def train_as_published(
     return Trained(logits, lesson.val, lesson.train, controls, [network], multiplier, reweighting, policy)
 
 
-def _lesson(supervision: Supervision, seed: int) -> Lesson:
+def _lesson(supervision: Supervision, seed: int) -> TrainingSplit:
     """The user's `train` and `val`; where either is empty, a third of the labels validate."""
     train, val = supervision.train, supervision.val
     if not len(train) or not len(val):
         fold = make_folds(supervision.y, supervision.labelled, 3, seed)[-1]
         train, val = fold.lesson.train, fold.held_out
-    return make_lesson(supervision.y, train, seed, val)
+    return make_split(supervision.y, train, seed, val)
 
 
 def _describe(history: list[Episode], best: int, low_weight: float) -> Reweighting:

@@ -7,35 +7,35 @@ import numpy as np
 from scipy.special import softmax
 
 from gerdq_core import backbones, calibrators, open_world, preflight
-from gerdq_core.arrays import BoolArray, FloatArray, unnest
 from gerdq_core.backbones.base import BackboneFactory
+from gerdq_core.base.arrays import BoolArray, FloatArray, unnest
+from gerdq_core.base.progress import Progress, silent
 from gerdq_core.calibrators.base import Scored
+from gerdq_core.compute.runtime import memory_errors_explained, pick_device
 from gerdq_core.config import ScoreConfig
-from gerdq_core.crossfit import mean_logits
+from gerdq_core.data.findings import Findings, Reweighting
+from gerdq_core.data.graph import Graph
+from gerdq_core.data.labels import NO_LABEL, Labels, Split, Task, divide
+from gerdq_core.data.model_file import ModelFile
+from gerdq_core.data.predictions import Predictions
 from gerdq_core.errors import InputError
-from gerdq_core.findings import Findings, Reweighting
-from gerdq_core.graph import Graph
-from gerdq_core.labels import NO_LABEL, Labels, Split, Task, divide
-from gerdq_core.model import Model
+from gerdq_core.features.inputs import Inputs
 from gerdq_core.pipeline.confidence import observe, offset, with_clusters
 from gerdq_core.pipeline.drift import measure_drift
-from gerdq_core.pipeline.inputs import Inputs
 from gerdq_core.pipeline.jobs import OWN_MODULE
+from gerdq_core.pipeline.model import Result
 from gerdq_core.pipeline.trained import fixed_multipliers
-from gerdq_core.predictions import Predictions
-from gerdq_core.progress import Progress, silent
-from gerdq_core.result import Result
 from gerdq_core.reweighters import paper
 from gerdq_core.reweighters.policy import apply_saved
 from gerdq_core.reweighters.q_network import QNetwork
-from gerdq_core.runtime import memory_errors_explained, pick_device
+from gerdq_core.selection.crossfit import mean_logits
 
 
 @memory_errors_explained()
 def run_score(
     graph: Graph,
     labels: Labels,
-    model: Model,
+    model: ModelFile,
     config: ScoreConfig,
     progress: Progress = silent,
     own: BackboneFactory | None = None,
@@ -91,7 +91,7 @@ def run_score(
     return Result.of(graph, _task(labels, model, label_used), findings)
 
 
-def _multipliers(model: Model, inputs: Inputs) -> FloatArray:
+def _multipliers(model: ModelFile, inputs: Inputs) -> FloatArray:
     edges, config, policy = inputs.graph.edges, model.job_config, unnest("policy", model.state)
     if not len(edges):
         return np.ones(0, np.float32)
@@ -105,7 +105,7 @@ def _multipliers(model: Model, inputs: Inputs) -> FloatArray:
     return fixed_multipliers(config, len(edges))[0]
 
 
-def _describe(model: Model, multiplier: FloatArray) -> Reweighting:
+def _describe(model: ModelFile, multiplier: FloatArray) -> Reweighting:
     share = float((multiplier < 1).sum() / max(len(multiplier), 1))
     verdict = f"The fitted job's reweighting lowered {share:.0%} of this graph's edges."
     if not share:
@@ -113,7 +113,7 @@ def _describe(model: Model, multiplier: FloatArray) -> Reweighting:
     return Reweighting(share > 0, model.reweighting, share, verdict, model.uniform_multiplier)
 
 
-def _task(labels: Labels, model: Model, label_used: BoolArray) -> Task:
+def _task(labels: Labels, model: ModelFile, label_used: BoolArray) -> Task:
     """Every label of a node that the model did not learn from is a test label; with masks, only `test` is."""
     usable = ~label_used if labels.split is None else ~label_used & (labels.split == Split.TEST)
     as_test = replace(labels, y=np.where(usable, labels.y, NO_LABEL), split=np.full(len(usable), Split.TEST, np.int8))

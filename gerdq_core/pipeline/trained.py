@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from gerdq_core.arrays import FloatArray, IntArray, State
 from gerdq_core.backbones.base import Network
+from gerdq_core.base.arrays import FloatArray, IntArray, State
 from gerdq_core.config import JobConfig
-from gerdq_core.crossfit import CrossFit
-from gerdq_core.findings import BackboneChoice, Reweighting
+from gerdq_core.data.findings import BackboneChoice, Reweighting
+from gerdq_core.selection.crossfit import CrossFit
 
 
 @dataclass(frozen=True, eq=False)

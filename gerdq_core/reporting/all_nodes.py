@@ -4,17 +4,17 @@ from typing import Literal
 
 import numpy as np
 
-from gerdq_core.arrays import BoolArray, FloatArray, IntArray
-from gerdq_core.findings import OpenWorld
+from gerdq_core.base.arrays import BoolArray, FloatArray, IntArray
+from gerdq_core.data.findings import OpenWorld
+from gerdq_core.data.labels import NO_LABEL, Truth
+from gerdq_core.data.predictions import Predictions
 from gerdq_core.guarantees.audit import UNANSWERED
 from gerdq_core.guarantees.ranking import Ranking
 from gerdq_core.guarantees.threshold import find_threshold, tally
 from gerdq_core.guarantees.unknown import unknown_score
-from gerdq_core.labels import NO_LABEL, Truth
 from gerdq_core.metrics.detection import detection
 from gerdq_core.metrics.summary import score_confidence
 from gerdq_core.metrics.uncertainty import rate_interval
-from gerdq_core.predictions import Predictions
 from gerdq_core.reporting.histograms import histogram
 from gerdq_core.reporting.report import Acceptance, AllNodeMetrics, Check, CurvePoint, OpenWorldReport
 

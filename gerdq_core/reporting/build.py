@@ -5,15 +5,15 @@ from typing import Literal, TypeVar
 
 import numpy as np
 
-from gerdq_core.arrays import FloatArray
-from gerdq_core.findings import Driver, Episode, Findings
-from gerdq_core.graph import Graph
+from gerdq_core.base.arrays import FloatArray
+from gerdq_core.data.findings import Driver, Episode, Findings
+from gerdq_core.data.graph import Graph
+from gerdq_core.data.labels import NO_LABEL, Task, Truth
+from gerdq_core.data.predictions import Predictions
 from gerdq_core.guarantees.audit import UNANSWERED, Audit
 from gerdq_core.guarantees.ranking import Ranking
 from gerdq_core.guarantees.threshold import find_threshold
-from gerdq_core.labels import NO_LABEL, Task, Truth
 from gerdq_core.metrics.summary import Gain, Metrics, paired_gain, score_classes
-from gerdq_core.predictions import Predictions
 from gerdq_core.reporting import all_nodes, sentences
 from gerdq_core.reporting.cells import formulas
 from gerdq_core.reporting.histograms import entropy_histogram, histogram

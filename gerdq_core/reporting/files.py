@@ -4,9 +4,9 @@ from pathlib import Path
 
 import scipy.sparse as sp
 
-from gerdq_core.arrays import FloatArray
-from gerdq_core.graph import Graph
-from gerdq_core.predictions import Predictions
+from gerdq_core.base.arrays import FloatArray
+from gerdq_core.data.graph import Graph
+from gerdq_core.data.predictions import Predictions
 from gerdq_core.reporting import page, plots, tables
 from gerdq_core.reporting.report import Report
 

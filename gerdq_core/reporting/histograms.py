@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 from scipy.special import entr
 
-from gerdq_core.arrays import BoolArray, FloatArray
-from gerdq_core.labels import NO_LABEL, Truth
+from gerdq_core.base.arrays import BoolArray, FloatArray
+from gerdq_core.data.labels import NO_LABEL, Truth
 from gerdq_core.metrics.calibration import bin_index
 from gerdq_core.reporting.report import HISTOGRAM_BINS, Histogram
 

@@ -4,7 +4,7 @@ import json
 from dataclasses import asdict, dataclass
 from typing import Any, Literal, TypeAlias
 
-from gerdq_core.findings import BackboneChoice, Drift, OpenWorld, Reweighting
+from gerdq_core.data.findings import BackboneChoice, Drift, OpenWorld, Reweighting
 from gerdq_core.guarantees.threshold import Threshold
 from gerdq_core.metrics.summary import Gain, Metrics
 from gerdq_core.metrics.uncertainty import Interval

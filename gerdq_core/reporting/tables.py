@@ -8,9 +8,9 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import scipy.sparse as sp
 
-from gerdq_core.arrays import BoolArray, FloatArray, IntArray, TextArray
-from gerdq_core.graph import Graph
-from gerdq_core.predictions import Predictions
+from gerdq_core.base.arrays import BoolArray, FloatArray, IntArray, TextArray
+from gerdq_core.data.graph import Graph
+from gerdq_core.data.predictions import Predictions
 from gerdq_core.reporting.cells import FORMULA_STARTS, PLAIN_NUMBER
 
 _CELLS_PER_CHUNK = 400_000

@@ -7,15 +7,15 @@ from typing import NamedTuple, Protocol
 import numpy as np
 import torch
 
-from gerdq_core.arrays import IntArray
+from gerdq_core.base.arrays import IntArray
 from gerdq_core.config import GerdqSettings
-from gerdq_core.edges import Edges
-from gerdq_core.findings import Episode
+from gerdq_core.data.edges import Edges
+from gerdq_core.data.findings import Episode
 from gerdq_core.reweighters.agent import Agent
 from gerdq_core.reweighters.replay import Transitions
 
 
-class Standing(NamedTuple):
+class EpisodeMetrics(NamedTuple):
     """How a freshly trained backbone does on the current multipliers."""
 
     epochs: int
@@ -35,7 +35,7 @@ class Environment(Protocol):
     def reweight(self, agents: Sequence[Agent]) -> None:
         """Apply the greedy policy to every edge."""
 
-    def train_backbone(self) -> Standing:
+    def train_backbone(self) -> EpisodeMetrics:
         """Train afresh on the current multipliers."""
 
 

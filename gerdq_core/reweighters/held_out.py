@@ -14,16 +14,16 @@ from typing import cast
 import numpy as np
 from scipy.special import softmax
 
-from gerdq_core.arrays import FloatArray, IntArray
 from gerdq_core.backbones.gcn import Gcn, GcnNetwork
 from gerdq_core.backbones.gcn.gradient import log_weight_gradient
+from gerdq_core.base.arrays import FloatArray, IntArray
 from gerdq_core.config import GerdqSettings
-from gerdq_core.crossfit import CrossFit
-from gerdq_core.edges import Edges
+from gerdq_core.data.edges import Edges
 from gerdq_core.reweighters.agent import Agent
-from gerdq_core.reweighters.episodes import Standing, candidate_edges
+from gerdq_core.reweighters.episodes import EpisodeMetrics, candidate_edges
 from gerdq_core.reweighters.ladder import EdgeStates, Walk
 from gerdq_core.reweighters.replay import Transitions
+from gerdq_core.selection.crossfit import CrossFit
 
 _MOVE_COST = 0.12
 """An edge stays put unless the evidence leans this far one way."""
@@ -74,10 +74,10 @@ class HeldOutEnvironment:
         weighted = [self._edges.scaled(self.states.multipliers([rungs])) for rungs in self.rungs]
         self._adopt(CrossFit(self.fit.folds, self.fit.networks, weighted))
 
-    def train_backbone(self) -> Standing:
+    def train_backbone(self) -> EpisodeMetrics:
         self._adopt(CrossFit.train_apart(self._gcn, self.fit.edges, self.fit.folds))
         lowered = float((self.states.multipliers(self.rungs) < 1).mean())
-        return Standing(self.fit.networks[0].epochs, float(self.fit.losses.mean()), lowered)
+        return EpisodeMetrics(self.fit.networks[0].epochs, float(self.fit.losses.mean()), lowered)
 
     def _adopt(self, fit: CrossFit) -> None:
         self.fit = fit

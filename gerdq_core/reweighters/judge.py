@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gerdq_core.arrays import FloatArray
-from gerdq_core.findings import Choice
+from gerdq_core.base.arrays import FloatArray
+from gerdq_core.data.findings import Choice
 
 _TO_REWEIGHT = 1.5
 """Standard errors by which any change must beat the uploaded weights, which are the safe choice."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from gerdq_core.arrays import FloatArray, IntArray
+from gerdq_core.base.arrays import FloatArray, IntArray
 from gerdq_core.reweighters.q_network import QNetwork
 
 LADDER = (1, 0.75, 0.55, 0.4, 0.3, 0.2, 0.12, 0.06, 0.03, 0.012, 0.005)

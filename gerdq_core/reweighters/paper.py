@@ -7,15 +7,15 @@ import numpy as np
 import torch
 from scipy.special import log_softmax
 
-from gerdq_core.arrays import FloatArray, IntArray, Matrix
-from gerdq_core.backbones.base import Backbone, Lesson, Network
+from gerdq_core.backbones.base import Backbone, Network, TrainingSplit
+from gerdq_core.base.arrays import FloatArray, IntArray, Matrix
 from gerdq_core.config import GerdqSettings
-from gerdq_core.crossfit import make_lesson
-from gerdq_core.edges import Edges
+from gerdq_core.data.edges import Edges
 from gerdq_core.reweighters.agent import Agent
-from gerdq_core.reweighters.episodes import Standing, candidate_edges
+from gerdq_core.reweighters.episodes import EpisodeMetrics, candidate_edges
 from gerdq_core.reweighters.q_network import QNetwork
 from gerdq_core.reweighters.replay import Transitions
+from gerdq_core.selection.crossfit import make_split
 
 ACTIONS = 2
 """0 lowers the edge, and 1 keeps it (equation 4)."""
@@ -62,7 +62,7 @@ class PaperEnvironment:
         backbone: Backbone,
         network: Network,
         states: MeanFeatures,
-        lesson: Lesson,
+        lesson: TrainingSplit,
         settings: GerdqSettings,
         rng: np.random.Generator,
     ) -> None:
@@ -86,12 +86,12 @@ class PaperEnvironment:
     def reweight(self, agents: Sequence[Agent]) -> None:
         self.multiplier = greedy_multipliers(agents[0].network, self._states, self._settings.low_weight)
 
-    def train_backbone(self) -> Standing:
+    def train_backbone(self) -> EpisodeMetrics:
         y, train, val = self._lesson.y, self._lesson.train, self._lesson.val
         edges = self._edges.scaled(self.multiplier)
-        (self.network,) = self._backbone.train(edges, [make_lesson(y, train, int(self._rng.integers(2**31)), val)])
+        (self.network,) = self._backbone.train(edges, [make_split(y, train, int(self._rng.integers(2**31)), val)])
         loss = -log_softmax(self.network.logits(edges, val), axis=1)[np.arange(len(val)), y[val]].mean()
-        return Standing(self.network.epochs, float(loss), float((self.multiplier < 1).mean()))
+        return EpisodeMetrics(self.network.epochs, float(loss), float((self.multiplier < 1).mean()))
 
     def _draw(self) -> IntArray:
         count = min(self._settings.edges_per_step, len(self._candidates))

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from gerdq_core.arrays import FloatArray, Matrix, State, nest, unnest
+from gerdq_core.base.arrays import FloatArray, Matrix, State, nest, unnest
+from gerdq_core.base.progress import Progress
 from gerdq_core.config import GerdqSettings
-from gerdq_core.edges import Edges
-from gerdq_core.findings import Driver, Episode
-from gerdq_core.progress import Progress
+from gerdq_core.data.edges import Edges
+from gerdq_core.data.findings import Driver, Episode
+from gerdq_core.features.edge_properties import PROPERTIES, describe_as_saved
 from gerdq_core.reweighters.agent import Agent
-from gerdq_core.reweighters.description import PROPERTIES, describe_as_saved
 from gerdq_core.reweighters.episodes import episodes
 from gerdq_core.reweighters.held_out import HeldOutEnvironment
 from gerdq_core.reweighters.ladder import MOVES, EdgeStates, Walk

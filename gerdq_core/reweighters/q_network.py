@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 import torch
 
-from gerdq_core.arrays import IntArray, State
+from gerdq_core.base.arrays import IntArray, State
 
 _NAMES = ("w1", "b1", "w2", "b2")
 _CHUNK = 1 << 15

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gerdq_core.arrays import FloatArray, IntArray
+from gerdq_core.base.arrays import FloatArray, IntArray
 
 
 class Transitions(NamedTuple):

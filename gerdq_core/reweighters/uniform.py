@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from gerdq_core.backbones.base import Backbone
-from gerdq_core.crossfit import CrossFit, Fold
-from gerdq_core.edges import Edges
+from gerdq_core.data.edges import Edges
 from gerdq_core.reweighters.ladder import LADDER
+from gerdq_core.selection.crossfit import CrossFit, Fold
 
 _TRIED = tuple(map(LADDER.index, (1, 0.3, 0.012, 0.06)))
 

@@ -2,7 +2,7 @@ import socket
 
 import pytest
 
-from app.server import serve
+from app.cli.server import serve
 from app.settings import Settings
 from gerdq_core.errors import GerdqError
 from worker.celery_app import run_worker

@@ -1,6 +1,6 @@
 import pytest
 
-from gerdq_core.quoting import listing
+from gerdq_core.base.quoting import listing
 
 
 @pytest.mark.parametrize(

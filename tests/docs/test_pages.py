@@ -15,7 +15,7 @@ from pathlib import Path
 import pytest
 
 from app.cli import build_parser
-from gerdq_core.example import write_example
+from gerdq_core.data.example import write_example
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -9,7 +9,7 @@ import httpx
 import numpy as np
 import pytest
 
-from app import queue
+from app.dispatch import queue
 from tests.servers import Server, wait_for
 from tests.stored import connect, plant_job
 from tests.uploads import QUICK, small_graph

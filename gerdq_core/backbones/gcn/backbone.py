@@ -7,15 +7,15 @@ import numpy as np
 import scipy.sparse as sp
 import torch
 
-from gerdq_core.arrays import FloatArray, IntArray, Matrix, State
-from gerdq_core.backbones.base import Lesson
+from gerdq_core.backbones.base import TrainingSplit
 from gerdq_core.backbones.gcn import cpu_trainer, gpu_trainer
 from gerdq_core.backbones.gcn.field import Field, normalised_rows
 from gerdq_core.backbones.gcn.parameters import Parameters, Schedule
+from gerdq_core.base.arrays import FloatArray, IntArray, Matrix, State
+from gerdq_core.compute.runtime import side_by_side
+from gerdq_core.compute.sparse_product import product
 from gerdq_core.config import TrainingSettings
-from gerdq_core.edges import Edges
-from gerdq_core.runtime import side_by_side
-from gerdq_core.sparse_product import product
+from gerdq_core.data.edges import Edges
 
 
 class Gcn:
@@ -27,7 +27,7 @@ class Gcn:
         self._projection: tuple[FloatArray, FloatArray] | None = None
         self._normalised: tuple[Edges, sp.csr_array] | None = None
 
-    def train(self, edges: Edges, lessons: Sequence[Lesson]) -> list["GcnNetwork"]:
+    def train(self, edges: Edges, lessons: Sequence[TrainingSplit]) -> list["GcnNetwork"]:
         if self._device.type == "cpu":
             return self.train_apart([edges] * len(lessons), lessons)
         targets = np.unique(np.concatenate([lesson.train for lesson in lessons]))
@@ -36,7 +36,7 @@ class Gcn:
         trained = gpu_trainer.train(self._x, field, lessons, starts, self._schedule, self._device)
         return [GcnNetwork(self, parameters, self._schedule.epochs) for parameters in trained]
 
-    def train_apart(self, edges: Sequence[Edges], lessons: Sequence[Lesson]) -> list["GcnNetwork"]:
+    def train_apart(self, edges: Sequence[Edges], lessons: Sequence[TrainingSplit]) -> list["GcnNetwork"]:
         """Each lesson on weights of its own."""
         pairs = list(zip(edges, lessons, strict=True))
         if self._device.type != "cpu":
@@ -61,10 +61,10 @@ class Gcn:
             last = self._normalised = (edges, normalised_rows(edges, np.arange(edges.n_nodes)))
         return last[1]
 
-    def _start(self, lesson: Lesson) -> Parameters:
+    def _start(self, lesson: TrainingSplit) -> Parameters:
         return Parameters.glorot(self._x.shape[1], self._schedule.hidden, self._n_classes, lesson.seed)
 
-    def _train_on_cpu(self, edges: Edges, lesson: Lesson) -> Parameters:
+    def _train_on_cpu(self, edges: Edges, lesson: TrainingSplit) -> Parameters:
         field = Field.around(edges, lesson.train, self._max_neighbours, lesson.seed)
         return cpu_trainer.train(
             self._x, field, lesson.y[lesson.train], self._start(lesson), self._schedule, lesson.seed

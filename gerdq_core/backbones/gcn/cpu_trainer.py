@@ -3,11 +3,11 @@
 import numpy as np
 from numba import njit
 
-from gerdq_core.arrays import FloatArray, IntArray, Matrix
 from gerdq_core.backbones.gcn import dropout, first_layer
 from gerdq_core.backbones.gcn.field import Field
 from gerdq_core.backbones.gcn.parameters import BETA1, BETA2, EPSILON, Parameters, Schedule
-from gerdq_core.sparse_product import aligned
+from gerdq_core.base.arrays import FloatArray, IntArray, Matrix
+from gerdq_core.compute.sparse_product import aligned
 
 
 def train(x: Matrix, field: Field, y: IntArray, start: Parameters, schedule: Schedule, seed: int) -> Parameters:

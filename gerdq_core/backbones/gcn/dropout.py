@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from numba import njit
 
-from gerdq_core.arrays import FloatArray, IntArray
+from gerdq_core.base.arrays import FloatArray, IntArray
 
 _GOLDEN, _MIX1, _MIX2, _LOW_BITS = 0x9E3779B1, 0x21F0AAAD, 0x735A2D97, 0xFFFFFFFF
 

@@ -6,8 +6,8 @@ import numpy as np
 import scipy.sparse as sp
 from numba import njit
 
-from gerdq_core.arrays import FloatArray, IntArray
-from gerdq_core.edges import Edges
+from gerdq_core.base.arrays import FloatArray, IntArray
+from gerdq_core.data.edges import Edges
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,10 +5,10 @@ from typing import Protocol
 import numpy as np
 import scipy.sparse as sp
 
-from gerdq_core.arrays import FloatArray, Matrix
 from gerdq_core.backbones.gcn.field import used_columns
 from gerdq_core.backbones.gcn.wide_dense import UNITS, WideDense
-from gerdq_core.sparse_product import aligned, multiply_into, parts, product
+from gerdq_core.base.arrays import FloatArray, Matrix
+from gerdq_core.compute.sparse_product import aligned, multiply_into, parts, product
 
 _SPARSE_COST = 2.5
 """What a sparse multiply-add costs, in dense ones."""

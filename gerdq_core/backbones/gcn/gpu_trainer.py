@@ -6,21 +6,21 @@ import numpy as np
 import scipy.sparse as sp
 import torch
 
-from gerdq_core.arrays import Matrix
-from gerdq_core.backbones.base import Lesson
+from gerdq_core.backbones.base import TrainingSplit
 from gerdq_core.backbones.gcn import dropout
 from gerdq_core.backbones.gcn.field import Field, used_columns
 from gerdq_core.backbones.gcn.parameters import Parameters, Schedule
 from gerdq_core.backbones.neural.training import Adam
-from gerdq_core.operators import Operator, torch_operator
-from gerdq_core.sparse_product import product
+from gerdq_core.base.arrays import Matrix
+from gerdq_core.compute.operators import Operator, torch_operator
+from gerdq_core.compute.sparse_product import product
 
 
 @torch.no_grad()
 def train(
     x: Matrix,
     field: Field,
-    lessons: Sequence[Lesson],
+    lessons: Sequence[TrainingSplit],
     starts: Sequence[Parameters],
     schedule: Schedule,
     device: torch.device,

@@ -3,11 +3,11 @@
 import numpy as np
 from numba import njit
 
-from gerdq_core.arrays import FloatArray, IntArray
 from gerdq_core.backbones.gcn.backbone import GcnNetwork
 from gerdq_core.backbones.gcn.field import Field
-from gerdq_core.edges import Edges
-from gerdq_core.sparse_product import product
+from gerdq_core.base.arrays import FloatArray, IntArray
+from gerdq_core.compute.sparse_product import product
+from gerdq_core.data.edges import Edges
 
 
 def log_weight_gradient(network: GcnNetwork, edges: Edges, nodes: IntArray, d_logits: FloatArray) -> FloatArray:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gerdq_core.arrays import FloatArray
+from gerdq_core.base.arrays import FloatArray
 from gerdq_core.config import PAPER_GCN, TrainingSettings
 
 BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-8

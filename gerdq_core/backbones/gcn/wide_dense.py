@@ -12,8 +12,8 @@ from numba import njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from gerdq_core.arrays import FloatArray
-from gerdq_core.sparse_product import aligned, multiply_add, multiply_into
+from gerdq_core.base.arrays import FloatArray
+from gerdq_core.compute.sparse_product import aligned, multiply_add, multiply_into
 
 UNITS = 16
 """The hidden width must be a multiple of this."""

@@ -11,8 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from gerdq_core.arrays import FloatArray, IntArray, Matrix, State, nest, unnest
-from gerdq_core.backbones.base import Lesson
+from gerdq_core.backbones.base import TrainingSplit
 from gerdq_core.backbones.neural.field import Field
 from gerdq_core.backbones.neural.noise import seeded
 from gerdq_core.backbones.neural.rows import Features, Rows
@@ -26,8 +25,9 @@ from gerdq_core.backbones.neural.training import (
     threads_for,
     weights_of,
 )
+from gerdq_core.base.arrays import FloatArray, IntArray, Matrix, State, nest, unnest
 from gerdq_core.config import TrainingSettings
-from gerdq_core.edges import Edges
+from gerdq_core.data.edges import Edges
 
 
 class GraphModule(nn.Module, ABC):
@@ -108,7 +108,7 @@ class TorchBackbone(ABC, Generic[M, R]):
     def build(self, recipe: R) -> M:
         """An untrained module."""
 
-    def train(self, edges: Edges, lessons: Sequence[Lesson]) -> list[TorchNetwork]:
+    def train(self, edges: Edges, lessons: Sequence[TrainingSplit]) -> list[TorchNetwork]:
         networks = []
         for lesson in lessons:
             with learning(edges, lesson.seed, self.device):
@@ -123,7 +123,7 @@ class TorchBackbone(ABC, Generic[M, R]):
         load_weights(module, unnest("weights", state))
         return TorchNetwork(module, self.features, recipe, int(state["epochs"]))
 
-    def fit(self, module: M, edges: Edges, lesson: Lesson) -> int:
+    def fit(self, module: M, edges: Edges, lesson: TrainingSplit) -> int:
         """Train the module, and return the number of epochs run."""
         train, val = validated(lesson) if self.recipe.patience else (lesson.train, lesson.train)
         train_loss, val_loss = (self._log_loss(module, edges, lesson.y, nodes) for nodes in (train, val))
@@ -136,6 +136,6 @@ class TorchBackbone(ABC, Generic[M, R]):
         return lambda: functional.cross_entropy(field.on_targets(module(module.encode(x), field)), target)
 
 
-def validated(lesson: Lesson) -> tuple[IntArray, IntArray]:
+def validated(lesson: TrainingSplit) -> tuple[IntArray, IntArray]:
     """The lesson's training and validation nodes; without the latter, a fifth of the former stands in."""
     return (lesson.train, lesson.val) if len(lesson.val) else set_aside(lesson.y, lesson.train, lesson.seed)

@@ -7,9 +7,9 @@ import scipy.sparse as sp
 import torch
 from torch import Tensor
 
-from gerdq_core.arrays import IntArray
-from gerdq_core.backbones.neural.sparse import Pattern, Sparse
-from gerdq_core.edges import Edges
+from gerdq_core.base.arrays import IntArray
+from gerdq_core.compute.sparse import Pattern, Sparse
+from gerdq_core.data.edges import Edges
 
 
 def with_loops(edges: Edges) -> sp.csr_array:

@@ -7,9 +7,9 @@ import scipy.sparse as sp
 import torch
 from torch import Tensor
 
-from gerdq_core.arrays import IntArray, Matrix
 from gerdq_core.backbones.neural.noise import dropout
-from gerdq_core.backbones.neural.sparse import Sparse
+from gerdq_core.base.arrays import IntArray, Matrix
+from gerdq_core.compute.sparse import Sparse
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,9 +9,9 @@ import torch
 from torch import Tensor, nn
 from torch.optim.adam import adam
 
-from gerdq_core.arrays import IntArray, State
 from gerdq_core.backbones.neural.noise import seeded
-from gerdq_core.edges import Edges
+from gerdq_core.base.arrays import IntArray, State
+from gerdq_core.data.edges import Edges
 
 _SMALL_GRAPH = 100_000
 

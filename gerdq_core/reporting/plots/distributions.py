@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from gerdq_core.findings import Driver
+from gerdq_core.data.findings import Driver
 from gerdq_core.guarantees.wording import percent
 from gerdq_core.reporting.plots import style
 from gerdq_core.reporting.report import HISTOGRAM_BINS, Histogram, Report

@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 import scipy.sparse as sp
 
-from gerdq_core.model import Model
+from gerdq_core.pipeline.model import Model
 from tests.uploads import QUICK, small_graph, table
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from gerdq_core.config import JobConfig
-from gerdq_core.graph import Graph
+from gerdq_core.data.graph import Graph
 from gerdq_core.pipeline import run_gerdq
 from tests.app.compatibility.databases import RELEASES
 from tests.graphs import circles_and_strangers, draw_labels

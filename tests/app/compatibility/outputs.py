@@ -12,7 +12,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from gerdq_core.config import CalibrateConfig, JobConfig, ScoreConfig
-from gerdq_core.labels import Labels, Scores
+from gerdq_core.data.labels import Labels, Scores
 from gerdq_core.pipeline import run_calibrate, run_gerdq, run_score
 from tests.app.compatibility.databases import RELEASES
 from tests.graphs import circles_and_strangers, draw_labels, planted, split_labels

@@ -8,9 +8,9 @@ import sqlalchemy as sa
 from app.errors import NotFound
 from app.store import archives, blobs, graphs
 from app.store.schema import chunks
+from gerdq_core.data.graph import Graph
+from gerdq_core.data.labels import Labels
 from gerdq_core.errors import GerdqError
-from gerdq_core.graph import Graph
-from gerdq_core.labels import Labels
 
 MIB = 2**20
 

@@ -3,8 +3,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from app.dispatch.recovery import Sweeper
 from app.errors import Conflict
-from app.recovery import Sweeper
 from app.settings import Settings
 from app.store import graphs, jobs, leases
 from tests.graphs import planted

@@ -11,11 +11,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from gerdq_core import backbones
 from gerdq_core.config import BackboneName, TrainingSettings
-from gerdq_core.crossfit import make_lesson
-from gerdq_core.edges import Edges
+from gerdq_core.data.edges import Edges
 from gerdq_core.errors import InputError
+from gerdq_core.selection.crossfit import make_split
 from tests import methods
-from tests.methods import CPU, NOBODY, lesson_on, small
+from tests.methods import CPU, NOBODY, small, split_on
 
 NAMES = [name for name in get_args(BackboneName) if name != "auto"]
 each_backbone = pytest.mark.parametrize("name", NAMES)
@@ -28,12 +28,12 @@ def create(name, x, epochs=3, device=CPU):
 @cache
 def trained(name):
     x, edges, y = small()
-    return create(name, x, epochs=40).train(edges, [lesson_on(y)])[0]
+    return create(name, x, epochs=40).train(edges, [split_on(y)])[0]
 
 
 def briefly_trained(name, edges, seed=0):
     x, _, y = small()
-    return create(name, x).train(edges, [lesson_on(y, seed)])[0].logits(edges)
+    return create(name, x).train(edges, [split_on(y, seed)])[0].logits(edges)
 
 
 @each_backbone
@@ -121,7 +121,7 @@ def test_a_saved_network_scores_a_larger_graph_with_sparse_features(name, tmp_pa
 @pytest.mark.parametrize("edges", [methods.path(2), Edges.from_pairs(3, NOBODY, NOBODY)], ids=["one edge", "no edge"])
 def test_a_tiny_graph_with_empty_features_gives_finite_logits(name, edges):
     x = sp.csr_array((edges.n_nodes, 2), dtype=np.float32)
-    lesson = make_lesson(np.arange(edges.n_nodes), np.arange(2), 0)
+    lesson = make_split(np.arange(edges.n_nodes), np.arange(2), 0)
 
     logits = create(name, x).train(edges, [lesson])[0].logits(edges)
 
@@ -132,7 +132,7 @@ def test_a_tiny_graph_with_empty_features_gives_finite_logits(name, edges):
 @each_backbone
 def test_a_lesson_may_lack_a_class_and_validation_labels(name):
     x, edges, y = small()
-    lesson = make_lesson(y, np.flatnonzero(y[:60] < 2), 0)
+    lesson = make_split(y, np.flatnonzero(y[:60] < 2), 0)
 
     logits = create(name, x, epochs=35).train(edges, [lesson])[0].logits(edges)
 
@@ -147,7 +147,7 @@ def test_cuda_predicts_as_the_cpu_does_and_learns(name):
     backbone = create(name, sp.csr_array(x), epochs=40, device=torch.device("cuda"))
 
     assert_allclose(backbone.restore(trained(name).state()).logits(edges), trained(name).logits(edges), atol=1e-3)
-    assert (backbone.train(edges, [lesson_on(y)])[0].logits(edges).argmax(1) == y)[60:].mean() > 0.8
+    assert (backbone.train(edges, [split_on(y)])[0].logits(edges).argmax(1) == y)[60:].mean() > 0.8
 
 
 def test_an_unknown_name_lists_the_choices():

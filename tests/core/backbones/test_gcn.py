@@ -9,8 +9,8 @@ from gerdq_core.backbones.gcn.field import Field, normalised_rows
 from gerdq_core.backbones.gcn.gradient import log_weight_gradient
 from gerdq_core.backbones.gcn.parameters import Parameters, Schedule
 from gerdq_core.config import TrainingSettings
-from gerdq_core.crossfit import make_lesson
-from gerdq_core.features import Encoder
+from gerdq_core.features.encoding import Encoder
+from gerdq_core.selection.crossfit import make_split
 from tests.graphs import planted
 
 CPU = torch.device("cpu")
@@ -43,7 +43,7 @@ def whole_graph_logits(x, edges, weight, parameters, mask=1.0):
 @pytest.mark.parametrize("rate", [0.0, 0.5])
 def test_training_on_the_receptive_field_equals_autograd_on_the_whole_graph(words, rate):
     x, edges, y = case(words)
-    lesson = make_lesson(y, np.arange(12), seed=3)
+    lesson = make_split(y, np.arange(12), seed=3)
     (network,) = Gcn(x, 3, TrainingSettings(epochs=25, hidden=21, dropout=rate), CPU).train(edges, [lesson])
 
     plain = [dense(part).requires_grad_() for part in Parameters.glorot(40, 21, 3, seed=3)]
@@ -62,7 +62,7 @@ def test_training_on_the_receptive_field_equals_autograd_on_the_whole_graph(word
 
 def test_logits_equal_those_of_gcnconv():
     x, edges, y = case()
-    (network,) = Gcn(x, 3, TrainingSettings(epochs=10, hidden=16), CPU).train(edges, [make_lesson(y, np.arange(30), 0)])
+    (network,) = Gcn(x, 3, TrainingSettings(epochs=10, hidden=16), CPU).train(edges, [make_split(y, np.arange(30), 0)])
     w1, b1, w2, b2 = map(torch.tensor, network.parameters)
     first, second = GCNConv(40, 16), GCNConv(16, 3)
     first.load_state_dict({"lin.weight": w1.T, "bias": b1})
@@ -81,7 +81,7 @@ def test_logits_equal_those_of_gcnconv():
 def test_the_batched_trainer_gives_the_networks_of_the_cpu_trainer(device, words):
     x, edges, y = case(words)
     settings = TrainingSettings(epochs=20, hidden=8)
-    lessons = [make_lesson(y, np.arange(start, start + 20 + start), seed=start) for start in (0, 5, 9)]
+    lessons = [make_split(y, np.arange(start, start + 20 + start), seed=start) for start in (0, 5, 9)]
     starts = [Parameters.glorot(40, 8, 3, lesson.seed) for lesson in lessons]
     field = Field.around(edges, np.arange(38))
 
@@ -94,7 +94,7 @@ def test_the_batched_trainer_gives_the_networks_of_the_cpu_trainer(device, words
 
 def test_one_backward_pass_gives_autograds_derivative_for_every_edge():
     x, edges, y = case()
-    (network,) = Gcn(x, 3, TrainingSettings(epochs=20, hidden=8), CPU).train(edges, [make_lesson(y, np.arange(30), 0)])
+    (network,) = Gcn(x, 3, TrainingSettings(epochs=20, hidden=8), CPU).train(edges, [make_split(y, np.arange(30), 0)])
     nodes, d_logits = np.arange(100, 120), np.random.default_rng(1).standard_normal((20, 3))
     weight = dense(edges.weight).requires_grad_()
     (whole_graph_logits(x, edges, weight, map(dense, network.parameters))[nodes] * dense(d_logits)).sum().backward()

@@ -7,7 +7,7 @@ from torch.distributions import Dirichlet, kl_divergence
 from gerdq_core.backbones.gkde import Gkde, GkdeModule, GkdeRecipe, dirichlet_kl, dirichlet_prior, expected_brier
 from gerdq_core.backbones.neural.noise import seeded
 from gerdq_core.config import TrainingSettings
-from gerdq_core.crossfit import make_lesson
+from gerdq_core.selection.crossfit import make_split
 from tests import methods
 from tests.graphs import planted
 from tests.methods import CPU, small
@@ -65,7 +65,7 @@ def test_the_closed_form_is_nearer_the_mean_over_dropout_than_a_hundred_passes_a
 
 def test_vacuity_is_higher_on_a_class_that_nobody_labelled():
     graph, y = planted(300, 3, degree=6, homophily=0.98, features=60, signal=1, words=True)
-    lesson = make_lesson(y, np.flatnonzero(y[:90] < 2), 0)
+    lesson = make_split(y, np.flatnonzero(y[:90] < 2), 0)
 
     (network,) = Gkde(graph.features, 2, TrainingSettings(epochs=60), CPU).train(graph.edges, [lesson])
 
@@ -79,7 +79,7 @@ def test_with_patience_it_stops_on_the_validation_labels():
     contrary = np.where(np.arange(len(y)) < 30, y, (y + 1) % 3)
     gkde = Gkde(x, 3, TrainingSettings(epochs=60), CPU, patience=5)
 
-    agreeing, contradicted = gkde.train(edges, [methods.lesson_on(y), methods.lesson_on(contrary)])
+    agreeing, contradicted = gkde.train(edges, [methods.split_on(y), methods.split_on(contrary)])
 
     assert contradicted.epochs < agreeing.epochs / 2
     assert (agreeing.logits(edges).argmax(1) == y).mean() > 0.8

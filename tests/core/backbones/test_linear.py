@@ -3,12 +3,12 @@ from numpy.testing import assert_allclose
 
 from gerdq_core import backbones
 from gerdq_core.config import TrainingSettings
-from tests.methods import CPU, lesson_on, small, uneven
+from tests.methods import CPU, small, split_on, uneven
 
 
 def train(name, edges):
     x, _, y = small()
-    return backbones.create(name, x, 3, TrainingSettings(epochs=20), CPU).train(edges, [lesson_on(y)])[0]
+    return backbones.create(name, x, 3, TrainingSettings(epochs=20), CPU).train(edges, [split_on(y)])[0]
 
 
 def unit(rows):

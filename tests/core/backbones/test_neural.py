@@ -9,8 +9,8 @@ from torch.testing import assert_close
 from gerdq_core.backbones.neural.field import Field
 from gerdq_core.backbones.neural.noise import dropout, seeded
 from gerdq_core.backbones.neural.rows import Features
-from gerdq_core.backbones.neural.sparse import Sparse
 from gerdq_core.backbones.neural.training import Adam, Recipe, descend, set_aside
+from gerdq_core.compute.sparse import Sparse
 from tests import methods
 from tests.methods import CPU
 

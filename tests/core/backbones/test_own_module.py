@@ -8,7 +8,7 @@ from gerdq_core.backbones.own_module import OwnModule
 from gerdq_core.config import TrainingSettings
 from gerdq_core.errors import InputError
 from tests import methods
-from tests.methods import CPU, lesson_on, small
+from tests.methods import CPU, small, split_on
 
 
 class Net(torch.nn.Module):
@@ -40,7 +40,7 @@ def test_a_module_learns_and_honours_weights(make):
     _, edges, y = small()
     hub, halved = methods.halved_at_hub(edges)
 
-    (network,) = wrap(make()).train(edges, [lesson_on(y)])
+    (network,) = wrap(make()).train(edges, [split_on(y)])
 
     logits = network.logits(edges)
     assert (logits.argmax(1) == y)[60:].mean() > 0.8
@@ -54,7 +54,7 @@ def test_training_starts_afresh_and_leaves_the_module_alone():
     one, other = Net(), Net()
     before = one.first.lin.weight.clone()
 
-    first, second = (wrap(module, epochs=2).train(edges, [lesson_on(y)])[0].logits(edges) for module in (one, other))
+    first, second = (wrap(module, epochs=2).train(edges, [split_on(y)])[0].logits(edges) for module in (one, other))
 
     np.testing.assert_array_equal(first, second)
     assert torch.equal(one.first.lin.weight, before)
@@ -65,7 +65,7 @@ def test_frozen_parameters_keep_their_values():
     module = Net()
     module.first.requires_grad_(False)
 
-    (network,) = wrap(module, epochs=2).train(edges, [lesson_on(y)])
+    (network,) = wrap(module, epochs=2).train(edges, [split_on(y)])
 
     assert torch.equal(network.module.inner.first.lin.weight, module.first.lin.weight)
 
@@ -73,7 +73,7 @@ def test_frozen_parameters_keep_their_values():
 def test_a_saved_network_scores_a_larger_graph():
     x, edges, y = small()
     larger_x, larger = methods.grown(x, edges)
-    (network,) = wrap(Net(), epochs=2).train(edges, [lesson_on(y)])
+    (network,) = wrap(Net(), epochs=2).train(edges, [split_on(y)])
 
     restored = wrap(Net(), x=larger_x).restore(network.state())
 

@@ -59,7 +59,7 @@ def test_validation_steps_tune_and_training_steps_train(kind, tuned):
 
     def after(steps):
         backbone = kind(x, 3, TrainingSettings(epochs=steps, hidden=8), CPU)
-        return dict(backbone.train(edges, [methods.lesson_on(y)])[0].module.named_parameters())
+        return dict(backbone.train(edges, [methods.split_on(y)])[0].module.named_parameters())
 
     before, trained, validated = (after(WARM_UP + extra) for extra in (1, 2, 3))
 

@@ -12,9 +12,9 @@ from gerdq_core.benchmark import command, protocol, results, rows
 from gerdq_core.benchmark.cases import from_folder
 from gerdq_core.benchmark.download import save
 from gerdq_core.benchmark.trial import Bench, Trial
+from gerdq_core.data.example import write_example
+from gerdq_core.data.labels import Split
 from gerdq_core.errors import InputError
-from gerdq_core.example import write_example
-from gerdq_core.labels import Split
 from tests.graphs import planted
 from tests.methods import CPU, edge_index_of
 

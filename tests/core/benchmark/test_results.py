@@ -9,9 +9,9 @@ from gerdq_core.benchmark import results
 from gerdq_core.benchmark.results import Outcome, Run, measure
 from gerdq_core.benchmark.schedule import Cell, pending, priority
 from gerdq_core.benchmark.tables import paper_tables
+from gerdq_core.data.graph import GraphSize
+from gerdq_core.data.labels import NO_LABEL, Truth
 from gerdq_core.errors import InputError
-from gerdq_core.graph import GraphSize
-from gerdq_core.labels import NO_LABEL, Truth
 
 RUN = Run("cora", "gerdq+gcn", 0, 30, 10.0, 0.8, 0.05, 0.02, 0.4, None, [], [])
 

@@ -15,9 +15,9 @@ from gerdq_core import calibrators
 from gerdq_core.calibrators.cagcn_st import SelfTraining
 from gerdq_core.calibrators.learned import Learned
 from gerdq_core.config import CalibratorName, TrainingSettings
-from gerdq_core.edges import Edges
+from gerdq_core.data.edges import Edges
+from gerdq_core.data.labels import NO_LABEL
 from gerdq_core.errors import InputError
-from gerdq_core.labels import NO_LABEL
 from tests import methods
 from tests.methods import log_loss, noisy_scores, scores_alone
 

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from gerdq_core.labels import Split
+from gerdq_core.data.labels import Split
 from tests.core.formats.uploads import content, npz, parquet, read, refusal, saved, sparse_npz, warned, workbook
 
 GRAPH = {"ids": ["1", "2"], "edges": [("1", "2", 2)], "labels": ["x", "y"], "features": {"age": [30, 40]}}

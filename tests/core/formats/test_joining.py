@@ -5,7 +5,7 @@ import unicodedata
 import numpy as np
 import pytest
 
-from gerdq_core.labels import Split
+from gerdq_core.data.labels import Split
 from tests.core.formats.uploads import CLEAN, EDGES, IDS, NODES, content, read, refusal, saved, sparse_npz, warned
 
 PAIR = "source,target\na,b\n"

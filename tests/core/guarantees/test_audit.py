@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from scipy.stats import chisquare
 
+from gerdq_core.data.labels import NO_LABEL
 from gerdq_core.errors import InputError
 from gerdq_core.guarantees import answer_audit, draw_audit
 from gerdq_core.guarantees.audit import UNANSWERED, answer_warnings
-from gerdq_core.labels import NO_LABEL
 from tests.jobs_by_hand import unlabelled, with_confidence
 
 # Node k has confidence k / 32, and the job used the labels of the odd nodes.

@@ -5,12 +5,12 @@ import pytest
 from scipy.special import expit
 from scipy.stats import false_discovery_control
 
-from gerdq_core.edges import Edges
+from gerdq_core.data.edges import Edges
+from gerdq_core.data.labels import NO_LABEL
 from gerdq_core.guarantees import draw_audit, flag_unknown, prediction_sets
 from gerdq_core.guarantees.audit import UNANSWERED
 from gerdq_core.guarantees.sets import conformal_quantile
 from gerdq_core.guarantees.unknown import conformal_p_values
-from gerdq_core.labels import NO_LABEL
 from tests.jobs_by_hand import draw_classes, unlabelled, with_confidence
 
 RNG = np.random.default_rng(0)

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from scipy.stats import binom
 
+from gerdq_core.data.labels import NO_LABEL
 from gerdq_core.errors import InputError
 from gerdq_core.guarantees import draw_audit, find_threshold
 from gerdq_core.guarantees.audit import UNANSWERED
 from gerdq_core.guarantees.planning import fewest_labels
-from gerdq_core.labels import NO_LABEL
 from tests.jobs_by_hand import with_confidence
 
 SURE = with_confidence(np.linspace(0.98, 1, 2000))

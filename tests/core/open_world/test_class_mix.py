@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
-from gerdq_core.labels import Supervision
+from gerdq_core.data.labels import Supervision
 from gerdq_core.open_world import adjust_to_class_mix
 
 

@@ -4,7 +4,7 @@ from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
 from gerdq_core.open_world.density import logistic_contrast
-from gerdq_core.open_world.label_rate import Census, fit_label_rate, loss_when_all_known, unknown_odds
+from gerdq_core.open_world.label_rate import WeightedSample, fit_label_rate, loss_when_all_known, unknown_odds
 
 
 def test_the_contrast_and_its_correction_match_refitting_without_the_row():
@@ -29,7 +29,7 @@ def census(rng, nodes, known_logit):
     score, habit = rng.standard_normal((2, nodes))
     labelled = rng.random(nodes) < expit(known_logit(score)) * expit(-1 + 0.5 * habit)
     ones = np.ones(nodes)
-    return Census(np.c_[ones, score], np.c_[ones, habit], labelled, ones, np.ones(1))
+    return WeightedSample(np.c_[ones, score], np.c_[ones, habit], labelled, ones, np.ones(1))
 
 
 def fit(drawn):

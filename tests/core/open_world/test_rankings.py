@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
-from gerdq_core.edges import Edges
+from gerdq_core.data.edges import Edges
 from gerdq_core.open_world.rankings import energy, entropy, gnnsafe, grasp, msp
 
 RNG = np.random.default_rng(0)

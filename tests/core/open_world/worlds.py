@@ -7,12 +7,12 @@ import torch
 from scipy.special import softmax
 
 from gerdq_core import open_world
-from gerdq_core.edges import Edges
-from gerdq_core.embedding import diffuse
-from gerdq_core.graph import Graph
-from gerdq_core.labels import NO_LABEL, Supervision
+from gerdq_core.data.edges import Edges
+from gerdq_core.data.graph import Graph
+from gerdq_core.data.labels import NO_LABEL, Supervision
+from gerdq_core.features.embedding import diffuse
+from gerdq_core.features.inputs import Inputs
 from gerdq_core.pipeline.confidence import observe
-from gerdq_core.pipeline.inputs import Inputs
 from tests.graphs import planted
 
 NONE = np.zeros(0, np.int64)

@@ -6,9 +6,9 @@ import pytest
 import scipy.sparse as sp
 
 from gerdq_core.config import JobConfig
-from gerdq_core.model import Model
 from gerdq_core.pipeline import run_gerdq
 from gerdq_core.pipeline.auto_backbone import choose
+from gerdq_core.pipeline.model import Model
 from tests.graphs import draw_labels, planted
 
 PLAIN = {"device": "cpu", "reweighter": "none", "open_world": False, "calibrator": "none"}

@@ -7,16 +7,16 @@ import scipy.sparse as sp
 import torch
 
 from gerdq_core.backbones.gcn import Gcn
+from gerdq_core.compute.runtime import memory_errors_explained
 from gerdq_core.config import CalibrateConfig, JobConfig
-from gerdq_core.crossfit import CrossFit, make_folds
+from gerdq_core.data.graph import GraphSize
+from gerdq_core.data.labels import Labels, Scores, Split
 from gerdq_core.errors import InputError, ResourceError
-from gerdq_core.graph import GraphSize
-from gerdq_core.labels import Labels, Scores, Split
-from gerdq_core.model import Model
 from gerdq_core.pipeline import run_calibrate, run_gerdq
 from gerdq_core.pipeline.crossfitted import second_opinions
-from gerdq_core.preflight import check_gerdq
-from gerdq_core.runtime import memory_errors_explained
+from gerdq_core.pipeline.model import Model
+from gerdq_core.preflight.checks import check_gerdq
+from gerdq_core.selection.crossfit import CrossFit, make_folds
 from tests.graphs import circles_and_strangers, draw_labels, planted, split_labels
 
 QUICK_PAPER = {"preset": "paper", "gerdq": {"episodes": 3, "steps": 4}, "training": {"epochs": 40}}

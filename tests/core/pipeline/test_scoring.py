@@ -7,11 +7,11 @@ import pytest
 import scipy.sparse as sp
 
 from gerdq_core.config import JobConfig, ScoreConfig
+from gerdq_core.data.graph import Graph
+from gerdq_core.data.labels import Labels
 from gerdq_core.errors import InputError
-from gerdq_core.graph import Graph
-from gerdq_core.labels import Labels
-from gerdq_core.model import Model
 from gerdq_core.pipeline import run_gerdq, run_score
+from gerdq_core.pipeline.model import Model
 from tests.graphs import draw_labels, planted
 
 GRAPH, Y = planted(900, 3, degree=10)

@@ -9,9 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import TypeAdapter
 
-from gerdq_core.findings import Driver, Episode, Findings, Reweighting
+from gerdq_core.data.findings import Driver, Episode, Findings, Reweighting
+from gerdq_core.data.labels import NO_LABEL, Labels, Split, Truth, divide
 from gerdq_core.guarantees import draw_audit
-from gerdq_core.labels import NO_LABEL, Labels, Split, Truth, divide
 from gerdq_core.reporting import Report, build_report, with_audit
 from tests.jobs_by_hand import calibrated_job, graph_of, unlabelled
 

@@ -7,10 +7,10 @@ import matplotlib
 import numpy as np
 import pytest
 
+from gerdq_core.data.findings import Drift, Driver, Findings
+from gerdq_core.data.labels import Labels, divide
 from gerdq_core.errors import InputError
-from gerdq_core.findings import Drift, Driver, Findings
 from gerdq_core.guarantees import draw_audit
-from gerdq_core.labels import Labels, divide
 from gerdq_core.reporting import build_report, page, plots, with_audit
 from gerdq_core.reporting.files import write_all
 from gerdq_core.reporting.plots import reliability

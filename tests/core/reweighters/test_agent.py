@@ -4,7 +4,7 @@ import torch
 
 from gerdq_core.config import GerdqSettings
 from gerdq_core.reweighters.agent import Agent
-from gerdq_core.reweighters.episodes import Standing, episodes
+from gerdq_core.reweighters.episodes import EpisodeMetrics, episodes
 from gerdq_core.reweighters.replay import Replay, Transitions
 
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU"))]
@@ -34,7 +34,7 @@ class Toy:
         pass
 
     def train_backbone(self):
-        return Standing(0, 0.0, 0.0)
+        return EpisodeMetrics(0, 0.0, 0.0)
 
 
 @pytest.mark.parametrize("device", DEVICES)

@@ -5,12 +5,12 @@ import torch
 
 from gerdq_core.backbones.gcn import Gcn
 from gerdq_core.config import JobConfig
-from gerdq_core.crossfit import CrossFit, make_folds
+from gerdq_core.features.edge_properties import describe
+from gerdq_core.features.overlap import endpoint_products
 from gerdq_core.reweighters import judge
-from gerdq_core.reweighters.description import describe
 from gerdq_core.reweighters.held_out import HeldOutEnvironment
 from gerdq_core.reweighters.ladder import EdgeStates
-from gerdq_core.reweighters.overlap import endpoint_products
+from gerdq_core.selection.crossfit import CrossFit, make_folds
 from tests.graphs import planted
 
 

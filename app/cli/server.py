@@ -1,0 +1,77 @@
+"""`gerdq serve`: the API with its sweeper, and with the embedded runner unless a broker is set."""
+
+import asyncio
+import ipaddress
+import logging
+import socket
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+import uvicorn
+from fastapi import FastAPI
+
+from app import logs
+from app.api.application import create_app
+from app.api.context import Service
+from app.dispatch.queue import Broker
+from app.dispatch.recovery import Sweeper
+from app.settings import Settings
+from app.store.migrate import open_database
+from gerdq_core.errors import InputError
+from worker.embedded import EmbeddedRunner
+
+# Longer than clients and proxies keep a connection, so that none sends a request into one that is just closing.
+_KEEP_ALIVE_SECONDS = 75
+_SHUTDOWN_SECONDS = 3
+log = logging.getLogger(__name__)
+
+
+def serve(host: str, port: int, allow_open: bool = False) -> None:
+    """Serve until SIGTERM or SIGINT. Without API keys only loopback is bound, unless `allow_open`."""
+    settings = Settings.load()
+    listener = _bind(host, port, loopback_only=not (settings.api_keys or allow_open))
+    db = open_database(settings)
+    logs.configure(settings.log_level)
+
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        url = settings.broker_url
+        dispatcher = Broker(db, url) if url else EmbeddedRunner(db, settings)
+        app.state.service = service = Service(settings, db, dispatcher)
+        sweeper = Sweeper(db, settings, dispatcher.wake, service.cache.expire)
+        dispatcher.start()
+        sweeper.start()
+        log.info("serving on http://%s:%d", f"[{host}]" if ":" in host else host, listener.getsockname()[1])
+        yield
+        sweeper.stop()
+        await asyncio.to_thread(dispatcher.stop)
+
+    app = create_app(settings, lifespan=lifespan)
+    config = uvicorn.Config(
+        app,
+        lifespan="on",
+        ws="none",
+        log_config=None,
+        access_log=False,
+        timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+        timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
+    )
+    uvicorn.Server(config).run([listener])
+
+
+def _bind(host: str, port: int, loopback_only: bool) -> socket.socket:
+    """A socket that is bound, and refuses connections until the server is ready for them."""
+    try:
+        family, kind, protocol, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
+        if loopback_only and not ipaddress.ip_address(address[0]).is_loopback:
+            raise InputError(
+                f"Anyone who can reach {host} could read your data; set GERDQ_API_KEYS, or pass --allow-open."
+            )
+        listener = socket.socket(family, kind, protocol)
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        listener.bind(address)
+    except OSError as error:
+        raise InputError(
+            f"Cannot listen on {host}:{port}: {error.strerror}; choose another --host or --port."
+        ) from None
+    return listener

@@ -1,0 +1,1 @@
+"""Getting queued jobs to a worker, and again after a fault."""

@@ -1,0 +1,1 @@
+"""What every layer is written in: array types, progress, quoting and self-checking settings."""

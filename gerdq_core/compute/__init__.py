@@ -1,0 +1,1 @@
+"""Threads, devices and sparse products."""

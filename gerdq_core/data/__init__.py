@@ -1,0 +1,1 @@
+"""Graphs, labels and predictions as plain arrays. Only `pyg` imports torch."""

@@ -1,0 +1,115 @@
+"""What the steps of a job found, for the report to tell."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from gerdq_core.base.arrays import FloatArray
+from gerdq_core.data.predictions import Predictions
+
+Choice = Literal["none", "uniform", "random", "learned"]
+
+
+@dataclass(frozen=True)
+class Episode:
+    epochs: int
+    held_out_loss: float
+    lowered_share: float
+    mean_reward: float
+    td_loss: float
+
+
+@dataclass(frozen=True)
+class Driver:
+    """How far one property of an edge moves the policy.
+
+    `importance` is its share of the change in log multipliers when each property in turn is shuffled.
+    `correlation` is its rank correlation with the multiplier: positive when edges with little of it are lowered.
+    """
+
+    name: str
+    importance: float
+    correlation: float
+
+
+@dataclass(frozen=True)
+class Reweighting:
+    applied: bool
+    choice: Choice
+    lowered_share: float
+    verdict: str
+    uniform_multiplier: float | None = None
+    episodes: tuple[Episode, ...] = ()
+    drivers: tuple[Driver, ...] = ()
+
+
+@dataclass(frozen=True)
+class BackboneChoice:
+    """What backbone `auto` chose, and each candidate's held-out log loss."""
+
+    choice: str
+    held_out_loss: dict[str, float]
+    verdict: str
+
+
+@dataclass(frozen=True)
+class UnknownCluster:
+    """A group of likely-unknown nodes that resemble each other, and may be one new class."""
+
+    size: int
+    examples: tuple[str, ...]
+    nearest_class: str
+    features: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class OpenWorld:
+    """`unknown_share` is the mean p_unknown of the nodes whose label the job did not read."""
+
+    detected: bool
+    unknown_share: float
+    unknown_share_interval: tuple[float, float]
+    evidence: float
+    clusters: tuple[UnknownCluster, ...] = ()
+
+
+@dataclass(frozen=True)
+class Drift:
+    """A newer graph against the one that the model was fitted on."""
+
+    new_nodes: int
+    removed_nodes: int
+    changed_predictions: int
+    unknown_share_before: float
+    unknown_share_after: float
+    mean_confidence_before: float
+    mean_confidence_after: float
+    class_mix_before: dict[str, float]
+    class_mix_after: dict[str, float]
+    retrain: bool
+    verdict: str
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    """Everything that the report is made from, but the test labels.
+
+    Shapes:
+        multiplier: [E] one for each of `graph.edges`; None when the job has no edges to give.
+        controls: [N, C] class probabilities of each comparison row that was measured, among `raw`,
+            `temperature`, `uniform`, `shuffled` and `gerdq`; out of fold on `predictions.held_out`. Only `raw`
+            need have rows for nodes that are neither held out nor tested.
+
+    `cross_fitted` tells whether the held-out rows come from cross-validation, or from one validation set
+    that also chose the episode or fitted the calibrator. `methods` names what ran, with `auto` resolved.
+    """
+
+    predictions: Predictions
+    cross_fitted: bool
+    methods: dict[str, str]
+    multiplier: FloatArray | None = None
+    controls: dict[str, FloatArray] = field(default_factory=dict)
+    reweighting: Reweighting | None = None
+    open_world: OpenWorld | None = None
+    drift: Drift | None = None
+    warnings: tuple[str, ...] = ()
+    backbone: BackboneChoice | None = None

@@ -1,0 +1,131 @@
+"""Labels and scores as the user gave them, and what a job may do with each label."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+
+from gerdq_core.base.arrays import FloatArray, IntArray
+from gerdq_core.base.quoting import listing
+from gerdq_core.errors import InputError
+
+NO_LABEL = -1
+
+
+class Split(IntEnum):
+    NONE = 0
+    TRAIN = 1
+    VAL = 2
+    TEST = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """A label set.
+
+    Shapes:
+        classes: the distinct labels, sorted.
+        y: [N] int32 position in `classes`, or NO_LABEL.
+        split: [N] int8 of `Split`, or None when no masks were given.
+    """
+
+    classes: tuple[str, ...]
+    y: IntArray
+    split: IntArray | None = None
+
+    @staticmethod
+    def empty(n_nodes: int) -> "Labels":
+        return Labels((), np.full(n_nodes, NO_LABEL, np.int32))
+
+    @property
+    def count(self) -> int:
+        return int((self.y != NO_LABEL).sum())
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """The output of the user's own model: `logits` [N, C], finite, in node order, with `classes` sorted."""
+
+    classes: tuple[str, ...]
+    logits: FloatArray
+
+
+@dataclass(frozen=True, eq=False)
+class Supervision:
+    """Every label that fitting may read. Test labels are not here, so they cannot leak.
+
+    Shapes:
+        y: [N] position in `classes` on `train` and `val`, NO_LABEL elsewhere.
+        train, val: sorted nodes of known classes. Without masks all are in `train`.
+        unknown: sorted nodes that the user marked as of no known class.
+    """
+
+    classes: tuple[str, ...]
+    y: IntArray
+    train: IntArray
+    val: IntArray
+    unknown: IntArray
+    has_masks: bool
+
+    @property
+    def labelled(self) -> IntArray:
+        """`train` and `val` together, sorted."""
+        return np.union1d(self.train, self.val)
+
+
+@dataclass(frozen=True, eq=False)
+class Truth:
+    """Labels that only score: `y` is each of `nodes`' class, or NO_LABEL for a node of no known class."""
+
+    nodes: IntArray
+    y: IntArray
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """A label set divided into what is fitted and what is only scored."""
+
+    supervision: Supervision
+    test: Truth
+    warnings: tuple[str, ...]
+
+
+def divide(labels: Labels, unknown_classes: Sequence[str] = (), classes: Sequence[str] | None = None) -> Task:
+    """Give each label its role.
+
+    The classes are those with a label outside `test`, unless a model already fixes `classes`.
+    Any other label counts as unknown.
+    """
+    if absent := sorted(set(unknown_classes) - set(labels.classes)):
+        raise InputError(
+            f"unknown_classes names {listing(absent)}, which no node has as its label; "
+            f"the labels are {listing(labels.classes)}."
+        )
+    split = np.full(len(labels.y), Split.TRAIN) if labels.split is None else labels.split
+    split = np.where(labels.y == NO_LABEL, Split.NONE, split)
+    fitted = (split == Split.TRAIN) | (split == Split.VAL)
+    if classes is None:
+        classes = [labels.classes[k] for k in np.unique(labels.y[fitted]) if labels.classes[k] not in unknown_classes]
+    elif both := sorted(set(unknown_classes) & set(classes)):
+        raise InputError(f"unknown_classes names {listing(both)}, which the model predicts; remove it from the list.")
+    position = {name: k for k, name in enumerate(classes)}
+    y = np.array([*(position.get(name, NO_LABEL) for name in labels.classes), NO_LABEL], np.int32)[labels.y]
+    known = y != NO_LABEL
+
+    warnings = []
+    in_use = {labels.classes[k] for k in np.unique(labels.y[split != Split.NONE])}
+    if strays := sorted(in_use - set(classes) - set(unknown_classes)):
+        warnings.append(f"Nodes labelled {listing(strays)} count as unknown: the model has no such class.")
+    if unused := int(((labels.y != NO_LABEL) & (split == Split.NONE)).sum()):
+        warnings.append(f"{unused:,} labelled nodes are in no split, and their labels were not used.")
+    supervision = Supervision(
+        classes=tuple(classes),
+        y=np.where(fitted, y, NO_LABEL),
+        train=np.flatnonzero(known & (split == Split.TRAIN)),
+        val=np.flatnonzero(known & (split == Split.VAL)),
+        unknown=np.flatnonzero(fitted & ~known),
+        has_masks=labels.split is not None,
+    )
+    test = np.flatnonzero(split == Split.TEST)
+    return Task(supervision, Truth(test, y[test]), tuple(warnings))

@@ -1,0 +1,67 @@
+"""A fitted job as one file: an .npz of numeric arrays and a JSON header. Nothing in it is a pickle."""
+
+import json
+import zipfile
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, fields
+from os import PathLike
+from pathlib import Path
+from typing import IO, Any, Self
+
+import numpy as np
+
+from gerdq_core.base.arrays import State
+from gerdq_core.config import JobConfig
+from gerdq_core.data.findings import Choice
+from gerdq_core.errors import InputError
+
+FORMAT_VERSION = 2
+"""Format 1 has the same layout, but never holds a `linear` or `gcn+linear` backbone."""
+_HEADER = "header.json"
+
+
+@dataclass(frozen=True, eq=False)
+class ModelFile:
+    """The feature encoding, edge policy, networks, calibrator and open-world fit of a job.
+
+    It also holds the ids and predicted classes of the graph that it was fitted on, to measure drift against.
+    """
+
+    classes: tuple[str, ...]
+    feature_names: tuple[str, ...]
+    node_ids: tuple[str, ...]
+    config: dict[str, Any]
+    methods: dict[str, str]
+    networks: int
+    reweighting: Choice
+    uniform_multiplier: float | None
+    state: State
+
+    @property
+    def job_config(self) -> JobConfig:
+        return JobConfig.of(self.config)
+
+    def save(self, file: str | PathLike[str] | IO[bytes]) -> None:
+        header = {field.name: getattr(self, field.name) for field in fields(self) if field.name != "state"}
+        text = np.frombuffer(json.dumps({"format_version": FORMAT_VERSION, **header}).encode(), np.uint8)
+        with _opened(file, "wb") as out:
+            np.savez(out, allow_pickle=False, **self.state, **{_HEADER: text})
+
+    @classmethod
+    def load(cls, file: str | PathLike[str] | IO[bytes]) -> Self:
+        try:
+            with _opened(file, "rb") as source, np.lib.npyio.NpzFile(source, allow_pickle=False) as archive:
+                state = dict(archive)
+            header = json.loads(state.pop(_HEADER).tobytes())
+            version = header.pop("format_version")
+        except (KeyError, ValueError, zipfile.BadZipFile) as error:
+            raise InputError("This is not a GERDQ model file; download one from GET /jobs/{id}/model.") from error
+        if version > FORMAT_VERSION:
+            raise InputError(f"The model file has format {version}, newer than {FORMAT_VERSION}; upgrade gerdq.")
+        header |= {name: tuple(value) for name, value in header.items() if isinstance(value, list)}
+        return cls(**header, state=state)
+
+
+def _opened(file: str | PathLike[str] | IO[bytes], mode: str) -> AbstractContextManager[IO[bytes]]:
+    """Given a path to write to, NumPy would add ".npz" to it."""
+    return Path(file).open(mode) if isinstance(file, str | PathLike) else nullcontext(file)

@@ -1,0 +1,1 @@
+"""What is computed from a graph without any label: encoded features, embeddings and edge properties."""

@@ -1,0 +1,73 @@
+"""Refusing a job that cannot succeed, before it starts. `memory` is the bytes that it may use, if known."""
+
+from collections.abc import Sequence
+
+from gerdq_core.base.quoting import listing
+from gerdq_core.config import CalibrateConfig, JobConfig
+from gerdq_core.data.graph import GraphSize
+from gerdq_core.data.labels import Labels, Task, divide
+from gerdq_core.data.model_file import ModelFile
+from gerdq_core.errors import InputError
+from gerdq_core.preflight.memory import require_memory
+
+
+def check_gerdq(size: GraphSize, labels: Labels, config: JobConfig, memory: int | None) -> Task:
+    if not labels.count:
+        raise InputError("The graph has no labels; add a `label` column to the nodes, or upload a label set.")
+    task = divide(labels, config.unknown_classes)
+    classes, labelled = task.supervision.classes, len(task.supervision.labelled)
+    if not labelled:
+        raise InputError(
+            "No label is left to train on: all are in `test`, in no split, or in unknown_classes. "
+            "Mark some labelled nodes `train`."
+        )
+    if len(classes) < 2:
+        raise InputError(f"The labels outside `test` hold one known class, {listing(classes)}; label at least two.")
+    require_memory(size, len(classes), labelled, config, memory)
+    return task
+
+
+def check_calibrate(
+    size: GraphSize, labels: Labels, score_classes: Sequence[str], config: CalibrateConfig, memory: int | None
+) -> Task:
+    if config.calibrator == "cagcn-st":
+        raise InputError("cagcn-st retrains the model, which uploaded scores do not allow; choose cagcn.")
+    task = divide(labels, config.unknown_classes, score_classes)
+    supervision = task.supervision
+    unseen = supervision.val if supervision.has_masks else supervision.train
+    if not set(labels.classes) & set(score_classes):
+        raise InputError(
+            f"No label names a score column: the labels are {listing(labels.classes)}, "
+            f"and the columns {listing(score_classes)}."
+        )
+    if not len(unseen) and (config.calibrator != "none" or config.open_world):
+        raise InputError(
+            "Calibration needs labels that your model never trained on: mark them `val`. "
+            'To only measure the scores on `test`, set calibrator to "none" and open_world to false.'
+        )
+    if not len(unseen) and not (task.test.y >= 0).any():
+        raise InputError("Measuring needs labels that your model never trained on: mark them `test`.")
+    require_memory(size, len(score_classes), 0, None, memory)
+    return task
+
+
+def check_score(size: GraphSize, feature_names: Sequence[str], model: ModelFile, memory: int | None) -> tuple[str, ...]:
+    """Returns warnings about columns that differ from the fitted graph's."""
+    require_memory(size, len(model.classes), 0, None, memory)
+    if not model.feature_names:
+        return ("The model was fitted without features, so this graph's were not used.",) if feature_names else ()
+    present = set(feature_names)
+    counts = zip(model.feature_names, model.state["inputs/is_count"], strict=True)
+    # A category or a word that no node has any more is a column of zeros. Any other column must be there.
+    absent = [name for name, is_count in counts if name not in present and not (is_count and _is_level(name))]
+    if absent or not present.intersection(model.feature_names):
+        raise InputError(
+            f"The graph lacks features that the model was fitted on: {listing(absent or model.feature_names)}. "
+            "Upload it with the same columns and options as before."
+        )
+    extra = sorted(present.difference(model.feature_names))
+    return (f"The model never saw these features, and left them out: {listing(extra)}.",) if extra else ()
+
+
+def _is_level(name: str) -> bool:
+    return "=" in name or ":" in name

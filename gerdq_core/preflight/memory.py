@@ -1,0 +1,54 @@
+"""An estimate of a job's peak memory, from counts alone."""
+
+import psutil
+
+from gerdq_core.config import WITH_A_GCN, JobConfig
+from gerdq_core.data.graph import GraphSize
+from gerdq_core.errors import ResourceError
+
+_PROCESS = 600 * 2**20
+_PER_EDGE_ROW = 100
+_PER_FEATURE_VALUE = 24
+_PER_NODE = 600
+_PER_NODE_AND_CLASS = 80
+_COMPONENTS = 64
+_GIB = 2**30
+
+
+def estimate_bytes(size: GraphSize, classes: int, labelled: int, config: JobConfig | None) -> tuple[int, int]:
+    """What the graph itself takes in a job, and what training adds."""
+    graph = _PROCESS + _PER_EDGE_ROW * size.edge_rows + _PER_FEATURE_VALUE * size.feature_values
+    graph += size.nodes * (_PER_NODE + _PER_NODE_AND_CLASS * classes)
+    if config is None:
+        return graph, 0
+    hidden = config.training.hidden or 128
+    degree = min(2 * size.edge_rows / size.nodes, config.training.max_neighbours or size.nodes)
+    training = 0.0
+    if config.backbone in WITH_A_GCN:
+        training = 16 * hidden * min(size.nodes, labelled * (1 + degree)) + 8 * hidden * size.nodes
+    elif config.backbone != "linear":
+        # Autograd keeps every layer's activations, and attention keeps them for each edge too.
+        training = 128 * hidden * size.nodes + (400 if "gat" in config.backbone else 60) * size.edge_rows
+    if "linear" in config.backbone or (config.backbone, config.preset) == ("auto", "default"):
+        # Three views of every node in float32, and of the labelled ones twice more, in float64.
+        training += 12 * min(size.features or _COMPONENTS, _COMPONENTS) * (size.nodes + 4 * labelled)
+    return graph, int(training + 40 * hidden * size.features)
+
+
+def require_memory(size: GraphSize, classes: int, labelled: int, config: JobConfig | None, memory: int | None) -> None:
+    graph, training = estimate_bytes(size, classes, labelled, config)
+    if memory is None or graph + training <= memory:
+        return
+    advice = "upload fewer nodes, edges or features"
+    if config is not None and graph < memory:
+        is_gcn = config.backbone in WITH_A_GCN
+        advice = "set training.max_neighbours or lower training.hidden" if is_gcn else 'set backbone to "gcn"'
+    raise ResourceError(
+        f"This job needs about {(graph + training) / _GIB:.1f} GiB of memory, and {memory / _GIB:.1f} GiB is "
+        f"available; {advice}, or give the worker more memory."
+    )
+
+
+def available_memory() -> int:
+    """What this process holds, and what the machine could still give it."""
+    return int(psutil.virtual_memory().available + psutil.Process().memory_info().rss)

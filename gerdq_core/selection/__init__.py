@@ -1,0 +1,1 @@
+"""Folds, out-of-fold predictions, and choosing among candidates by them."""
