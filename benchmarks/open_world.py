@@ -22,7 +22,7 @@ from gerdq_core import open_world
 from gerdq_core.backbones.gcn import Gcn
 from gerdq_core.base.arrays import FloatArray, IntArray
 from gerdq_core.calibrators.temperature import fit_temperature
-from gerdq_core.compute.operators import CPU
+from gerdq_core.compute.runtime import CPU
 from gerdq_core.config import JobConfig
 from gerdq_core.data.labels import divide
 from gerdq_core.features.inputs import Inputs

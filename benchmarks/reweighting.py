@@ -21,7 +21,7 @@ from gerdq_core.backbones.gcn import Gcn
 from gerdq_core.base.arrays import FloatArray, IntArray, Matrix
 from gerdq_core.base.progress import silent
 from gerdq_core.calibrators.temperature import fit_temperature
-from gerdq_core.compute.operators import CPU
+from gerdq_core.compute.runtime import CPU
 from gerdq_core.config import JobConfig
 from gerdq_core.features.edge_properties import describe
 from gerdq_core.features.embedding import Projection

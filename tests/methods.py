@@ -7,7 +7,7 @@ import pytest
 import scipy.sparse as sp
 import torch
 
-from gerdq_core.backbones.neural.field import Field
+from gerdq_core.backbones.neural.blocks import Blocks
 from gerdq_core.backbones.neural.rows import Rows
 from gerdq_core.calibrators.base import Scored
 from gerdq_core.data.edges import Edges
@@ -70,7 +70,7 @@ def edge_index_of(edges):
 
 def on_whole_graph(module, x, edges):
     """The arguments of a backbone module's `forward`."""
-    return module.encode(Rows.of(sp.csr_array(x), CPU)), Field(edges, None, module.layers, CPU)
+    return module.encode(Rows.of(sp.csr_array(x), CPU)), Blocks(edges, None, module.layers, CPU)
 
 
 def sampled(probs, seed=0):

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from gerdq_core.backbones.neural.backbone import GraphModule, TorchBackbone
-from gerdq_core.backbones.neural.field import Block, Field
+from gerdq_core.backbones.neural.blocks import Block, Blocks
 from gerdq_core.backbones.neural.noise import dropout, glorot
 from gerdq_core.backbones.neural.rows import Rows
 from gerdq_core.backbones.neural.training import Recipe
@@ -43,7 +43,7 @@ class GatModule(GraphModule):
     def encode(self, x: Rows) -> Tensor:
         return x.dropout(self.rate, self.training) @ self.first.weight
 
-    def forward(self, h: Tensor, field: Field) -> Tensor:
+    def forward(self, h: Tensor, field: Blocks) -> Tensor:
         h = dropout(functional.elu(self.first(h, field.blocks[0])), self.rate, self.training)
         return self.second(h @ self.second.weight, field.blocks[1])
 

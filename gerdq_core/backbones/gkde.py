@@ -15,7 +15,7 @@ from torch.nn import functional
 from gerdq_core.backbones.base import TrainingSplit
 from gerdq_core.backbones.gcn import Gcn
 from gerdq_core.backbones.neural.backbone import GraphModule, TorchBackbone, validated
-from gerdq_core.backbones.neural.field import Field, with_loops
+from gerdq_core.backbones.neural.blocks import Blocks, with_loops
 from gerdq_core.backbones.neural.noise import dropout, glorot
 from gerdq_core.backbones.neural.rows import Rows
 from gerdq_core.backbones.neural.training import Recipe, classes_of, descend
@@ -88,12 +88,12 @@ class GkdeModule(GraphModule):
             return x.dropout(self.rate, True) @ self.weight1
         return torch.cat([x @ self.weight1, x.squared() @ self.weight1.square() * self.rate / (1 - self.rate)], dim=1)
 
-    def forward(self, h: Tensor, field: Field) -> Tensor:
+    def forward(self, h: Tensor, field: Blocks) -> Tensor:
         first, second = (block.normalised for block in field.blocks)
         hidden = dropout((first @ h).relu(), self.rate, True) if self.training else _expected_relu(first, h)
         return functional.softplus((second @ (hidden @ self.weight2)).clamp_max(LARGEST_OUTPUT))
 
-    def uncertainty(self, h: Tensor, field: Field) -> Tensor:
+    def uncertainty(self, h: Tensor, field: Blocks) -> Tensor:
         """Vacuity, C / S."""
         return 1 / self(h, field).exp().mean(1)
 
@@ -117,7 +117,7 @@ class Gkde(TorchBackbone[GkdeModule, GkdeRecipe]):
         train, val = validated(lesson) if recipe.patience else (lesson.train, lesson.train)
         teacher = self._teach(edges, replace(lesson, train=train))
         prior = torch.as_tensor(dirichlet_prior(edges, lesson.y, train, self.n_classes), device=self.device)
-        field = Field(edges, None, module.layers, self.device)
+        field = Blocks(edges, None, module.layers, self.device)
         fitted, watched = (
             (torch.as_tensor(nodes, device=self.device), classes_of(lesson.y, nodes, self.device))
             for nodes in (train, val)

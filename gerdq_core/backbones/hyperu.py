@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from gerdq_core.backbones.neural.backbone import entropy
-from gerdq_core.backbones.neural.field import Field
+from gerdq_core.backbones.neural.blocks import Blocks
 from gerdq_core.backbones.st_gcn import StGcn, TunedModule, TuningRecipe
 
 
@@ -35,17 +35,17 @@ class HyperUModule(TunedModule):
         sigma = self.sigma()
         return 0.5 * (sigma**2 + self.lam**2 - 1 - 2 * sigma.log()).sum() / n_val
 
-    def forward(self, h: Tensor, field: Field) -> Tensor:
+    def forward(self, h: Tensor, field: Blocks) -> Tensor:
         """The log of the mean probabilities, raised by the draws' mean log-sum-exp so that energy survives."""
         draws = self._draws(h, field)
         return _log_mean(draws.log_softmax(-1)) + draws.logsumexp(-1, keepdim=True).mean(0)
 
-    def uncertainty(self, h: Tensor, field: Field) -> Tensor:
+    def uncertainty(self, h: Tensor, field: Blocks) -> Tensor:
         """Hyperparameter uncertainty: the entropy of the mean prediction, less the draws' mean entropy."""
         log_probs = self._draws(h, field).double().log_softmax(-1)
         return entropy(_log_mean(log_probs)) - entropy(log_probs).mean(0)
 
-    def _draws(self, h: Tensor, field: Field) -> Tensor:
+    def _draws(self, h: Tensor, field: Blocks) -> Tensor:
         entered = self.enter(h, field)
         return torch.stack([self.under(draw[None], entered, field) for draw in self.lam + self.sigma() * self.noise])
 

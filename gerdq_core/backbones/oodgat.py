@@ -12,7 +12,7 @@ from torch.nn import functional
 
 from gerdq_core.backbones.base import TrainingSplit
 from gerdq_core.backbones.neural.backbone import GraphModule, TorchBackbone, entropy, validated
-from gerdq_core.backbones.neural.field import Block, Field
+from gerdq_core.backbones.neural.blocks import Block, Blocks
 from gerdq_core.backbones.neural.noise import dropout, glorot
 from gerdq_core.backbones.neural.rows import Rows
 from gerdq_core.backbones.neural.training import Recipe, classes_of, descend
@@ -63,17 +63,17 @@ class OodGatModule(GraphModule):
     def encode(self, x: Rows) -> Tensor:
         return x.dropout(self.rate, self.training) @ self.first.weight
 
-    def forward(self, h: Tensor, field: Field) -> Tensor:
+    def forward(self, h: Tensor, field: Blocks) -> Tensor:
         return self.with_scores(h, field)[0]
 
-    def with_scores(self, h: Tensor, field: Field) -> tuple[Tensor, Tensor, Tensor]:
+    def with_scores(self, h: Tensor, field: Blocks) -> tuple[Tensor, Tensor, Tensor]:
         """The logits, and each layer's raw scores."""
         h, r1 = self.first(h, field.blocks[0])
         h = dropout(functional.elu(h.flatten(1) + self.bias1), self.rate, self.training)
         h, r2 = self.second(h @ self.second.weight, field.blocks[1])
         return h.mean(1) + self.bias2, r1, r2
 
-    def uncertainty(self, h: Tensor, field: Field) -> Tensor:
+    def uncertainty(self, h: Tensor, field: Blocks) -> Tensor:
         return _ood_score(*self.with_scores(h, field)[1:])
 
 
@@ -101,7 +101,7 @@ class OodGat(TorchBackbone[OodGatModule, OodGatRecipe]):
 
     def fit(self, module: OodGatModule, edges: Edges, lesson: TrainingSplit) -> int:
         train, val = validated(lesson)
-        field = Field(edges, None, module.layers, self.device)
+        field = Blocks(edges, None, module.layers, self.device)
         train_rows, train_y = torch.as_tensor(train, device=self.device), classes_of(lesson.y, train, self.device)
         val_loss = self._log_loss(module, edges, lesson.y, val)
 

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from gerdq_core.backbones.neural.backbone import GraphModule, TorchBackbone
-from gerdq_core.backbones.neural.field import Field
+from gerdq_core.backbones.neural.blocks import Blocks
 from gerdq_core.backbones.neural.noise import seeded
 from gerdq_core.backbones.neural.rows import Rows
 from gerdq_core.backbones.neural.training import Recipe
@@ -42,7 +42,7 @@ class Wrapped(GraphModule):
         assert isinstance(x.matrix, Tensor)
         return x.matrix
 
-    def forward(self, h: Tensor, field: Field) -> Tensor:
+    def forward(self, h: Tensor, field: Blocks) -> Tensor:
         edge_index, edge_weight = field.edge_list
         return self.inner(h, edge_index, edge_weight=edge_weight)
 
@@ -106,7 +106,7 @@ class OwnBackbone(TorchBackbone[Wrapped, Recipe]):
         shape = (edges.n_nodes, self.n_classes)
         try:
             with seeded(0, self.device), torch.no_grad():
-                output = module.eval()(module.encode(self.features.whole), Field(edges, None, None, self.device))
+                output = module.eval()(module.encode(self.features.whole), Blocks(edges, None, None, self.device))
         except (TypeError, RuntimeError) as error:
             raise InputError(
                 f"{self.name} failed when called as module(x, edge_index, edge_weight=...) "

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from gerdq_core.backbones.neural.backbone import GraphModule, TorchBackbone
-from gerdq_core.backbones.neural.field import Block, Field
+from gerdq_core.backbones.neural.blocks import Block, Blocks
 from gerdq_core.backbones.neural.noise import dropout, glorot
 from gerdq_core.backbones.neural.rows import Rows
 from gerdq_core.backbones.neural.training import Recipe
@@ -22,7 +22,7 @@ class SageModule(GraphModule):
     def encode(self, x: Rows) -> Tensor:
         return x @ self.weight1
 
-    def forward(self, h: Tensor, field: Field) -> Tensor:
+    def forward(self, h: Tensor, field: Blocks) -> Tensor:
         h = dropout((_combine(h, field.blocks[0]) + self.bias1).relu(), self.rate, self.training)
         return _combine(h @ self.weight2, field.blocks[1]) + self.bias2
 

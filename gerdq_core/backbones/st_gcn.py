@@ -16,7 +16,7 @@ from torch.nn import functional
 
 from gerdq_core.backbones.base import TrainingSplit
 from gerdq_core.backbones.neural.backbone import GraphModule, TorchBackbone, validated
-from gerdq_core.backbones.neural.field import Block, Field
+from gerdq_core.backbones.neural.blocks import Block, Blocks
 from gerdq_core.backbones.neural.noise import dropout
 from gerdq_core.backbones.neural.rows import Rows
 from gerdq_core.backbones.neural.training import Adam, Recipe, classes_of
@@ -99,15 +99,15 @@ class TunedModule(GraphModule):
     def encode(self, x: Rows) -> Tensor:
         return x @ self.stack[0].weight
 
-    def forward(self, h: Tensor, field: Field) -> Tensor:
+    def forward(self, h: Tensor, field: Blocks) -> Tensor:
         return self.under(self.lam[None], self.enter(h, field), field)
 
-    def enter(self, h: Tensor, field: Field) -> tuple[Tensor, Tensor]:
+    def enter(self, h: Tensor, field: Blocks) -> tuple[Tensor, Tensor]:
         """The first layer's two branches, which no hyperparameter affects."""
         graph, direct = h.chunk(2, dim=1)
         return _mixed(graph, field.blocks[0]), direct[: field.blocks[0].n_out]
 
-    def under(self, hyper: Tensor, entered: tuple[Tensor, Tensor], field: Field) -> Tensor:
+    def under(self, hyper: Tensor, entered: tuple[Tensor, Tensor], field: Blocks) -> Tensor:
         """Logits under the hyperparameters L."""
         first, *later = self.stack
         h = first.combine(*entered, hyper)
@@ -156,7 +156,7 @@ class StGcn(TorchBackbone[TunedModule, TuningRecipe]):
         first = module.draw(1)
         values = constrained(first)[0].tolist()
         # The field of the sampled graph is much smaller than that of the whole one.
-        field = Field(sample_edges(edges, values[KEEP]), nodes, module.layers, self.device)
+        field = Blocks(sample_edges(edges, values[KEEP]), nodes, module.layers, self.device)
         entered = module.enter(module.encode(self.features.rows(field.nodes)), field)
         logits = field.on_targets(module.under(module.for_nodes(first, len(entered[0])), entered, field))
         return functional.cross_entropy(logits, classes_of(y, nodes, self.device)), values[DECAY]

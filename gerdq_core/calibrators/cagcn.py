@@ -9,7 +9,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor, nn
 
-from gerdq_core.backbones.neural.field import Field
+from gerdq_core.backbones.neural.blocks import Blocks
 from gerdq_core.backbones.neural.noise import dropout
 from gerdq_core.backbones.neural.training import Recipe
 from gerdq_core.base.arrays import IntArray
@@ -29,7 +29,7 @@ class CaGcn(Learned):
     def watched(self, scored: Scored, y: IntArray, nodes: IntArray, seed: int) -> tuple[IntArray, IntArray]:
         return nodes, nodes
 
-    def bind(self, scored: Scored, field: Field, z: Tensor) -> Callable[[], Tensor]:
+    def bind(self, scored: Scored, field: Blocks, z: Tensor) -> Callable[[], Tensor]:
         mixed, floor = field.blocks[0].normalised @ z, z.new_tensor(math.log(1.1))
 
         def multipliers() -> Tensor:

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from gerdq_core.backbones.neural.field import Field
+from gerdq_core.backbones.neural.blocks import Blocks
 from gerdq_core.backbones.neural.noise import glorot
 from gerdq_core.backbones.neural.training import Recipe
 from gerdq_core.calibrators.base import Scored
@@ -30,7 +30,7 @@ class Gats(Learned):
         self.g = nn.Parameter(torch.ones(2))
         self.base, self.omega = nn.Parameter(torch.ones(())), nn.Parameter(torch.zeros(()))
 
-    def bind(self, scored: Scored, field: Field, z: Tensor) -> Callable[[], Tensor]:
+    def bind(self, scored: Scored, field: Blocks, z: Tensor) -> Callable[[], Tensor]:
         (block,) = field.blocks
         ranked = z.sort(1).values
         ranked = (ranked - ranked[:, :1]) / (ranked[:, -1:] - ranked[:, :1]).clamp_min(1e-12)

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from gerdq_core.backbones.neural.field import Field
+from gerdq_core.backbones.neural.blocks import Blocks
 from gerdq_core.backbones.neural.noise import dropout, glorot
 from gerdq_core.backbones.neural.rows import Features
 from gerdq_core.backbones.neural.training import Recipe
@@ -42,7 +42,7 @@ class Gets(Learned):
         self.gate_weight, self.noise_weight = (nn.Parameter(torch.zeros(width + n_classes, len(READS))) for _ in "gn")
         self.imbalance: Tensor | float = 0
 
-    def bind(self, scored: Scored, field: Field, z: Tensor) -> Callable[[], Tensor]:
+    def bind(self, scored: Scored, field: Blocks, z: Tensor) -> Callable[[], Tensor]:
         first, second = field.blocks
         features = Features(scored.x, field.device)
         x, degree = features.rows(field.nodes), first.degree.round().clamp_max(DEGREES - 1).long()

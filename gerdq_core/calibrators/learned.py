@@ -10,7 +10,7 @@ from scipy.special import softmax
 from torch import Tensor, nn
 from torch.nn import functional
 
-from gerdq_core.backbones.neural.field import Field
+from gerdq_core.backbones.neural.blocks import Blocks
 from gerdq_core.backbones.neural.noise import seeded
 from gerdq_core.backbones.neural.training import (
     Recipe,
@@ -44,7 +44,7 @@ class Learned(nn.Module, ABC):
         self.register_buffer("cooling", torch.ones(()))
 
     @abstractmethod
-    def bind(self, scored: Scored, field: Field, z: Tensor) -> Callable[[], Tensor]:
+    def bind(self, scored: Scored, field: Blocks, z: Tensor) -> Callable[[], Tensor]:
         """A function for the present multipliers [n_out, 1 or C]; `z` holds the cooled logits of `field.nodes`.
 
         Whatever no parameter affects is computed here, once.
@@ -93,7 +93,7 @@ class Learned(nn.Module, ABC):
     def multipliers(self, scored: Scored) -> FloatArray:
         """[N, 1 or C]."""
         self.to(scored.device).eval()
-        field = Field(scored.edges, None, self.hops, scored.device)
+        field = Blocks(scored.edges, None, self.hops, scored.device)
         with torch.no_grad():
             return (self.bind(scored, field, self.cooled(scored.logits))() / self.cooling).cpu().numpy()
 
@@ -104,7 +104,7 @@ class Learned(nn.Module, ABC):
         return self.cooling.new_tensor(logits) / self.cooling
 
     def _calibrated(self, scored: Scored, nodes: IntArray) -> Callable[[], Tensor]:
-        field = Field(scored.edges, nodes, self.hops, scored.device)
+        field = Blocks(scored.edges, nodes, self.hops, scored.device)
         z = self.cooled(scored.logits[field.nodes])
         multipliers, own = self.bind(scored, field, z), field.on_targets(z)
         return lambda: own * field.on_targets(multipliers())

@@ -10,7 +10,7 @@ from scipy.special import ive
 from torch import Tensor, nn
 from torch.nn import functional
 
-from gerdq_core.backbones.neural.field import Field
+from gerdq_core.backbones.neural.blocks import Blocks
 from gerdq_core.backbones.neural.noise import dropout
 from gerdq_core.backbones.neural.training import Recipe
 from gerdq_core.base.arrays import FloatArray
@@ -52,7 +52,7 @@ class Wats(Learned):
         super().__init__(n_classes, n_features, recipe)
         self.first, self.second = nn.Linear(ORDER + 1, recipe.hidden), nn.Linear(recipe.hidden, 1)
 
-    def bind(self, scored: Scored, field: Field, z: Tensor) -> Callable[[], Tensor]:
+    def bind(self, scored: Scored, field: Blocks, z: Tensor) -> Callable[[], Tensor]:
         h = functional.normalize(z.new_tensor(wavelets(scored.edges, ORDER)[field.nodes]), p=1)
 
         def multipliers() -> Tensor:

@@ -1,6 +1,5 @@
 """Threads and devices."""
 
-import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -14,7 +13,7 @@ from gerdq_core.errors import ResourceError
 
 Item = TypeVar("Item")
 Output = TypeVar("Output")
-_local = threading.local()
+CPU = torch.device("cpu")
 
 
 @cache
@@ -28,17 +27,25 @@ def use_threads(count: int) -> None:
     _pools().limit(limits=count, user_api="blas")
 
 
-def _mark_worker() -> None:
-    _local.is_worker = True
+@contextmanager
+def torch_threads(count: int) -> Iterator[None]:
+    """Limit torch to `count` threads inside the block."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
 
 
 def side_by_side(work: Callable[[Item], Output], items: Sequence[Item]) -> list[Output]:
-    """Map `work`, which must release the GIL, over the process's threads: one thread for each item, never nested."""
+    """Map `work`, which must release the GIL, over the process's threads, with one thread for each item."""
     threads = min(torch.get_num_threads(), len(items))
-    if threads <= 1 or getattr(_local, "is_worker", False):
-        return [work(item) for item in items]
-    with _pools().limit(limits=1, user_api="blas"), ThreadPoolExecutor(threads, initializer=_mark_worker) as pool:
-        return list(pool.map(work, items))
+    with torch_threads(1):
+        if threads <= 1:
+            return [work(item) for item in items]
+        with _pools().limit(limits=1, user_api="blas"), ThreadPoolExecutor(threads) as pool:
+            return list(pool.map(work, items))
 
 
 def pick_device(name: str) -> torch.device:

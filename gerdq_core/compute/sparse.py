@@ -1,5 +1,6 @@
 """Sparse matrices that multiply dense tensors, with gradients."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,7 +11,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from gerdq_core.base.arrays import IntArray
+from gerdq_core.base.arrays import FloatArray, IntArray, Matrix
+from gerdq_core.compute.runtime import CPU
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +27,7 @@ class Pattern:
     @cached_property
     def tensors(self) -> tuple[Tensor, Tensor]:
         """`indptr` and `indices` on the device."""
-        indptr, indices = (torch.tensor(a, dtype=torch.int32, device=self.device) for a in (self.indptr, self.indices))
+        indptr, indices = (_tensor(array, np.int32, self.device) for array in (self.indptr, self.indices))
         return indptr, indices
 
     @cached_property
@@ -47,7 +49,7 @@ class Sparse:
     @staticmethod
     def of(matrix: sp.csr_array, device: torch.device) -> "Sparse":
         pattern = Pattern(matrix.indptr, matrix.indices, matrix.shape[1], device)
-        return Sparse(pattern, torch.tensor(matrix.data, dtype=torch.float32, device=device))
+        return Sparse(pattern, _tensor(matrix.data, np.float32, device))
 
     @cached_property
     def transposed(self) -> "Sparse":
@@ -76,3 +78,31 @@ class _ThroughTranspose(torch.autograd.Function):
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, Tensor, None]:
         gradient = gradients[0].contiguous()
         return gradient, ctx.matrix.transposed @ gradient, None
+
+
+def on_device(matrix: Matrix, device: torch.device) -> Callable[[Tensor], Tensor]:
+    """Move a matrix to the device once, and return the function dense -> matrix @ dense."""
+    if isinstance(matrix, np.ndarray):
+        return _tensor(matrix, np.float32, device).matmul
+    return Sparse.of(matrix.tocsr(), device).__matmul__
+
+
+def multiplier(matrix: Matrix) -> Callable[[FloatArray], FloatArray]:
+    """Prepare the function dense -> matrix @ dense for many calls on contiguous float32 arrays."""
+    if isinstance(matrix, np.ndarray):
+        # BLAS is up to twice as fast on a transposed copy as on a transposed view.
+        return np.ascontiguousarray(matrix).__matmul__
+    rows = Sparse.of(matrix.tocsr(), CPU)
+    (indptr, indices), options = rows.pattern.tensors, {"per_sample_weights": rows.values, "include_last_offset": True}
+    return lambda dense: torch.embedding_bag(torch.from_numpy(dense), indices, indptr, **options)[0].numpy()
+
+
+def product(matrix: Matrix, dense: FloatArray) -> FloatArray:
+    """Compute matrix [n, m] @ dense [m, k] in float32, several times as fast as SciPy at the widths of a GNN."""
+    if matrix.shape[1] != len(dense):
+        raise ValueError(f"Cannot multiply shapes {matrix.shape} and {dense.shape}.")
+    return multiplier(matrix)(np.require(dense, np.float32, "CW"))
+
+
+def _tensor(array: np.ndarray, dtype: type, device: torch.device) -> Tensor:
+    return torch.as_tensor(np.require(array, dtype, "CW"), device=device)

@@ -7,8 +7,8 @@ import scipy.sparse as sp
 import torch
 
 from gerdq_core.base.arrays import FloatArray, Matrix, State
-from gerdq_core.compute.operators import CPU, operator
-from gerdq_core.compute.sparse_product import product
+from gerdq_core.compute.runtime import CPU
+from gerdq_core.compute.sparse import on_device, product
 from gerdq_core.data.edges import Edges
 
 _FITTED_ROWS = 50_000
@@ -27,7 +27,7 @@ class Projection:
         rng = np.random.default_rng(seed)
         if x.shape[0] > _FITTED_ROWS:
             x = x[np.sort(rng.choice(x.shape[0], _FITTED_ROWS, replace=False))]
-        forward, backward = operator(x, device), operator(x.T, device)
+        forward, backward = on_device(x, device), on_device(x.T, device)
         span = _noise((x.shape[1], min(components + 32, x.shape[1])), rng, device)
         for _ in range(4):
             span = torch.linalg.qr(backward(forward(span))).Q
@@ -69,7 +69,7 @@ def diffuse(
 ) -> FloatArray:
     """H <- restart·Z + (1 - restart)·P·H from H = Z, with P row-normalised over A + I; then unit rows."""
     share = torch.as_tensor((1 - restart) / (edges.degree + 1), device=device)[:, None]
-    neighbours = operator(edges.adjacency(), device)
+    neighbours = on_device(edges.adjacency(), device)
     spread = start = torch.as_tensor(np.ascontiguousarray(embedding, np.float32), device=device)
     for _ in range(steps):
         spread = neighbours(spread).add_(spread).mul_(share).add_(start, alpha=restart)
@@ -83,7 +83,7 @@ def spectral_embedding(edges: Edges, components: int = 32, device: torch.device 
     leading eigenvectors. Subspace iteration, unlike Lanczos, takes a time that is linear in the graph.
     """
     scale = sp.diags_array(1 / np.sqrt(edges.degree + max(float(edges.degree.mean()), 1e-6)))
-    step = operator(sp.csr_array(scale @ edges.adjacency() @ scale), device)
+    step = on_device(sp.csr_array(scale @ edges.adjacency() @ scale), device)
     basis = _noise((edges.n_nodes, min(components + 16, edges.n_nodes)), np.random.default_rng(0), device)
     for _ in range(12):
         for _ in range(4):

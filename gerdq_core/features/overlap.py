@@ -1,29 +1,25 @@
-"""Dot products of the two endpoints' rows, for every edge, without a copy of any row."""
+"""Dot products of the two endpoints' rows, for every edge."""
 
 import numpy as np
+import torch
 from numba import njit
 
 from gerdq_core.base.arrays import FloatArray, IntArray, Matrix
-from gerdq_core.compute.sparse_product import parts
 from gerdq_core.data.edges import Edges
+
+_CHUNK = 4096
 
 
 def endpoint_products(rows: Matrix, edges: Edges) -> FloatArray:
-    """[E] rows[low] · rows[high]."""
-    if isinstance(rows, np.ndarray):
-        return _dense(np.ascontiguousarray(rows, np.float32), edges.low, edges.high)
-    return _sparse(*parts(rows), rows.shape[1], edges.indptr, edges.neighbour, edges.edge)
-
-
-@njit(cache=True, nogil=True, fastmath=True)
-def _dense(rows: FloatArray, low: IntArray, high: IntArray) -> FloatArray:
-    out = np.empty(len(low), np.float32)
-    for k in range(len(low)):
-        one, other, total = rows[low[k]], rows[high[k]], np.float32(0)
-        for column in range(len(one)):
-            total += one[column] * other[column]
-        out[k] = total
-    return out
+    """Compute rows[low] · rows[high], [E]."""
+    if not isinstance(rows, np.ndarray):
+        starts, columns, data = rows.indptr.astype(np.int64), rows.indices.astype(np.int32, copy=False), rows.data
+        return _sparse(starts, columns, data, rows.shape[1], edges.indptr, edges.neighbour, edges.edge)
+    table, products = torch.as_tensor(rows, dtype=torch.float32), np.empty(len(edges), np.float32)
+    for start in range(0, len(edges), _CHUNK):
+        low, high = (torch.as_tensor(end[start : start + _CHUNK]) for end in (edges.low, edges.high))
+        products[start : start + _CHUNK] = table.index_select(0, low).mul_(table.index_select(0, high)).sum(dim=1)
+    return products
 
 
 @njit(cache=True, nogil=True, fastmath=True)

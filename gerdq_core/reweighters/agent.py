@@ -3,8 +3,8 @@
 import numpy as np
 import torch
 
-from gerdq_core.backbones.neural.training import Adam
 from gerdq_core.base.arrays import IntArray
+from gerdq_core.compute.adam import Adam
 from gerdq_core.config import GerdqSettings
 from gerdq_core.reweighters.q_network import QNetwork, States
 from gerdq_core.reweighters.replay import Replay, Transitions

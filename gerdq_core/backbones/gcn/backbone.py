@@ -8,12 +8,12 @@ import scipy.sparse as sp
 import torch
 
 from gerdq_core.backbones.base import TrainingSplit
-from gerdq_core.backbones.gcn import cpu_trainer, gpu_trainer
-from gerdq_core.backbones.gcn.field import Field, normalised_rows
+from gerdq_core.backbones.gcn import autograd_trainer, cpu_trainer
 from gerdq_core.backbones.gcn.parameters import Parameters, Schedule
+from gerdq_core.backbones.gcn.receptive_field import ReceptiveField, normalised_rows
 from gerdq_core.base.arrays import FloatArray, IntArray, Matrix, State
 from gerdq_core.compute.runtime import side_by_side
-from gerdq_core.compute.sparse_product import product
+from gerdq_core.compute.sparse import product
 from gerdq_core.config import TrainingSettings
 from gerdq_core.data.edges import Edges
 
@@ -22,27 +22,32 @@ class Gcn:
     """Trains for a fixed number of epochs, and never reads a lesson's `val`."""
 
     def __init__(self, x: Matrix, n_classes: int, settings: TrainingSettings, device: torch.device) -> None:
-        self._x, self._n_classes, self._device = x, n_classes, device
+        self._x, self._n_classes, self.device = x, n_classes, device
         self._schedule, self._max_neighbours = Schedule.of(settings), settings.max_neighbours
         self._projection: tuple[FloatArray, FloatArray] | None = None
         self._normalised: tuple[Edges, sp.csr_array] | None = None
 
     def train(self, edges: Edges, lessons: Sequence[TrainingSplit]) -> list["GcnNetwork"]:
-        if self._device.type == "cpu":
-            return self.train_apart([edges] * len(lessons), lessons)
-        targets = np.unique(np.concatenate([lesson.train for lesson in lessons]))
-        field = Field.around(edges, targets, self._max_neighbours, lessons[0].seed)
-        starts = [self._start(lesson) for lesson in lessons]
-        trained = gpu_trainer.train(self._x, field, lessons, starts, self._schedule, self._device)
-        return [GcnNetwork(self, parameters, self._schedule.epochs) for parameters in trained]
+        return self.train_apart([edges] * len(lessons), lessons)
 
     def train_apart(self, edges: Sequence[Edges], lessons: Sequence[TrainingSplit]) -> list["GcnNetwork"]:
-        """Each lesson on weights of its own."""
-        pairs = list(zip(edges, lessons, strict=True))
-        if self._device.type != "cpu":
-            return [self.train(weighted, [lesson])[0] for weighted, lesson in pairs]
-        trained = side_by_side(lambda pair: self._train_on_cpu(*pair), pairs)
-        return [GcnNetwork(self, parameters, self._schedule.epochs) for parameters in trained]
+        """Train on each split with weights of its own. The name `lessons` is part of the released interface."""
+        splits, schedule = lessons, self._schedule
+        classes, seeds = [split.y[split.train] for split in splits], [split.seed for split in splits]
+        starts = [Parameters.glorot(self._x.shape[1], schedule.hidden, self._n_classes, seed) for seed in seeds]
+
+        def field(k: int) -> ReceptiveField:
+            return ReceptiveField.around(edges[k], splits[k].train, self._max_neighbours, seeds[k])
+
+        def on_cpu(k: int) -> Parameters:
+            return cpu_trainer.train(self._x, field(k), classes[k], starts[k], schedule, seeds[k])
+
+        if self.device.type == "cpu":
+            trained = side_by_side(on_cpu, range(len(splits)))
+        else:
+            fields = side_by_side(field, range(len(splits)))
+            trained = autograd_trainer.train(self._x, fields, classes, starts, seeds, schedule, self.device)
+        return [GcnNetwork(self, parameters, schedule.epochs) for parameters in trained]
 
     def restore(self, state: State) -> "GcnNetwork":
         return GcnNetwork(self, Parameters(*(state[name] for name in Parameters._fields)), int(state["epochs"]))
@@ -61,15 +66,6 @@ class Gcn:
             last = self._normalised = (edges, normalised_rows(edges, np.arange(edges.n_nodes)))
         return last[1]
 
-    def _start(self, lesson: TrainingSplit) -> Parameters:
-        return Parameters.glorot(self._x.shape[1], self._schedule.hidden, self._n_classes, lesson.seed)
-
-    def _train_on_cpu(self, edges: Edges, lesson: TrainingSplit) -> Parameters:
-        field = Field.around(edges, lesson.train, self._max_neighbours, lesson.seed)
-        return cpu_trainer.train(
-            self._x, field, lesson.y[lesson.train], self._start(lesson), self._schedule, lesson.seed
-        )
-
 
 @dataclass(frozen=True, eq=False)
 class GcnNetwork:
@@ -81,7 +77,7 @@ class GcnNetwork:
         if nodes is None:
             first = second = self.backbone.normalise(edges)
         else:
-            field = Field.around(edges, nodes)
+            field = ReceptiveField.around(edges, nodes)
             first, second = field.first, field.second
         w1, b1, w2, b2 = self.parameters
         hidden = product(first, self.backbone.project(w1))

@@ -1,48 +1,41 @@
-"""Training on the CPU, with the backward pass written out: at these sizes autograd would cost most of the time."""
+"""Trains a GCN on the CPU, with the backward pass, dropout and Adam written out.
+
+They are kept because a whole job on Cora is twice as fast with them as with `autograd_trainer` on the same field.
+"""
 
 import numpy as np
 from numba import njit
 
-from gerdq_core.backbones.gcn import dropout, first_layer
-from gerdq_core.backbones.gcn.field import Field
+from gerdq_core.backbones.gcn import dropout
+from gerdq_core.backbones.gcn.first_layer import MatrixChain, cheapest_factors
 from gerdq_core.backbones.gcn.parameters import BETA1, BETA2, EPSILON, Parameters, Schedule
+from gerdq_core.backbones.gcn.receptive_field import ReceptiveField
 from gerdq_core.base.arrays import FloatArray, IntArray, Matrix
-from gerdq_core.compute.sparse_product import aligned
 
 
-def train(x: Matrix, field: Field, y: IntArray, start: Parameters, schedule: Schedule, seed: int) -> Parameters:
+def train(
+    x: Matrix, field: ReceptiveField, y: IntArray, start: Parameters, schedule: Schedule, seed: int
+) -> Parameters:
     """Full-batch Adam on the mean cross-entropy of the field's targets, whose classes are `y`."""
-    first, second = first_layer.cheapest(field.first, x, schedule.hidden), first_layer.Sparse(field.second)
-    keys, least, gain = (
-        dropout.node_keys(field.inner, seed),
-        dropout.threshold(schedule.dropout),
-        1 / (1 - schedule.dropout),
-    )
-    flat, flat_gradient, mean, variance = (aligned(1, sum(part.size for part in start))[0] for _ in range(4))
-    flat[:] = np.concatenate([part.ravel() for part in start])
-    now, gradient = _views(flat, start), _views(flat_gradient, start)
-    hidden, d_hidden = (aligned(len(field.inner), schedule.hidden) for _ in range(2))
-    pooled, d_pooled = (aligned(len(y), schedule.hidden) for _ in range(2))
-    y = y.astype(np.int64)
+    first, second = MatrixChain(*cheapest_factors(field.first, x)), MatrixChain(field.second)
+    keys = dropout.node_keys(field.inner, seed)
+    least, gain = dropout.threshold(schedule.dropout), 1 / (1 - schedule.dropout)
+    now, y = Parameters(*map(np.copy, start)), y.astype(np.int64)
+    means, variances = ([np.zeros_like(part) for part in start] for _ in range(2))
+    d_b1, d_b2 = np.empty_like(now.b1), np.empty_like(now.b2)
 
     for epoch in range(schedule.epochs):
-        first.forward(now.w1, hidden)
+        hidden = first.forward(now.w1)
         dropout.activate(hidden, now.b1, keys, epoch, least, gain)
-        second.forward(hidden, pooled)
+        pooled = second.forward(hidden)
         d_logits = pooled @ now.w2
-        _cross_entropy_gradient(d_logits, now.b2, y, gradient.b2)
-        np.matmul(pooled.T, d_logits, out=gradient.w2)
-        np.matmul(d_logits, now.w2.T, out=d_pooled)
-        second.backward(d_pooled, d_hidden)
-        _through_activation(d_hidden, hidden, gain, gradient.b1)
-        first.backward(d_hidden, gradient.w1)
-        _adam(flat, flat_gradient, mean, variance, epoch + 1, schedule.learning_rate, schedule.weight_decay)
+        _cross_entropy_gradient(d_logits, now.b2, y, d_b2)
+        d_hidden = second.backward(d_logits @ now.w2.T)
+        _through_activation(d_hidden, hidden, gain, d_b1)
+        gradients = first.backward(d_hidden), d_b1, pooled.T @ d_logits, d_b2
+        for part in zip(now, gradients, means, variances, strict=True):
+            _adam(*map(np.ravel, part), epoch + 1, schedule.learning_rate, schedule.weight_decay)
     return now
-
-
-def _views(flat: FloatArray, like: Parameters) -> Parameters:
-    pieces = np.split(flat, np.cumsum([part.size for part in like])[:-1])
-    return Parameters(*(piece.reshape(part.shape) for piece, part in zip(pieces, like, strict=True)))
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")

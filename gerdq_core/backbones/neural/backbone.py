@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from gerdq_core.backbones.base import TrainingSplit
-from gerdq_core.backbones.neural.field import Field
+from gerdq_core.backbones.neural.blocks import Blocks
 from gerdq_core.backbones.neural.noise import seeded
 from gerdq_core.backbones.neural.rows import Features, Rows
 from gerdq_core.backbones.neural.training import (
@@ -40,10 +40,10 @@ class GraphModule(nn.Module, ABC):
         """One row for each row of features."""
 
     @abstractmethod
-    def forward(self, h: Tensor, field: Field) -> Tensor:
+    def forward(self, h: Tensor, field: Blocks) -> Tensor:
         """Logits of the last block's output nodes, from the encoded rows of `field.nodes`."""
 
-    def uncertainty(self, h: Tensor, field: Field) -> Tensor:
+    def uncertainty(self, h: Tensor, field: Blocks) -> Tensor:
         """The method's own measure of doubt; unless it has one, the entropy of its prediction."""
         return entropy(self(h, field).log_softmax(-1))
 
@@ -77,10 +77,10 @@ class TorchNetwork:
         recipe: State = {name: np.array(value) for name, value in asdict(self.recipe).items()}
         return nest("weights", weights_of(self.module)) | nest("recipe", recipe) | {"epochs": np.array(self.epochs)}
 
-    def _run(self, function: Callable[[Tensor, Field], Tensor], edges: Edges, nodes: IntArray | None) -> FloatArray:
+    def _run(self, function: Callable[[Tensor, Blocks], Tensor], edges: Edges, nodes: IntArray | None) -> FloatArray:
         device = self.features.device
         with threads_for(edges):
-            field = Field(edges, nodes, self.module.layers, device)
+            field = Blocks(edges, nodes, self.module.layers, device)
             h = self._encoded.index_select(0, torch.as_tensor(field.nodes, device=device))
             return field.on_targets(function(h, field)).cpu().numpy()
 
@@ -131,7 +131,7 @@ class TorchBackbone(ABC, Generic[M, R]):
 
     def _log_loss(self, module: M, edges: Edges, y: IntArray, nodes: IntArray) -> Callable[[], Tensor]:
         """Computes the module's present loss on `nodes`, from their receptive field alone."""
-        field = Field(edges, nodes, module.layers, self.device)
+        field = Blocks(edges, nodes, module.layers, self.device)
         x, target = self.features.rows(field.nodes), classes_of(y, nodes, self.device)
         return lambda: functional.cross_entropy(field.on_targets(module(module.encode(x), field)), target)
 

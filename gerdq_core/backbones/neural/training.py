@@ -1,16 +1,17 @@
 """Gradient descent with early stopping, and the labels that it stops on."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.optim.adam import adam
 
 from gerdq_core.backbones.neural.noise import seeded
 from gerdq_core.base.arrays import IntArray, State
+from gerdq_core.compute.adam import Adam
+from gerdq_core.compute.runtime import torch_threads
 from gerdq_core.data.edges import Edges
 
 _SMALL_GRAPH = 100_000
@@ -28,43 +29,9 @@ class Recipe:
     weight_decay: float = 5e-4
 
 
-class Adam:
-    """Fused Adam. Making a `torch.optim.Adam` would import the compiler, which takes seconds."""
-
-    def __init__(self, parameters: Iterable[Tensor], learning_rate: float) -> None:
-        self.parameters = [parameter for parameter in parameters if parameter.requires_grad]
-        self.learning_rate = learning_rate
-        self.means = [torch.zeros_like(parameter) for parameter in self.parameters]
-        self.squares = [torch.zeros_like(parameter) for parameter in self.parameters]
-        self.steps = [torch.zeros((), device=parameter.device) for parameter in self.parameters]
-
-    def minimise(self, loss: Tensor, weight_decay: float) -> None:
-        """One step, on this optimiser's parameters only."""
-        self.step(torch.autograd.grad(loss, self.parameters, materialize_grads=True), weight_decay)
-
-    def step(self, gradients: Sequence[Tensor], weight_decay: float = 0) -> None:
-        # The fused kernel reads memory in order, so a gradient must be laid out as its parameter is.
-        laid_out = [
-            gradient if gradient.stride() == mean.stride() else torch.empty_like(mean).copy_(gradient)
-            for gradient, mean in zip(gradients, self.means, strict=True)
-        ]
-        with torch.no_grad():
-            adam(
-                self.parameters, laid_out, self.means, self.squares, [], self.steps,
-                fused=True, amsgrad=False, beta1=0.9, beta2=0.999, eps=1e-8, maximize=False,
-                lr=self.learning_rate, weight_decay=weight_decay,
-            )  # fmt: skip
-
-
-@contextmanager
-def threads_for(edges: Edges) -> Iterator[None]:
-    """One thread on a small graph, where threads mostly wait for each other, and on a busy machine wait very long."""
-    before = torch.get_num_threads()
-    torch.set_num_threads(1 if edges.n_nodes + len(edges) < _SMALL_GRAPH else before)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)
+def threads_for(edges: Edges) -> AbstractContextManager[None]:
+    """Keep to one thread on a small graph, where threads mostly wait for each other, and long on a busy machine."""
+    return torch_threads(1 if edges.n_nodes + len(edges) < _SMALL_GRAPH else torch.get_num_threads())
 
 
 @contextmanager

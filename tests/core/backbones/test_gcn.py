@@ -4,10 +4,11 @@ import scipy.sparse as sp
 import torch
 from torch_geometric.nn import GCNConv
 
-from gerdq_core.backbones.gcn import Gcn, dropout, first_layer, gpu_trainer
-from gerdq_core.backbones.gcn.field import Field, normalised_rows
+from gerdq_core.backbones.gcn import Gcn, autograd_trainer, dropout
+from gerdq_core.backbones.gcn.first_layer import MatrixChain, cheapest_factors
 from gerdq_core.backbones.gcn.gradient import log_weight_gradient
 from gerdq_core.backbones.gcn.parameters import Parameters, Schedule
+from gerdq_core.backbones.gcn.receptive_field import ReceptiveField, normalised_rows
 from gerdq_core.config import TrainingSettings
 from gerdq_core.features.encoding import Encoder
 from gerdq_core.selection.crossfit import make_split
@@ -56,7 +57,7 @@ def test_training_on_the_receptive_field_equals_autograd_on_the_whole_graph(word
         torch.nn.functional.cross_entropy(logits[:12], torch.tensor(y[:12])).backward()
         optimiser.step()
 
-    assert len(Field.around(edges, lesson.train).inner) < 75
+    assert len(ReceptiveField.around(edges, lesson.train).inner) < 75
     np.testing.assert_allclose(network.logits(edges), whole_graph_logits(x, edges, weight, plain).detach(), atol=2e-3)
 
 
@@ -78,23 +79,28 @@ def test_logits_equal_those_of_gcnconv():
 
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("words", [True, False])
-def test_the_batched_trainer_gives_the_networks_of_the_cpu_trainer(device, words):
+def test_the_autograd_trainer_gives_the_networks_of_the_cpu_trainer(device, words):
     x, edges, y = case(words)
     settings = TrainingSettings(epochs=20, hidden=8)
     lessons = [make_split(y, np.arange(start, start + 20 + start), seed=start) for start in (0, 5, 9)]
     starts = [Parameters.glorot(40, 8, 3, lesson.seed) for lesson in lessons]
-    field = Field.around(edges, np.arange(38))
+    weighted = [edges, edges.scaled(0.3), edges]
+    fields = [ReceptiveField.around(each, lesson.train) for each, lesson in zip(weighted, lessons, strict=True)]
+    classes, schedule = [y[lesson.train] for lesson in lessons], Schedule.of(settings)
 
-    batched = gpu_trainer.train(x, field, lessons, starts, Schedule.of(settings), torch.device(device))
+    batched = autograd_trainer.train(x, fields, classes, starts, [0, 5, 9], schedule, torch.device(device))
 
-    for parameters, network in zip(batched, Gcn(x, 3, settings, CPU).train(edges, lessons), strict=True):
+    for parameters, network in zip(batched, Gcn(x, 3, settings, CPU).train_apart(weighted, lessons), strict=True):
         for found, expected in zip(parameters, network.parameters, strict=True):
             np.testing.assert_allclose(found, expected, atol=1e-3)
 
 
-def test_one_backward_pass_gives_autograds_derivative_for_every_edge():
+@pytest.mark.parametrize("device", DEVICES)
+def test_one_backward_pass_gives_the_whole_graphs_derivative_for_every_edge(device):
     x, edges, y = case()
-    (network,) = Gcn(x, 3, TrainingSettings(epochs=20, hidden=8), CPU).train(edges, [make_split(y, np.arange(30), 0)])
+    (network,) = Gcn(x, 3, TrainingSettings(epochs=20, hidden=8), torch.device(device)).train(
+        edges, [make_split(y, np.arange(30), 0)]
+    )
     nodes, d_logits = np.arange(100, 120), np.random.default_rng(1).standard_normal((20, 3))
     weight = dense(edges.weight).requires_grad_()
     (whole_graph_logits(x, edges, weight, map(dense, network.parameters))[nodes] * dense(d_logits)).sum().backward()
@@ -107,7 +113,7 @@ def test_one_backward_pass_gives_autograds_derivative_for_every_edge():
 
 @pytest.mark.parametrize(
     ("density", "degree", "form"),
-    [(0.9, 3, first_layer.WideDense), (0.004, 0.3, first_layer.Sparse), (0.02, 8, first_layer.Factored)],
+    [(0.9, 3, [np.ndarray]), (0.004, 0.3, [sp.csr_array]), (0.02, 8, [sp.csr_array] * 2)],
 )
 def test_every_form_of_the_first_layer_is_the_same_product(density, degree, form):
     rng = np.random.default_rng(0)
@@ -115,14 +121,12 @@ def test_every_form_of_the_first_layer_is_the_same_product(density, degree, form
     x = sp.random_array((2000, 700), density=density, format="csr", dtype=np.float32, rng=rng)
     weights, gradient = rng.random((700, 48), np.float32), rng.random((1000, 48), np.float32)
     gradient[rng.random(gradient.shape) < 0.7] = 0
-    forward, backward = np.empty_like(gradient), np.empty_like(weights)
 
-    operator = first_layer.cheapest(adjacency, x, 48)
-    operator.forward(weights, forward)
-    operator.backward(gradient, backward)
+    factors = cheapest_factors(adjacency, x)
+    forward, backward = MatrixChain(*factors).forward(weights), MatrixChain(*factors).backward(gradient)
 
     matrix = adjacency.toarray() @ x.toarray()
-    assert type(operator) is form
+    assert list(map(type, factors)) == form
     np.testing.assert_allclose(forward, matrix @ weights, rtol=1e-4)
     np.testing.assert_allclose(backward, matrix.T @ gradient, rtol=1e-4)
 
@@ -141,7 +145,7 @@ def test_sampled_neighbours_are_few_and_right_on_average():
     edges, targets = planted(60, degree=20)[0].edges, np.arange(5)
     total = np.zeros((5, 60))
     for seed in range(400):
-        field = Field.around(edges, targets, max_neighbours=4, seed=seed)
+        field = ReceptiveField.around(edges, targets, max_neighbours=4, seed=seed)
         assert np.diff(field.second.indptr).max() == 5
         total[:, field.inner] += field.second.toarray()
 

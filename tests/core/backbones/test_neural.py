@@ -6,7 +6,7 @@ import scipy.sparse as sp
 import torch
 from torch.testing import assert_close
 
-from gerdq_core.backbones.neural.field import Field
+from gerdq_core.backbones.neural.blocks import Blocks
 from gerdq_core.backbones.neural.noise import dropout, seeded
 from gerdq_core.backbones.neural.rows import Features
 from gerdq_core.backbones.neural.training import Adam, Recipe, descend, set_aside
@@ -36,7 +36,7 @@ def test_rows_of_features_multiply_as_a_slice_does(count):
 
 
 def test_a_field_holds_the_nodes_within_reach_nearest_first():
-    field = Field(methods.path(9), np.array([4]), 2, CPU)
+    field = Blocks(methods.path(9), np.array([4]), 2, CPU)
 
     assert field.nodes.tolist() == [4, 3, 5, 2, 6]
     assert [block.n_out for block in field.blocks] == [3, 1]
@@ -44,7 +44,7 @@ def test_a_field_holds_the_nodes_within_reach_nearest_first():
 
 def test_a_block_holds_the_normalised_operators():
     edges = methods.uneven(methods.small()[1])
-    (block,) = Field(edges, None, 1, CPU).blocks
+    (block,) = Blocks(edges, None, 1, CPU).blocks
 
     assert (edges.degree == 0).any()
     np.testing.assert_allclose(block.normalised @ torch.eye(150), methods.dense_ahat(edges), atol=1e-6)

@@ -5,14 +5,14 @@ import pytest
 import torch
 from scipy.special import expit, softmax
 
-from gerdq_core.backbones.neural.field import Field
+from gerdq_core.backbones.neural.blocks import Blocks
 from gerdq_core.backbones.oodgat import OodGatRecipe, attend_to_similar, regulariser
 from tests.methods import CPU, path
 
 
 def attention_of_the_middle(scores, weights):
     """On a path of three nodes: the middle one's attention to the first, itself and the last."""
-    (block,) = Field(path(3, np.array(weights)), None, 1, CPU).blocks
+    (block,) = Blocks(path(3, np.array(weights)), None, 1, CPU).blocks
     return attend_to_similar(block, torch.tensor([scores]))[0, block.row == 1].tolist()
 
 

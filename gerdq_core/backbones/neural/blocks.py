@@ -71,7 +71,7 @@ class Block:
         return mixed.view(heads, self.n_out, width).transpose(0, 1)
 
 
-class Field:
+class Blocks:
     """The receptive field of `targets` (None: of every node) under `layers` rounds of mixing.
 
     Degrees come from the whole graph, so outputs equal those of the whole graph. `nodes` are ordered by their

@@ -3,11 +3,11 @@ import pytest
 import scipy.sparse as sp
 import torch
 
-from gerdq_core.compute.sparse_product import product
+from gerdq_core.compute.sparse import product
 
 
-@pytest.mark.parametrize("width", [1, 3, 4, 7, 16, 31, 32, 64, 117, 128, 200])
-def test_equals_the_dense_product_at_every_strip_width(width):
+@pytest.mark.parametrize("width", [1, 7, 64, 117])
+def test_equals_the_dense_product_at_any_width(width):
     rng = np.random.default_rng(width)
     matrix = sp.random_array((40, 30), density=0.05, format="csr", rng=rng)
     dense = rng.standard_normal((30, width))

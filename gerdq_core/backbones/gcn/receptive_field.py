@@ -4,14 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 import scipy.sparse as sp
-from numba import njit
 
-from gerdq_core.base.arrays import FloatArray, IntArray
+from gerdq_core.base.arrays import IntArray
 from gerdq_core.data.edges import Edges
 
 
 @dataclass(frozen=True, eq=False)
-class Field:
+class ReceptiveField:
     """Rows of Â = (D+I)^-1/2 (A+I) (D+I)^-1/2.
 
     Shapes:
@@ -25,17 +24,30 @@ class Field:
     first: sp.csr_array
 
     @staticmethod
-    def around(edges: Edges, targets: IntArray, max_neighbours: int | None = None, seed: int = 0) -> "Field":
+    def around(edges: Edges, targets: IntArray, max_neighbours: int | None = None, seed: int = 0) -> "ReceptiveField":
         rows = normalised_rows(edges, targets)
         inner, second = used_columns(rows if max_neighbours is None else _sampled(rows, max_neighbours, seed))
-        return Field(inner, second, normalised_rows(edges, inner))
+        return ReceptiveField(inner, second, normalised_rows(edges, inner))
 
 
 def normalised_rows(edges: Edges, nodes: IntArray) -> sp.csr_array:
-    """Â[nodes, :]. Each row starts with its self-loop, and edges of weight 0 are left out."""
-    scale = 1 / np.sqrt(edges.degree + 1)
-    rows = _rows(edges.indptr, edges.neighbour, edges.edge, edges.weight, scale, nodes.astype(np.int64))
-    return sp.csr_array(rows, shape=(len(nodes), edges.n_nodes))
+    """Compute Â[nodes, :]. Each row starts with its self-loop, and edges of weight 0 are left out."""
+    rows, scale = looped_rows(edges, nodes)[0], 1 / np.sqrt(edges.degree + 1)
+    rows.data *= np.repeat(scale[nodes], np.diff(rows.indptr))
+    rows.data *= scale.take(rows.indices)
+    rows.eliminate_zeros()
+    return rows
+
+
+def looped_rows(edges: Edges, nodes: IntArray) -> tuple[sp.csr_array, IntArray]:
+    """Take (A + I)[nodes, :], with each entry's edge. A row starts with its self-loop, whose edge is E."""
+    numbered = sp.csr_array((edges.edge, edges.neighbour, edges.indptr), shape=(edges.n_nodes,) * 2)[nodes]
+    starts = numbered.indptr + np.arange(len(nodes) + 1, dtype=np.int32)
+    edge = np.insert(numbered.data, numbered.indptr[:-1], len(edges))
+    columns = np.insert(numbered.indices, numbered.indptr[:-1], nodes)
+    weight = edges.weight.take(edge, mode="clip") if len(edges) else np.empty(len(edge), np.float32)
+    weight[starts[:-1]] = 1
+    return sp.csr_array((weight, columns, starts), shape=numbered.shape), edge
 
 
 def used_columns(matrix: sp.csr_array) -> tuple[IntArray, sp.csr_array]:
@@ -47,26 +59,6 @@ def used_columns(matrix: sp.csr_array) -> tuple[IntArray, sp.csr_array]:
     position[columns] = np.arange(len(columns))
     shape = (matrix.shape[0], len(columns))
     return columns, sp.csr_array((matrix.data, position[matrix.indices], matrix.indptr), shape=shape)
-
-
-@njit(cache=True, nogil=True)
-def _rows(
-    indptr: IntArray, neighbour: IntArray, edge: IntArray, weight: FloatArray, scale: FloatArray, nodes: IntArray
-) -> tuple[FloatArray, IntArray, IntArray]:
-    most = len(nodes)
-    for node in nodes:
-        most += indptr[node + 1] - indptr[node]
-    data, indices, starts = np.empty(most, np.float32), np.empty(most, np.int32), np.zeros(len(nodes) + 1, np.int32)
-    at = 0
-    for row, node in enumerate(nodes):
-        data[at], indices[at] = scale[node] * scale[node], node
-        at += 1
-        for k in range(indptr[node], indptr[node + 1]):
-            if weight[edge[k]] > 0:
-                data[at], indices[at] = weight[edge[k]] * scale[node] * scale[neighbour[k]], neighbour[k]
-                at += 1
-        starts[row + 1] = at
-    return data[:at], indices[:at], starts
 
 
 def _sampled(rows: sp.csr_array, most: int, seed: int) -> sp.csr_array:
