@@ -21,16 +21,17 @@ from benchmarks import datasets
 from gerdq_core import open_world
 from gerdq_core.backbones.gcn import Gcn
 from gerdq_core.base.arrays import FloatArray, IntArray
-from gerdq_core.calibrators.temperature import fit_temperature
 from gerdq_core.compute.runtime import CPU
 from gerdq_core.config import JobConfig
 from gerdq_core.data.labels import divide
 from gerdq_core.features.inputs import Inputs
 from gerdq_core.metrics.calibration import expected_calibration_error
 from gerdq_core.metrics.detection import detection
+from gerdq_core.metrics.temperature import fit_temperature
 from gerdq_core.open_world import rankings
-from gerdq_core.pipeline.confidence import observe, offset
-from gerdq_core.selection.crossfit import CrossFit, make_folds
+from gerdq_core.open_world.class_mix import shifted
+from gerdq_core.selection.crossfit import CrossFit
+from gerdq_core.selection.folds import make_folds
 
 MAIN = ("cora", "citeseer", "pubmed")
 """These get every kind of labels, and the other graphs only the first."""
@@ -71,8 +72,10 @@ def measure(case: datasets.Case, inputs: Inputs, labelled: IntArray, seed: int) 
     folds = make_folds(supervision.y, labelled, training.folds, seed)
     logits = CrossFit.train(Gcn(inputs.x, len(classes), training, CPU), edges, folds).logits().astype(np.float64)
     probs = softmax(logits / fit_temperature(logits[labelled], supervision.y[labelled]), axis=1)
-    found = open_world.estimate(observe(inputs, logits, probs), supervision, labelled[:0], seed)
-    adjusted = offset(probs, open_world.adjust_to_class_mix(probs, found.p_unknown, supervision))
+    found = open_world.estimate(
+        open_world.Observed(edges, inputs.embedding, logits, probs, CPU), supervision, labelled[:0], seed
+    )
+    adjusted = shifted(probs, open_world.adjust_to_class_mix(probs, found.p_unknown, supervision))
 
     rest = np.setdiff1d(np.flatnonzero(case.y >= 0), labelled)
     unknown = ~np.isin(case.y[rest], classes)

@@ -17,22 +17,23 @@ from scipy.special import log_softmax
 
 from benchmarks import datasets
 from gerdq_core import pipeline
+from gerdq_core.backbones.base import make_split
 from gerdq_core.backbones.gcn import Gcn
 from gerdq_core.base.arrays import FloatArray, IntArray, Matrix
 from gerdq_core.base.progress import silent
-from gerdq_core.calibrators.temperature import fit_temperature
 from gerdq_core.compute.runtime import CPU
 from gerdq_core.config import JobConfig
 from gerdq_core.features.edge_properties import describe
 from gerdq_core.features.embedding import Projection
 from gerdq_core.features.encoding import Encoder
 from gerdq_core.features.overlap import endpoint_products
-from gerdq_core.reweighters import policy
+from gerdq_core.metrics.temperature import fit_temperature
+from gerdq_core.reweighters.gerdq import learn_policy
 from gerdq_core.reweighters.held_out import HeldOutEnvironment
 from gerdq_core.reweighters.ladder import LADDER, EdgeStates
 from gerdq_core.reweighters.replay import Transitions
 from gerdq_core.reweighters.uniform import UniformSearch
-from gerdq_core.selection.crossfit import make_folds, make_split
+from gerdq_core.selection.folds import make_folds
 
 CASES = ("cora+noise", "cora+spam", "citeseer+noise", "citeseer+spam", "cora", "citeseer", "blogcatalog")
 _CONFIG = JobConfig.of({})
@@ -44,7 +45,7 @@ class AccuracyReward(HeldOutEnvironment):
     def step(self, keys: IntArray, actions: IntArray) -> Transitions:
         (edge, _, fold), edges = self.states.split(keys), self.fit.edges[0]
         marks = np.zeros((edges.n_nodes, 2, len(self.fit.folds)))
-        for number, (one, logits) in enumerate(zip(self.fit.folds, self.fit.held_out_logits, strict=True)):
+        for number, (one, logits) in enumerate(zip(self.fit.folds, self.fit.out_of_fold.rows, strict=True)):
             marks[one.held_out, 0, number], marks[one.held_out, 1, number] = logits.argmax(axis=1) == one.y, 1
         near = ((edges.adjacency() > 0) @ marks.reshape(len(marks), -1)).reshape(marks.shape)
         right, count = (near[edges.low[edge], :, fold] + near[edges.high[edge], :, fold]).T
@@ -111,7 +112,7 @@ class Trial:
             starts, fit = search.nested(lowered=False) if states.ladder == LADDER else ([0] * 5, search.fits[0])
             rng = np.random.default_rng(self.seed)
             env = kind(self.gcn, edges, states, fit, starts, _CONFIG.gerdq, rng)
-            policy.learn(env, _CONFIG.gerdq, rng, CPU, silent)
+            learn_policy(env, _CONFIG.gerdq, rng, CPU, silent)
             return self.loss(states.multipliers(env.rungs))
 
         return {

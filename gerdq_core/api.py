@@ -1,4 +1,4 @@
-"""The library's front door: PyG `Data` in, `Result` out."""
+"""The public API: PyG `Data` in, `Result` out."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,14 +7,12 @@ import numpy as np
 import torch
 
 from gerdq_core import pipeline, preflight
-from gerdq_core.backbones.base import BackboneFactory
+from gerdq_core.backbones.own_module import OwnModule
 from gerdq_core.base.progress import Progress, silent
-from gerdq_core.config import CalibrateConfig, JobConfig, ScoreConfig
-from gerdq_core.data.graph import Graph
-from gerdq_core.data.labels import Labels
+from gerdq_core.config import CalibrateConfig, JobConfig
 from gerdq_core.data.pyg import class_names_of, graph_of, labels_of, scores_of
 from gerdq_core.errors import InputError
-from gerdq_core.pipeline.model import Model, Result
+from gerdq_core.pipeline.model import Result
 from gerdq_core.preflight.memory import available_memory
 
 
@@ -56,18 +54,4 @@ def calibrate(
         options["training"] = {"features": "raw", **options.get("training", {})}
     config = JobConfig.of(options)
     preflight.check_gerdq(graph.size, labels, config, available_memory())
-    return pipeline.run_gerdq(graph, labels, config, progress, _own(module))
-
-
-def predict(model: Model, data: Any, module: torch.nn.Module | None, device: str) -> Result:
-    graph = data if isinstance(data, Graph) else graph_of(data, model.feature_names)
-    unlabelled = Labels.empty(len(graph.node_ids))
-    return pipeline.run_score(graph, unlabelled, model, ScoreConfig(device=device), own=_own(module))
-
-
-def _own(module: torch.nn.Module | None) -> BackboneFactory | None:
-    if module is None:
-        return None
-    from gerdq_core.backbones.own_module import OwnModule
-
-    return OwnModule(module)
+    return pipeline.run_gerdq(graph, labels, config, progress, None if module is None else OwnModule(module))

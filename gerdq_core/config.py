@@ -2,17 +2,20 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from gerdq_core.base.settings import Settings, setting
 from gerdq_core.errors import InputError
+from gerdq_core.methods import BACKBONES, CALIBRATORS, candidates
 
 Preset = Literal["default", "paper", "reference"]
-BackboneName = Literal["auto", "gcn", "sage", "gat", "st-gcn", "hyperu", "gkde", "oodgat", "linear", "gcn+linear"]
 ReweighterName = Literal["gerdq", "none", "uniform", "random"]
-CalibratorName = Literal["auto", "none", "temperature", "vector", "ets", "cagcn", "cagcn-st", "gats", "gets", "wats"]
 FeatureScaling = Literal["auto", "row_sum", "raw"]
-WITH_A_GCN = ("auto", "gcn", "gcn+linear")
+if TYPE_CHECKING:
+    BackboneName = str
+    CalibratorName = str
+else:
+    BackboneName, CalibratorName = Literal["auto", *BACKBONES], Literal["auto", *CALIBRATORS]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -114,7 +117,8 @@ class JobConfig(CalibrateConfig):
         """The preset's settings, overridden by those given. `gerdq` and `training` are nested mappings."""
         name = str(options.get("preset", "default"))
         preset = _PRESETS.get(name, {})
-        if options.get("backbone", "auto") in WITH_A_GCN:
+        entry = BACKBONES.get(candidates(str(options.get("backbone", "auto")), name)[0])
+        if entry and entry.has_gcn:
             schedule = DEFAULT_GCN if name == "default" else PAPER_GCN
             preset = preset | {"training": schedule | preset.get("training", {})}
         filled = preset | dict(options)

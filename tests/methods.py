@@ -7,11 +7,11 @@ import pytest
 import scipy.sparse as sp
 import torch
 
+from gerdq_core.backbones.base import make_split
 from gerdq_core.backbones.neural.blocks import Blocks
 from gerdq_core.backbones.neural.rows import Rows
 from gerdq_core.calibrators.base import Scored
 from gerdq_core.data.edges import Edges
-from gerdq_core.selection.crossfit import make_split
 from tests.graphs import planted
 
 CPU = torch.device("cpu")

@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+import numpy as np
 import torch
 
 from gerdq_core.base.arrays import FloatArray, IntArray, Matrix, State
 from gerdq_core.config import TrainingSettings
 from gerdq_core.data.edges import Edges
+from gerdq_core.data.labels import NO_LABEL
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +27,14 @@ class TrainingSplit:
     seed: int
 
 
+def make_split(y: IntArray, train: IntArray, seed: int, val: IntArray | None = None) -> TrainingSplit:
+    """Make a split that holds no label but those of `train` and `val`."""
+    val = train[:0] if val is None else val
+    visible = np.full(len(y), NO_LABEL, np.int32)
+    visible[train], visible[val] = y[train], y[val]
+    return TrainingSplit(visible, train, val, seed)
+
+
 class Network(Protocol):
     """A trained, frozen backbone on one graph's features."""
 
@@ -33,20 +43,24 @@ class Network(Protocol):
         """How long it trained."""
 
     def logits(self, edges: Edges, nodes: IntArray | None = None) -> FloatArray:
-        """Raw logits [len(nodes), C] under these weights, for all nodes by default. The same on every call."""
+        """Compute raw logits [len(nodes), C] under these weights, for all nodes by default. The same on every call."""
 
     def state(self) -> State:
-        """What `Backbone.restore` needs."""
+        """Give what `Backbone.restore` needs."""
 
 
 class Backbone(Protocol):
     """A way to train networks on one graph's features."""
 
-    def train(self, edges: Edges, lessons: Sequence[TrainingSplit]) -> Sequence[Network]:
-        """One freshly started network for each lesson."""
+    def train(self, edges: Edges, splits: Sequence[TrainingSplit], /) -> Sequence[Network]:
+        """Train one freshly started network for each split."""
+
+    def train_apart(self, edges: Sequence[Edges], splits: Sequence[TrainingSplit], /) -> Sequence[Network]:
+        """Train on each split with weights of its own."""
+        return [self.train(weighted, [split])[0] for weighted, split in zip(edges, splits, strict=True)]
 
     def restore(self, state: State) -> Network:
-        """A saved network, on this backbone's features, which may be those of a newer graph."""
+        """Rebuild a saved network, on this backbone's features, which may be those of a newer graph."""
 
 
 class BackboneFactory(Protocol):

@@ -112,14 +112,14 @@ class Gkde(TorchBackbone[GkdeModule, GkdeRecipe]):
     def build(self, recipe: GkdeRecipe) -> GkdeModule:
         return GkdeModule(self.n_features, self.n_classes, recipe)
 
-    def fit(self, module: GkdeModule, edges: Edges, lesson: TrainingSplit) -> int:
+    def fit(self, module: GkdeModule, edges: Edges, split: TrainingSplit) -> int:
         recipe = self.recipe
-        train, val = validated(lesson) if recipe.patience else (lesson.train, lesson.train)
-        teacher = self._teach(edges, replace(lesson, train=train))
-        prior = torch.as_tensor(dirichlet_prior(edges, lesson.y, train, self.n_classes), device=self.device)
+        train, val = validated(split) if recipe.patience else (split.train, split.train)
+        teacher = self._teach(edges, replace(split, train=train))
+        prior = torch.as_tensor(dirichlet_prior(edges, split.y, train, self.n_classes), device=self.device)
         field = Blocks(edges, None, module.layers, self.device)
         fitted, watched = (
-            (torch.as_tensor(nodes, device=self.device), classes_of(lesson.y, nodes, self.device))
+            (torch.as_tensor(nodes, device=self.device), classes_of(split.y, nodes, self.device))
             for nodes in (train, val)
         )
         ramp = 0.0
@@ -142,7 +142,7 @@ class Gkde(TorchBackbone[GkdeModule, GkdeRecipe]):
         # Only the first layer decays, and the loss has seen to that.
         return descend(module, replace(recipe, weight_decay=0), loss, lambda: loss_on(*watched))
 
-    def _teach(self, edges: Edges, lesson: TrainingSplit) -> Tensor:
+    def _teach(self, edges: Edges, split: TrainingSplit) -> Tensor:
         """The log probabilities [N, C] of a plain GCN of the same size."""
         recipe = self.recipe
         settings = TrainingSettings(
@@ -152,5 +152,5 @@ class Gkde(TorchBackbone[GkdeModule, GkdeRecipe]):
             learning_rate=recipe.learning_rate,
             weight_decay=recipe.weight_decay,
         )
-        (teacher,) = Gcn(self.features.x, self.n_classes, settings, self.device).train(edges, [lesson])
+        (teacher,) = Gcn(self.features.x, self.n_classes, settings, self.device).train(edges, [split])
         return torch.tensor(teacher.logits(edges), device=self.device).log_softmax(1)

@@ -16,7 +16,7 @@ import torch
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
-from gerdq_core.backbones.base import TrainingSplit
+from gerdq_core.backbones.base import Backbone, TrainingSplit
 from gerdq_core.base.arrays import FloatArray, IntArray, Matrix, State, nest, unnest
 from gerdq_core.config import TrainingSettings
 from gerdq_core.data.edges import Edges
@@ -60,8 +60,8 @@ class LinearNetwork:
         return own | nest("projection", self.views.projection.state())
 
 
-class Linear:
-    """It has no schedule, so it reads neither the training settings nor a lesson's `val` and `seed`."""
+class Linear(Backbone):
+    """Trains the linear model. It reads neither the training settings nor a split's `val` and `seed`."""
 
     def __init__(self, x: Matrix, n_classes: int, settings: TrainingSettings, device: torch.device) -> None:
         self._x, self._n_classes, self._device = x, n_classes, device
@@ -71,8 +71,8 @@ class Linear:
     def _views(self) -> Views:
         return Views(self._x, Projection.fit(self._x, seed=0, device=self._device), self._device)
 
-    def train(self, edges: Edges, lessons: Sequence[TrainingSplit]) -> list[LinearNetwork]:
-        return [self._fit(edges, lesson) for lesson in lessons]
+    def train(self, edges: Edges, splits: Sequence[TrainingSplit]) -> list[LinearNetwork]:
+        return [self._fit(edges, split) for split in splits]
 
     def restore(self, state: State) -> LinearNetwork:
         projection = Projection(**unnest("projection", state))
@@ -80,9 +80,9 @@ class Linear:
             self._restored = Views(self._x, projection, self._device)
         return LinearNetwork(self._restored, state["weights"], state["bias"], int(state["epochs"]))
 
-    def _fit(self, edges: Edges, lesson: TrainingSplit) -> LinearNetwork:
-        scale, y = 1 / math.sqrt(_VIEWS), lesson.y[lesson.train]
-        rows = np.hstack([*(scale * view for view in self._views.under(edges, lesson.train)), np.ones((len(y), 1))])
+    def _fit(self, edges: Edges, split: TrainingSplit) -> LinearNetwork:
+        scale, y = 1 / math.sqrt(_VIEWS), split.y[split.train]
+        rows = np.hstack([*(scale * view for view in self._views.under(edges, split.train)), np.ones((len(y), 1))])
         on_label = np.arange(len(y)), y
 
         def loss_and_gradient(flat: FloatArray) -> tuple[float, FloatArray]:

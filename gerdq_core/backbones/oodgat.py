@@ -99,11 +99,11 @@ class OodGat(TorchBackbone[OodGatModule, OodGatRecipe]):
     def build(self, recipe: OodGatRecipe) -> OodGatModule:
         return OodGatModule(self.n_features, self.n_classes, recipe)
 
-    def fit(self, module: OodGatModule, edges: Edges, lesson: TrainingSplit) -> int:
-        train, val = validated(lesson)
+    def fit(self, module: OodGatModule, edges: Edges, split: TrainingSplit) -> int:
+        train, val = validated(split)
         field = Blocks(edges, None, module.layers, self.device)
-        train_rows, train_y = torch.as_tensor(train, device=self.device), classes_of(lesson.y, train, self.device)
-        val_loss = self._log_loss(module, edges, lesson.y, val)
+        train_rows, train_y = torch.as_tensor(train, device=self.device), classes_of(split.y, train, self.device)
+        val_loss = self._log_loss(module, edges, split.y, val)
 
         def loss(epoch: int) -> Tensor:
             logits, r1, r2 = module.with_scores(module.encode(self.features.whole), field)

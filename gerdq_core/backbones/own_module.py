@@ -22,7 +22,7 @@ from gerdq_core.errors import InputError
 class OwnModule:
     """A `BackboneFactory` for a module that is called as `module(x, edge_index, edge_weight=...)`.
 
-    Each lesson trains a reset copy on the whole graph, with dense features; the module given is never changed.
+    Each split trains a reset copy on the whole graph, with dense features; the module given is never changed.
     """
 
     module: nn.Module

@@ -135,14 +135,14 @@ class StGcn(TorchBackbone[TunedModule, TuningRecipe]):
     def build(self, recipe: TuningRecipe) -> TunedModule:
         return TunedModule(self.n_features, self.n_classes, recipe)
 
-    def fit(self, module: TunedModule, edges: Edges, lesson: TrainingSplit) -> int:
-        train, val = validated(lesson)
+    def fit(self, module: TunedModule, edges: Edges, split: TrainingSplit) -> int:
+        train, val = validated(split)
         network = Adam(module.network.parameters(), self.recipe.learning_rate)
         centre, spread = Adam([module.lam], 3e-3), Adam(module.spread.parameters(), module.spread_rate)
         for step in range(self.recipe.epochs):
             tuning = step >= WARM_UP and (step - WARM_UP) % 3 == 2
             module.train(not tuning)
-            loss, weight_decay = self._sampled_loss(module, edges, lesson.y, val if tuning else train)
+            loss, weight_decay = self._sampled_loss(module, edges, split.y, val if tuning else train)
             if tuning:
                 gradients = torch.autograd.grad(loss + module.penalty(len(val)), centre.parameters + spread.parameters)
                 centre.step(gradients[:1])

@@ -10,7 +10,7 @@ import torch
 from scipy.special import softmax
 
 from gerdq_core import backbones, calibrators
-from gerdq_core.backbones.base import BackboneFactory
+from gerdq_core.backbones.base import BackboneFactory, make_split
 from gerdq_core.backbones.hyperu import HyperU
 from gerdq_core.backbones.neural.backbone import TorchNetwork
 from gerdq_core.base.arrays import FloatArray, Matrix
@@ -25,7 +25,6 @@ from gerdq_core.data.edges import Edges
 from gerdq_core.data.labels import Labels, Split, Task, divide
 from gerdq_core.features.inputs import Inputs
 from gerdq_core.pipeline import run_gerdq
-from gerdq_core.selection.crossfit import make_split
 
 
 @dataclass(eq=False)

@@ -2,33 +2,20 @@
 
 from dataclasses import dataclass
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from gerdq_core.base.arrays import FloatArray, IntArray, State
-from gerdq_core.calibrators import auto
+from gerdq_core.calibrators import auto, cross_validation
 from gerdq_core.calibrators.base import Calibrator, Scored
-from gerdq_core.calibrators.cross_validation import held_out_rows, pointwise_rows
 from gerdq_core.calibrators.pointwise import Pointwise
 from gerdq_core.calibrators.unfolded import unfold
 from gerdq_core.data.labels import NO_LABEL
 from gerdq_core.errors import InputError
+from gerdq_core.methods import CALIBRATORS
+from gerdq_core.selection.crossfit import CrossFit
+from gerdq_core.selection.folds import Fold
 
-if TYPE_CHECKING:
-    from gerdq_core.selection.crossfit import CrossFit
-
-_CALIBRATORS = {
-    "none": "identity:Identity",
-    "temperature": "temperature:Temperature",
-    "vector": "vector:Vector",
-    "ets": "ets:Ets",
-    "cagcn": "cagcn:CaGcn",
-    "cagcn-st": "cagcn_st:CaGcnSt",
-    "gats": "gats:Gats",
-    "gets": "gets:Gets",
-    "wats": "wats:Wats",
-}
 _FOLDS = 5
 
 
@@ -49,7 +36,7 @@ def calibrate(
     seed: int,
     cross_validate: bool,
     keep_classes: bool = False,
-    source: "CrossFit | None" = None,
+    source: CrossFit | None = None,
 ) -> Calibration:
     """Fit the calibrator of this name on the labels of `nodes`.
 
@@ -70,7 +57,7 @@ def calibrate(
     fitted = learn(logits, labels)
     probs = fitted.probabilities(scored)
     if cross_validate:
-        probs[nodes] = pointwise_rows(learn, logits, labels)
+        probs = cross_validation.cross_validate_pointwise(learn, scored.logits, y, nodes).merged(probs)
     return Calibration(name, probs, fitted.state())
 
 
@@ -80,28 +67,28 @@ def restore(name: str, state: State) -> Calibrator:
 
 
 def _calibrate_on_graph(
-    name: str, scored: Scored, y: IntArray, nodes: IntArray, seed: int, cross_validate: bool, source: "CrossFit | None"
+    name: str, scored: Scored, y: IntArray, nodes: IntArray, seed: int, cross_validate: bool, source: CrossFit | None
 ) -> Calibration:
-    kind, seen, rows = kind_of(name), scored, nodes
+    kind, seen, visible = kind_of(name), scored, y
+    place: IntArray = np.arange(len(y))
     if source and (hops := getattr(kind, "hops", 0)):
         seen, place = unfold(scored, source, hops)
-        rows, labels = place[nodes], y[nodes]
-        y = np.full(len(seen.logits), NO_LABEL)
-        y[rows] = labels
+        visible = np.full(len(seen.logits), NO_LABEL)
+        visible[place[nodes]] = y[nodes]
 
-    def predict(rest: IntArray, held: IntArray) -> FloatArray:
-        visible = y.copy()
-        visible[rows[held]] = NO_LABEL
-        return kind.fit(seen, visible, rows[rest], seed).probabilities(seen)[rows[held]]
+    def predict(fold: Fold) -> FloatArray:
+        held_out, rest = place[fold.held_out], visible.copy()
+        rest[held_out] = NO_LABEL
+        return kind.fit(seen, rest, place[fold.split.train], seed).probabilities(seen)[held_out]
 
-    fitted = kind.fit(seen, y, rows, seed)
+    fitted = kind.fit(seen, visible, place[nodes], seed)
     probs = fitted.probabilities(scored)
     if cross_validate:
-        probs[nodes] = held_out_rows(seen.logits[rows], y[rows], _FOLDS, predict)
+        probs = cross_validation.cross_validate(seen.logits[place[nodes]], y, nodes, _FOLDS, predict).merged(probs)
     return Calibration(name, probs, fitted.state())
 
 
 def kind_of(name: str) -> type[Calibrator]:
-    if name not in _CALIBRATORS:
-        raise InputError(f"calibrator must be one of auto, {', '.join(_CALIBRATORS)}, not {name!r}.")
-    return resolve_name(f"{__name__}.{_CALIBRATORS[name]}")
+    if name not in CALIBRATORS:
+        raise InputError(f"calibrator must be one of auto, {', '.join(CALIBRATORS)}, not {name!r}.")
+    return resolve_name(f"{__name__}.{CALIBRATORS[name]}")

@@ -6,11 +6,12 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 
 from gerdq_core.base.arrays import FloatArray, IntArray
-from gerdq_core.calibrators.cross_validation import pointwise_rows
+from gerdq_core.calibrators.cross_validation import cross_validate_pointwise
 from gerdq_core.calibrators.ets import Ets
 from gerdq_core.calibrators.pointwise import Learner
-from gerdq_core.calibrators.temperature import Temperature, fit_temperature
+from gerdq_core.calibrators.temperature import Temperature
 from gerdq_core.calibrators.vector import Vector
+from gerdq_core.metrics.temperature import fit_temperature
 
 STANDARD_ERRORS = 2
 LEAST_ERRORS = 20
@@ -54,11 +55,14 @@ def choose(logits: FloatArray, y: IntArray, keep_classes: bool) -> tuple[str, Le
         on_label, before = (np.log(p[np.arange(len(y)), y] + 1e-12) for p in (probs, baseline))
         return float((on_label - before).mean() - STANDARD_ERRORS * (on_label - before).std() / np.sqrt(len(y)))
 
+    def out_of_fold(learn: Learner) -> FloatArray:
+        return cross_validate_pointwise(learn, logits, y, np.arange(len(y))).merged(logits)
+
     best, most = "temperature", 0.0
     fitted = simple(logits, y).apply(logits)
     for name, learn in challengers.items():
         # What does not win on the labels that it was fitted on is not worth cross-validating.
         if gain(learn(logits, y).apply(logits), fitted) > 0:
-            held_out = gain(pointwise_rows(learn, logits, y), pointwise_rows(simple, logits, y))
+            held_out = gain(out_of_fold(learn), out_of_fold(simple))
             best, most = (name, held_out) if held_out > most else (best, most)
     return best, challengers.get(best, simple)

@@ -6,6 +6,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 
+from gerdq_core.backbones.base import make_split
 from gerdq_core.backbones.gcn import Gcn
 from gerdq_core.backbones.neural.training import set_aside
 from gerdq_core.base.arrays import FloatArray, IntArray, State, nest, unnest
@@ -13,7 +14,6 @@ from gerdq_core.calibrators.base import Scored
 from gerdq_core.calibrators.cagcn import CaGcn
 from gerdq_core.config import PAPER_GCN, TrainingSettings
 from gerdq_core.data.labels import NO_LABEL
-from gerdq_core.selection.crossfit import make_split
 
 
 @dataclass(frozen=True)

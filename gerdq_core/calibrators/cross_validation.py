@@ -1,4 +1,4 @@
-"""Rows for the labelled nodes from calibrators that were not fitted on them."""
+"""Out-of-fold probabilities for the labelled nodes, from calibrators that were not fitted on them."""
 
 from collections.abc import Callable
 
@@ -7,28 +7,28 @@ from scipy.special import log_softmax
 
 from gerdq_core.base.arrays import FloatArray, IntArray
 from gerdq_core.calibrators.pointwise import Learner
+from gerdq_core.selection.folds import Fold
+from gerdq_core.selection.out_of_fold import OutOfFold
 
 _POINTWISE_FOLDS = 10
 
 
-def held_out_rows(
-    logits: FloatArray, y: IntArray, folds: int, predict: Callable[[IntArray, IntArray], FloatArray]
-) -> FloatArray:
-    """[n, C] from `predict(rest, held)`, which gets positions among the n >= 2 rows of `logits` and `y`.
+def cross_validate(
+    logits: FloatArray, y: IntArray, nodes: IntArray, count: int, predict: Callable[[Fold], FloatArray]
+) -> OutOfFold:
+    """Predict each of `count` folds of `nodes`, at least two, whose uncalibrated `logits` are [len(nodes), C].
 
-    Rows are dealt in the order of their uncalibrated loss. Every fold then holds its share of the few errors that
-    decide a calibrator, and the folds' calibrators differ far less than those of random folds would.
+    Nodes are dealt in the order of their loss. Every fold then holds its share of the few errors that decide a
+    calibrator, and the folds' calibrators differ far less than those of random folds would.
     """
-    order = np.argsort(log_softmax(logits, axis=1)[np.arange(len(y)), y], kind="stable")
-    rows = np.empty(logits.shape)
-    for fold in range(min(folds, len(y))):
-        held = np.sort(order[fold::folds])
-        rows[held] = predict(np.setdiff1d(order, held), held)
-    return rows
+    order = nodes[np.argsort(log_softmax(logits, axis=1)[np.arange(len(nodes)), y[nodes]], kind="stable")]
+    folds = [Fold.holding_out(np.sort(order[k::count]), y, nodes, seed=0) for k in range(min(count, len(nodes)))]
+    return OutOfFold(folds, [predict(fold) for fold in folds])
 
 
-def pointwise_rows(learn: Learner, logits: FloatArray, y: IntArray) -> FloatArray:
-    def predict(rest: IntArray, held: IntArray) -> FloatArray:
-        return learn(logits[rest], y[rest]).apply(logits[held])
+def cross_validate_pointwise(learn: Learner, logits: FloatArray, y: IntArray, nodes: IntArray) -> OutOfFold:
+    def predict(fold: Fold) -> FloatArray:
+        train = fold.split.train
+        return learn(logits[train].astype(float), fold.split.y[train]).apply(logits[fold.held_out].astype(float))
 
-    return held_out_rows(logits, y, _POINTWISE_FOLDS, predict)
+    return cross_validate(logits[nodes].astype(float), y, nodes, _POINTWISE_FOLDS, predict)

@@ -16,8 +16,8 @@ from gerdq_core.backbones.neural.noise import glorot
 from gerdq_core.backbones.neural.training import Recipe
 from gerdq_core.calibrators.base import Scored
 from gerdq_core.calibrators.learned import Learned
-from gerdq_core.calibrators.temperature import LOWEST
 from gerdq_core.compute.sparse import Sparse
+from gerdq_core.metrics.temperature import LOWEST
 
 
 class Gats(Learned):

@@ -23,7 +23,7 @@ from gerdq_core.backbones.neural.training import (
 )
 from gerdq_core.base.arrays import FloatArray, IntArray, State, nest, unnest
 from gerdq_core.calibrators.base import Scored
-from gerdq_core.calibrators.temperature import fit_temperature
+from gerdq_core.metrics.temperature import fit_temperature
 
 
 class Learned(nn.Module, ABC):

@@ -6,7 +6,6 @@ fold's nodes get a separate copy of their surroundings, scored throughout by the
 """
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 import scipy.sparse as sp
@@ -14,12 +13,10 @@ import scipy.sparse as sp
 from gerdq_core.base.arrays import IntArray
 from gerdq_core.calibrators.base import Scored
 from gerdq_core.data.edges import Edges
-
-if TYPE_CHECKING:
-    from gerdq_core.selection.crossfit import CrossFit
+from gerdq_core.selection.crossfit import CrossFit
 
 
-def unfold(scored: Scored, fit: "CrossFit", hops: int) -> tuple[Scored, IntArray]:
+def unfold(scored: Scored, fit: CrossFit, hops: int) -> tuple[Scored, IntArray]:
     """The copies as one graph, and [N] where each held-out node lies in it (-1 for the other nodes)."""
     place = np.full(scored.edges.n_nodes, -1)
     members: list[IntArray] = []

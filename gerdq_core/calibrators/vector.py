@@ -8,7 +8,7 @@ from scipy.special import log_softmax, softmax
 
 from gerdq_core.base.arrays import FloatArray, IntArray
 from gerdq_core.calibrators.pointwise import Pointwise
-from gerdq_core.calibrators.temperature import fit_temperature
+from gerdq_core.metrics.temperature import fit_temperature
 
 
 @dataclass(frozen=True, eq=False)

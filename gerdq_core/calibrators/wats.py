@@ -16,8 +16,8 @@ from gerdq_core.backbones.neural.training import Recipe
 from gerdq_core.base.arrays import FloatArray
 from gerdq_core.calibrators.base import Scored
 from gerdq_core.calibrators.learned import Learned
-from gerdq_core.calibrators.temperature import LOWEST
 from gerdq_core.data.edges import Edges
+from gerdq_core.metrics.temperature import LOWEST
 
 ORDER = 3
 SCALE = 2

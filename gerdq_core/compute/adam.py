@@ -1,6 +1,6 @@
 """Adam for every network here."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import torch
 from torch import Tensor
@@ -19,7 +19,9 @@ class Adam:
 
     def minimise(self, loss: Tensor, weight_decay: float) -> None:
         """Take one step, on this optimiser's parameters only."""
-        gradients = torch.autograd.grad(loss, self.parameters, materialize_grads=True)
+        self.step(torch.autograd.grad(loss, self.parameters, materialize_grads=True), weight_decay)
+
+    def step(self, gradients: Sequence[Tensor], weight_decay: float = 0) -> None:
         # The fused kernel reads memory in order, so a gradient must be laid out as its parameter is.
         laid_out = [
             gradient if gradient.stride() == mean.stride() else torch.empty_like(mean).copy_(gradient)

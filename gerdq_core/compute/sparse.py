@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -93,16 +93,17 @@ def multiplier(matrix: Matrix) -> Callable[[FloatArray], FloatArray]:
         # BLAS is up to twice as fast on a transposed copy as on a transposed view.
         return np.ascontiguousarray(matrix).__matmul__
     rows = Sparse.of(matrix.tocsr(), CPU)
-    (indptr, indices), options = rows.pattern.tensors, {"per_sample_weights": rows.values, "include_last_offset": True}
-    return lambda dense: torch.embedding_bag(torch.from_numpy(dense), indices, indptr, **options)[0].numpy()
+    indptr, indices = rows.pattern.tensors
+    bag = partial(torch.embedding_bag, per_sample_weights=rows.values, include_last_offset=True)
+    return lambda dense: bag(torch.from_numpy(dense), indices, indptr)[0].numpy()
 
 
 def product(matrix: Matrix, dense: FloatArray) -> FloatArray:
     """Compute matrix [n, m] @ dense [m, k] in float32, several times as fast as SciPy at the widths of a GNN."""
     if matrix.shape[1] != len(dense):
         raise ValueError(f"Cannot multiply shapes {matrix.shape} and {dense.shape}.")
-    return multiplier(matrix)(np.require(dense, np.float32, "CW"))
+    return multiplier(matrix)(np.require(dense, np.float32, ["C", "W"]))
 
 
 def _tensor(array: np.ndarray, dtype: type, device: torch.device) -> Tensor:
-    return torch.as_tensor(np.require(array, dtype, "CW"), device=device)
+    return torch.as_tensor(np.require(array, dtype, ["C", "W"]), device=device)

@@ -1,20 +1,15 @@
-"""A graph made ready for the networks, and the same preparation repeated on a newer graph."""
+"""A graph made ready for the networks."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-import numpy as np
 import torch
 
-from gerdq_core.base.arrays import FloatArray, IntArray, Matrix, State, nest, unnest
+from gerdq_core.base.arrays import FloatArray, Matrix
 from gerdq_core.config import FeatureScaling
-from gerdq_core.data.edges import Edges
 from gerdq_core.data.graph import Graph
-from gerdq_core.data.model_file import ModelFile
-from gerdq_core.features.embedding import Projection, diffuse, spectral_embedding
+from gerdq_core.features.embedding import Projection, spectral_embedding
 from gerdq_core.features.encoding import Encoder
-
-_ENCODER = ("is_count", "centre", "scale")
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,18 +30,6 @@ class Inputs:
         encoder = Encoder.fit(graph, scaling)
         return Inputs(graph, encoder.transform(graph), encoder, seed, device)
 
-    @staticmethod
-    def restore(graph: Graph, model: ModelFile, previous: IntArray, device: torch.device) -> "Inputs":
-        """`previous` [N] is each node's position in the graph that the model was fitted on, or -1."""
-        state, config = unnest("inputs", model.state), model.job_config
-        axes = unnest("projection", state)
-        projection = Projection(**axes) if axes else None
-        if not model.feature_names:
-            x = _extended(state["structure"], previous, graph.edges)
-            return Inputs(graph, x, None, config.seed, device, projection)
-        encoder = Encoder(model.feature_names, config.training.features, *(state[name] for name in _ENCODER))
-        return Inputs(graph, encoder.transform(graph), encoder, config.seed, device, projection)
-
     @cached_property
     def described(self) -> Matrix:
         """The features for label-free comparisons of nodes, scaled by `auto` whatever the backbone reads."""
@@ -61,16 +44,3 @@ class Inputs:
     @cached_property
     def embedding(self) -> FloatArray:
         return self.projection.transform(self.described)
-
-    def state(self, with_projection: bool) -> State:
-        state = nest("projection", self.projection.state()) if with_projection else {}
-        if self.encoder is None:
-            return state | {"structure": self.x}
-        return state | {name: getattr(self.encoder, name) for name in _ENCODER}
-
-
-def _extended(structure: FloatArray, previous: IntArray, edges: Edges) -> FloatArray:
-    """A new eigendecomposition would turn the axes, so old nodes stay put and new ones join their neighbours."""
-    old = (previous >= 0)[:, None]
-    placed = np.where(old, structure[previous], 0)
-    return np.where(old, placed, diffuse(placed, edges))

@@ -32,7 +32,10 @@ def _sparse(
     neighbour: IntArray,
     edge: IntArray,
 ) -> FloatArray:
-    """The longer row is spread out once and the shorter is walked, so a hub costs no more than its neighbours."""
+    """Multiply sparse rows by spreading out the longer once and walking the shorter.
+
+    It is kept because SciPy and torch copy both rows for every edge, so that a hub costs its degree squared.
+    """
     out, spread = np.zeros(len(edge) // 2, np.float32), np.zeros(width, np.float32)
     for node in range(len(indptr) - 1):
         length = starts[node + 1] - starts[node]

@@ -23,3 +23,9 @@ def adjust_to_class_mix(probs: FloatArray, p_unknown: FloatArray, supervision: S
     offsets = np.log((known @ probs / known.sum() + 1e-9) / trained)
     differs = chdtrc(len(offsets) - 1, -2 * len(labelled) * trained @ offsets) < _SIGNIFICANCE
     return offsets if differs else np.zeros_like(offsets)
+
+
+def shifted(probs: FloatArray, offsets: FloatArray) -> FloatArray:
+    """Add `offsets` [C] to the log of `probs` [N, C], and normalise."""
+    scaled = probs * np.exp(offsets)
+    return scaled / scaled.sum(axis=1, keepdims=True)

@@ -63,21 +63,21 @@ class DetectionScores:
     def take(self, nodes: IntArray) -> "DetectionScores":
         return replace(self, **{name: array[nodes] for name, array in vars(self).items() if name != "counts"})
 
-    def favour_when_all_known(self, weight: FloatArray) -> FloatArray:
+    def log_rates_when_all_known(self, weight: FloatArray) -> FloatArray:
         """[G] log label rates, centred, when every node counts for the class whose labels it most resembles."""
         nearest = (self.by_class - np.log(self.counts)).argmax(axis=1)
-        favour = np.log(self.counts / np.maximum(np.bincount(nearest, weight, len(self.counts)), self.counts))
-        return favour - favour.mean()
+        log_rates = np.log(self.counts / np.maximum(np.bincount(nearest, weight, len(self.counts)), self.counts))
+        return log_rates - log_rates.mean()
 
-    def columns(self, favour: FloatArray) -> FloatArray:
+    def columns(self, log_rates: FloatArray) -> FloatArray:
         """[N, 4 + G]: three scores of looking known, then the log degree and the soft class.
 
-        `favour` [G] is the log of how much more often each class is labelled. It is divided out of the densities,
+        `log_rates` [G] is the log of how much more often each class is labelled. It is divided out of the densities,
         so that a class with few labels for its size does not look unknown.
         """
-        by_class = self.by_class - favour
+        by_class = self.by_class - log_rates
         soft_class = softmax(2 * by_class, axis=1)
         # The pooled density mixes the classes as the labels do, which cannot be undone once that is far off.
-        pooled = np.exp(-0.3 * np.ptp(favour) ** 2) * (self.pooled - soft_class @ favour)
+        pooled = np.exp(-0.3 * np.ptp(log_rates) ** 2) * (self.pooled - soft_class @ log_rates)
         density = logsumexp(by_class, axis=1) + pooled
         return np.column_stack([density, -self.marked, -self.energy, self.log_degree, soft_class])

@@ -74,7 +74,7 @@ def _skill(found: Search) -> float:
         return 1
     fair_odds = np.log(found.counts)
     recalls = [
-        np.mean((found.signs.by_class[group.nodes] - fair_odds).argmax(axis=1) == k)
+        np.mean((found.detection.by_class[group.nodes] - fair_odds).argmax(axis=1) == k)
         for k, group in enumerate(found.groups)
     ]
     # A class with a handful of labels says little about the graph.

@@ -71,7 +71,7 @@ def apply(state: State, observed: Observed, previous: IntArray) -> Estimate:
     p_unknown: FloatArray = np.zeros(len(previous))
     if "belief" in state:
         ratios = Densities(**unnest("densities", state)).log_ratios(points, previous, observed.device)
-        logits = Link(**unnest("link", state)).logits(DetectionScores.read(observed, ratios, state["counts"]))
+        logits = Link.restore(unnest("link", state)).logits(DetectionScores.read(observed, ratios, state["counts"]))
         p_unknown = _believed(unknown_odds(*logits) + is_new * state["new_node_shift"], state, observed)
     detected, evidence = bool(state["detected"]), float(state["evidence"])
     warnings: tuple[str, ...] = ()
@@ -112,7 +112,7 @@ def _saved(found: Search, supervision: Supervision) -> State:
     """A new node has had no chance of a label, so its odds are the whole graph's, not the unlabelled nodes'."""
     unknown, known = (np.array([found.share, 1 - found.share]) * len(found.unlabelled)) + 1
     shift = np.log1p(len(supervision.unknown) / unknown) - np.log1p(len(supervision.labelled) / known)
-    parts = nest("densities", vars(found.densities)) | nest("link", vars(found.fit.link))
+    parts = nest("densities", vars(found.densities)) | nest("link", found.fit.link.state())
     return parts | {"counts": found.counts, "new_node_shift": np.array(shift)}
 
 

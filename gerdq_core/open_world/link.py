@@ -1,10 +1,10 @@
-"""From the signs to the odds that a node is unknown, with the evidence that any node is."""
+"""From the detection scores to the odds that a node is unknown, with the evidence that any node is."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gerdq_core.base.arrays import BoolArray, FloatArray, IntArray
+from gerdq_core.base.arrays import BoolArray, FloatArray, IntArray, State
 from gerdq_core.open_world.detection_scores import DetectionScores
 from gerdq_core.open_world.label_rate import WeightedSample, fit_label_rate, loss_when_all_known
 
@@ -16,27 +16,35 @@ _ENERGY_COST = 4.0
 """The model's own energy counts only where it raises the evidence by this much: on most graphs it adds nothing."""
 _MILD, _STRONG = 0.5, 2.0
 """Prior deviations of the log of how much more often a class is labelled."""
-_CENSUS_ROWS = 10_000
+_SAMPLE_ROWS = 10_000
+_SAVED_AS = ("favour", "centre", "scale", "known", "rate")
 
 
 @dataclass(frozen=True, eq=False)
 class Link:
     """Shapes:
-    favour: [G] as in `DetectionScores.columns`.
+    log_rates: [G] as in `DetectionScores.columns`.
     centre, scale: [4 + G] standardise those columns.
     known: [4] and rate: [2 + G], the w and u of `LabelRate`.
     """
 
-    favour: FloatArray
+    log_rates: FloatArray
     centre: FloatArray
     scale: FloatArray
     known: FloatArray
     rate: FloatArray
 
-    def logits(self, signs: DetectionScores) -> tuple[FloatArray, FloatArray]:
+    @staticmethod
+    def restore(state: State) -> "Link":
+        return Link(*(state[name] for name in _SAVED_AS))
+
+    def state(self) -> State:
+        return dict(zip(_SAVED_AS, vars(self).values(), strict=True))
+
+    def logits(self, detection: DetectionScores) -> tuple[FloatArray, FloatArray]:
         """[N] each: the logits of q and of c."""
-        scores, habits = _design(signs.columns(self.favour), self.centre, self.scale)
-        return scores @ self.known, habits @ self.rate
+        scores, covariates = _design(detection.columns(self.log_rates), self.centre, self.scale)
+        return scores @ self.known, covariates @ self.rate
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,62 +63,62 @@ class Fit:
 
 
 def fit_link(
-    signs: DetectionScores, labelled: IntArray, fair: IntArray, unlabelled: IntArray, rng: np.random.Generator
+    detection: DetectionScores, labelled: IntArray, fair: IntArray, unlabelled: IntArray, rng: np.random.Generator
 ) -> Fit:
     """`fair` are the labelled nodes whose logits came about as an unlabelled node's: only they can test the energy."""
-    fits = [_fit(signs, labelled, unlabelled, False, rng)]
+    fits = [_fit(detection, labelled, unlabelled, False, rng)]
     if len(fair):
-        fits.append(_fit(signs, fair, unlabelled, True, rng))
+        fits.append(_fit(detection, fair, unlabelled, True, rng))
     return max(fits, key=lambda fit: fit.evidence)
 
 
 def _fit(
-    signs: DetectionScores, labelled: IntArray, unlabelled: IntArray, use_energy: bool, rng: np.random.Generator
+    detection: DetectionScores, labelled: IntArray, unlabelled: IntArray, use_energy: bool, rng: np.random.Generator
 ) -> Fit:
     """The better of two accounts: labels favour some classes a little, or a great deal.
 
     Each is fitted twice: the first fit finds which classes are favoured, and the second divides that out.
     """
-    nodes, is_labelled, weight = _census_rows(labelled, unlabelled, rng)
-    signs, groups = signs.take(nodes), len(signs.counts)
-    used = np.array([True, signs.marked.any(), use_energy])
+    nodes, is_labelled, weight = _sample_rows(labelled, unlabelled, rng)
+    detection, groups = detection.take(nodes), len(detection.counts)
+    used = np.array([True, detection.marked.any(), use_energy])
 
-    def given(favour: FloatArray, spread: float) -> Fit:
-        columns = signs.columns(favour)
+    def given(log_rates: FloatArray, spread: float) -> Fit:
+        columns = detection.columns(log_rates)
         centre = np.average(columns, axis=0, weights=weight)
         scale = np.sqrt(np.average((columns - centre) ** 2, axis=0, weights=weight)) + 1e-6
         scale[_SCORES + 1 :] = 1
-        census = WeightedSample(
+        sample = WeightedSample(
             *_design(columns, centre, scale), is_labelled, weight, np.r_[_MILD, np.full(groups, spread)]
         )
-        rate = fit_label_rate(census, _MEAN * used, np.where(used, _DEVIATION, _IGNORED))
+        rate = fit_label_rate(sample, _MEAN * used, np.where(used, _DEVIATION, _IGNORED))
         # The wider prior fits anything better, and pays for that freedom.
         cost = (groups - 1) * np.log(spread / _MILD) / 2
         return Fit(
-            Link(favour, centre, scale, rate.known, rate.rate),
+            Link(log_rates, centre, scale, rate.known, rate.rate),
             float(rate.loss + cost + _ENERGY_COST * use_energy),
-            float(loss_when_all_known(census) + cost),
-            rate.share_deviation(census),
+            float(loss_when_all_known(sample) + cost),
+            rate.share_deviation(sample),
             use_energy,
         )
 
-    starts = ((np.zeros(groups), _MILD), (signs.favour_when_all_known(weight), _STRONG))
-    fits = [given(given(favour, spread).link.rate[2:], spread) for favour, spread in starts]
+    starts = ((np.zeros(groups), _MILD), (detection.log_rates_when_all_known(weight), _STRONG))
+    fits = [given(given(log_rates, spread).link.rate[2:], spread) for log_rates, spread in starts]
     best = min(fits, key=lambda fit: fit.loss)
     return replace(best, loss_when_all_known=min(fit.loss_when_all_known for fit in fits))
 
 
-def _census_rows(
+def _sample_rows(
     labelled: IntArray, unlabelled: IntArray, rng: np.random.Generator
 ) -> tuple[IntArray, BoolArray, FloatArray]:
     """A bounded random sample of both kinds, whether each row is labelled, and how many nodes it stands for."""
-    kept = [rng.permutation(nodes)[:_CENSUS_ROWS] for nodes in (labelled, unlabelled)]
+    kept = [rng.permutation(nodes)[:_SAMPLE_ROWS] for nodes in (labelled, unlabelled)]
     sizes = [len(nodes) for nodes in kept]
     weight = np.divide([len(labelled), len(unlabelled)], sizes)
     return np.concatenate(kept), np.repeat([True, False], sizes), np.repeat(weight, sizes)
 
 
 def _design(columns: FloatArray, centre: FloatArray, scale: FloatArray) -> tuple[FloatArray, FloatArray]:
-    scores, habits = np.split((columns - centre) / scale, [_SCORES], axis=1)
+    scores, covariates = np.split((columns - centre) / scale, [_SCORES], axis=1)
     ones = np.ones((len(columns), 1))
-    return np.hstack([ones, scores]), np.hstack([ones, habits])
+    return np.hstack([ones, scores]), np.hstack([ones, covariates])

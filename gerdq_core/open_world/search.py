@@ -31,7 +31,7 @@ class Search:
     groups: list[Sample]
     counts: IntArray
     densities: Densities
-    signs: DetectionScores
+    detection: DetectionScores
     fit: Fit
     log_odds: FloatArray
     p_labelled: FloatArray
@@ -59,10 +59,10 @@ def search(
     rng = np.random.default_rng(seed)
     samples, counts = label_samples(supervision)
     densities = Densities.fit(points, samples, unlabelled, rng)
-    signs = DetectionScores.read(
+    detection = DetectionScores.read(
         observed, densities.log_ratios(points, np.arange(len(points)), observed.device), counts
     )
-    fit = fit_link(signs, supervision.labelled, fair, unlabelled, rng)
-    known, rate = fit.link.logits(signs)
+    fit = fit_link(detection, supervision.labelled, fair, unlabelled, rng)
+    known, rate = fit.link.logits(detection)
     log_odds, p_labelled = unknown_odds(known, rate), expit(known) * expit(rate)
-    return Search(unlabelled, samples[: len(counts)], counts, densities, signs, fit, log_odds, p_labelled)
+    return Search(unlabelled, samples[: len(counts)], counts, densities, detection, fit, log_odds, p_labelled)

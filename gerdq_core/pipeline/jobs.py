@@ -1,26 +1,25 @@
-"""The jobs that fit something: GERDQ on a backbone, and calibration of the user's own scores."""
+"""The three jobs: fit every stage, fit those that follow given scores, or apply a fitted model."""
 
 import numpy as np
+from scipy.special import softmax
 
-from gerdq_core import backbones, preflight
+from gerdq_core import preflight
 from gerdq_core.backbones.base import BackboneFactory
-from gerdq_core.base.arrays import nest
-from gerdq_core.base.progress import Progress, silent, within
+from gerdq_core.base.arrays import FloatArray
+from gerdq_core.base.progress import Progress, silent
 from gerdq_core.compute.runtime import memory_errors_explained, pick_device
-from gerdq_core.config import CalibrateConfig, JobConfig
+from gerdq_core.config import CalibrateConfig, JobConfig, ScoreConfig
 from gerdq_core.data.example import planted
 from gerdq_core.data.graph import Graph
-from gerdq_core.data.labels import NO_LABEL, Labels, Scores
-from gerdq_core.features.inputs import Inputs
-from gerdq_core.pipeline.auto_backbone import challenge
-from gerdq_core.pipeline.confidence import make_confident
-from gerdq_core.pipeline.crossfitted import train_crossfitted
-from gerdq_core.pipeline.drift import baseline
+from gerdq_core.data.labels import NO_LABEL, Labels, Scores, Task
+from gerdq_core.data.model_file import ModelFile
+from gerdq_core.methods import candidates
+from gerdq_core.metrics.temperature import fit_temperature
 from gerdq_core.pipeline.model import Model, Result
-from gerdq_core.pipeline.published import train_as_published
-from gerdq_core.pipeline.trained import Trained
-
-OWN_MODULE = "own module"
+from gerdq_core.pipeline.runner import OWN_MODULE, fit_stages, score
+from gerdq_core.pipeline.stages import ON_GIVEN_SCORES, STAGES
+from gerdq_core.pipeline.stages.base import Fitting
+from gerdq_core.selection.trained import Holdout
 
 
 @memory_errors_explained()
@@ -29,42 +28,22 @@ def run_gerdq(
 ) -> Result:
     """Reweight the edges, train the backbone and calibrate it. `own` takes the place of the named backbone."""
     task = preflight.check_gerdq(graph.size, labels, config, None)
-    supervision = task.supervision
-    progress("preparing features", 0)
-    inputs = Inputs.fit(graph, config.training.features, config.seed, pick_device(config.device))
-    name = OWN_MODULE if own else "gcn" if config.backbone == "auto" else config.backbone
-    arguments = (inputs.x, len(supervision.classes), config.training, inputs.device)
-    backbone = own(*arguments) if own else backbones.create(name, *arguments)
-    training = within(progress, 0.02, 0.8)
-    if config.preset == "default":
-        trained = train_crossfitted(inputs, backbone, supervision, task.test.nodes, config, training)
-        if config.backbone == "auto" and not own:
-            progress("choosing the backbone", 0.8)
-            trained = challenge(trained, backbones.create("linear", *arguments), graph.edges)
-    else:
-        trained = train_as_published(inputs, backbone, supervision, config, training)
-    name = trained.backbone.choice if trained.backbone else name
-    methods = {"preset": config.preset, "backbone": name, "reweighter": config.reweighter}
-    confidence = make_confident(inputs, trained, supervision, config, methods, within(progress, 0.85, 0.97))
-
-    progress("reporting", 0.97)
-    findings, reweighting = confidence.findings, trained.reweighting
-    assert reweighting is not None
-    state = confidence.state | nest("policy", trained.policy) | nest("baseline", baseline(findings.predictions))
-    state["trained_on"] = trained.seen
-    state |= nest("inputs", inputs.state(with_projection=config.open_world))
-    for number, network in enumerate(trained.networks):
-        state |= nest(f"networks/{number}", network.state())
+    backbone = OWN_MODULE if own else candidates(config.backbone, config.preset)[0]
+    run = _start(graph, task, config, {"preset": config.preset, "backbone": backbone, "reweighter": config.reweighter})
+    run.own = own
+    stages = fit_stages(STAGES, run, progress)
+    findings = run.findings(_comparison(run), run.cross_validated)
+    assert run.reweighting is not None
     model = Model(
-        classes=supervision.classes,
+        classes=run.classes,
         feature_names=graph.feature_names,
         node_ids=tuple(graph.node_ids),
         config=config.to_dict(),
         methods=findings.methods,
-        networks=len(trained.networks),
-        reweighting=reweighting.choice,
-        uniform_multiplier=reweighting.uniform_multiplier,
-        state=state,
+        networks=len(run.trained.networks),
+        reweighting=run.reweighting.choice,
+        uniform_multiplier=run.reweighting.uniform_multiplier,
+        state={name: array for stage in stages for name, array in stage.state().items()},
     )
     return Result.of(graph, task, findings, model)
 
@@ -75,15 +54,27 @@ def run_calibrate(
 ) -> Result:
     """Calibrate the user's own logits, or with no calibrator and no open-world step only measure them."""
     task = preflight.check_calibrate(graph.size, labels, scores.classes, config, None)
-    supervision = task.supervision
-    progress("preparing features", 0)
-    inputs = Inputs.fit(graph, "auto", config.seed, pick_device(config.device))
+    run, supervision = (
+        _start(graph, task, JobConfig.of(config.to_dict()), {"backbone": "uploaded scores"}),
+        task.supervision,
+    )
     seen = supervision.train if supervision.has_masks else supervision.train[:0]
-    trained = Trained(scores.logits, np.setdiff1d(supervision.labelled, seen), seen, {"raw": scores.logits})
-    methods = {"backbone": "uploaded scores"}
-    confidence = make_confident(inputs, trained, supervision, config, methods, within(progress, 0.2, 0.95))
-    progress("reporting", 0.95)
-    return Result.of(graph, task, confidence.findings)
+    run.adopt(Holdout(scores.logits, np.setdiff1d(supervision.labelled, seen), seen))
+    run.controls["raw"] = scores.logits
+    fit_stages(ON_GIVEN_SCORES, run, progress)
+    return Result.of(graph, task, run.findings(_comparison(run), run.cross_validated))
+
+
+def run_score(
+    graph: Graph,
+    labels: Labels,
+    model: ModelFile,
+    config: ScoreConfig,
+    progress: Progress = silent,
+    own: BackboneFactory | None = None,
+) -> Result:
+    """Apply a fitted model to a newer graph. Its labels only score; `own` rebuilds a user's module."""
+    return Result.of(graph, *score(graph, labels, model, config, progress, own))
 
 
 def warm_up() -> None:
@@ -92,3 +83,28 @@ def warm_up() -> None:
     labels = Labels(("a", "b"), np.where((y < 2) & (np.arange(len(y)) < 60), y, NO_LABEL).astype(np.int32))
     options = {"device": "cpu", "training": {"epochs": 1, "folds": 2}, "gerdq": {"episodes": 1, "steps": 1}}
     run_gerdq(graph, labels, JobConfig.of(options))
+
+
+def _start(graph: Graph, task: Task, config: JobConfig, methods: dict[str, str]) -> Fitting:
+    supervision, label_used = task.supervision, np.zeros(len(graph.node_ids), bool)
+    label_used[supervision.labelled], label_used[supervision.unknown] = True, config.open_world
+    return Fitting(
+        graph=graph,
+        classes=supervision.classes,
+        config=config,
+        device=pick_device(config.device),
+        methods=methods,
+        label_used=label_used,
+        supervision=supervision,
+        tested=task.test.nodes,
+    )
+
+
+def _comparison(run: Fitting) -> dict[str, FloatArray]:
+    """Turn the controls into probabilities: all but `raw` at their best temperature, so that only weights differ."""
+    nodes = run.trained.held_out
+    rows = {"raw": softmax(run.controls["raw"], axis=1)} if "raw" in run.controls else {}
+    for name, logits in run.controls.items() if run.config.controls and len(nodes) else ():
+        temperature = fit_temperature(logits[nodes], run.supervision.y[nodes])
+        rows["temperature" if name == "raw" else name] = softmax(logits / temperature, axis=1)
+    return rows

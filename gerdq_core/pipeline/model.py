@@ -7,13 +7,18 @@ from typing import Any
 
 import torch
 
+from gerdq_core.backbones.own_module import OwnModule
 from gerdq_core.base.arrays import FloatArray
+from gerdq_core.base.progress import silent
+from gerdq_core.config import ScoreConfig
 from gerdq_core.data.findings import Findings
 from gerdq_core.data.graph import Graph
-from gerdq_core.data.labels import Task
+from gerdq_core.data.labels import Labels, Task
 from gerdq_core.data.model_file import ModelFile
 from gerdq_core.data.predictions import Predictions
+from gerdq_core.data.pyg import graph_of
 from gerdq_core.errors import InputError
+from gerdq_core.pipeline.runner import score
 from gerdq_core.reporting import Report, build_report
 
 MODEL_FILE = "model.npz"
@@ -27,14 +32,14 @@ class Model(ModelFile):
 
         `module` is needed when, and only when, the model was fitted around your own PyG module.
         """
-        from gerdq_core.api import predict
-
-        return predict(self, data, module, device)
+        graph = data if isinstance(data, Graph) else graph_of(data, self.feature_names)
+        own, unlabelled = None if module is None else OwnModule(module), Labels.empty(len(graph.node_ids))
+        return Result.of(graph, *score(graph, unlabelled, self, ScoreConfig(device=device), silent, own))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Result:
-    """`multiplier` [R] has one value for each edge row, and is None when given scores were calibrated."""
+    """A job's outputs. `multiplier` [R] has one value for each edge row, and is None for a calibrate job."""
 
     graph: Graph
     predictions: Predictions

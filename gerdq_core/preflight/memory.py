@@ -2,9 +2,10 @@
 
 import psutil
 
-from gerdq_core.config import WITH_A_GCN, JobConfig
+from gerdq_core.config import JobConfig
 from gerdq_core.data.graph import GraphSize
 from gerdq_core.errors import ResourceError
+from gerdq_core.methods import BACKBONES, BackboneEntry, candidates
 
 _PROCESS = 600 * 2**20
 _PER_EDGE_ROW = 100
@@ -23,13 +24,13 @@ def estimate_bytes(size: GraphSize, classes: int, labelled: int, config: JobConf
         return graph, 0
     hidden = config.training.hidden or 128
     degree = min(2 * size.edge_rows / size.nodes, config.training.max_neighbours or size.nodes)
-    training = 0.0
-    if config.backbone in WITH_A_GCN:
+    training, entries = 0.0, _entries(config)
+    if entries[0].has_gcn:
         training = 16 * hidden * min(size.nodes, labelled * (1 + degree)) + 8 * hidden * size.nodes
-    elif config.backbone != "linear":
+    elif entries[0].autograd_bytes:
         # Autograd keeps every layer's activations, and attention keeps them for each edge too.
-        training = 128 * hidden * size.nodes + (400 if "gat" in config.backbone else 60) * size.edge_rows
-    if "linear" in config.backbone or (config.backbone, config.preset) == ("auto", "default"):
+        training = 128 * hidden * size.nodes + entries[0].autograd_bytes * size.edge_rows
+    if any(entry.smoothed for entry in entries):
         # Three views of every node in float32, and of the labelled ones twice more, in float64.
         training += 12 * min(size.features or _COMPONENTS, _COMPONENTS) * (size.nodes + 4 * labelled)
     return graph, int(training + 40 * hidden * size.features)
@@ -41,12 +42,16 @@ def require_memory(size: GraphSize, classes: int, labelled: int, config: JobConf
         return
     advice = "upload fewer nodes, edges or features"
     if config is not None and graph < memory:
-        is_gcn = config.backbone in WITH_A_GCN
+        is_gcn = _entries(config)[0].has_gcn
         advice = "set training.max_neighbours or lower training.hidden" if is_gcn else 'set backbone to "gcn"'
     raise ResourceError(
         f"This job needs about {(graph + training) / _GIB:.1f} GiB of memory, and {memory / _GIB:.1f} GiB is "
         f"available; {advice}, or give the worker more memory."
     )
+
+
+def _entries(config: JobConfig) -> list[BackboneEntry]:
+    return [BACKBONES[name] for name in candidates(config.backbone, config.preset)]
 
 
 def available_memory() -> int:

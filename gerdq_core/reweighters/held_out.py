@@ -20,7 +20,7 @@ from gerdq_core.base.arrays import FloatArray, IntArray
 from gerdq_core.config import GerdqSettings
 from gerdq_core.data.edges import Edges
 from gerdq_core.reweighters.agent import Agent
-from gerdq_core.reweighters.episodes import EpisodeMetrics, candidate_edges
+from gerdq_core.reweighters.environment import EpisodeMetrics, candidate_edges
 from gerdq_core.reweighters.ladder import EdgeStates, Walk
 from gerdq_core.reweighters.replay import Transitions
 from gerdq_core.selection.crossfit import CrossFit
@@ -77,7 +77,7 @@ class HeldOutEnvironment:
     def train_backbone(self) -> EpisodeMetrics:
         self._adopt(CrossFit.train_apart(self._gcn, self.fit.edges, self.fit.folds))
         lowered = float((self.states.multipliers(self.rungs) < 1).mean())
-        return EpisodeMetrics(self.fit.networks[0].epochs, float(self.fit.losses.mean()), lowered)
+        return EpisodeMetrics(self.fit.networks[0].epochs, float(self.fit.out_of_fold.losses.mean()), lowered)
 
     def _adopt(self, fit: CrossFit) -> None:
         self.fit = fit
@@ -88,7 +88,7 @@ class HeldOutEnvironment:
         fit = self.fit
         for number in range(len(self._odds), len(fit.folds)):
             fold, candidates = fit.folds[number], self._candidates[number]
-            d_logits = softmax(fit.held_out_logits[number] / fit.temperature, axis=1)
+            d_logits = softmax(fit.out_of_fold.rows[number] / fit.out_of_fold.temperature, axis=1)
             d_logits[np.arange(len(fold.y)), fold.y] -= 1
             network = cast(GcnNetwork, fit.networks[number])
             gradient = log_weight_gradient(network, fit.edges[number], fold.held_out, d_logits)[candidates]

@@ -7,15 +7,14 @@ import numpy as np
 import torch
 from scipy.special import log_softmax
 
-from gerdq_core.backbones.base import Backbone, Network, TrainingSplit
+from gerdq_core.backbones.base import Backbone, Network, TrainingSplit, make_split
 from gerdq_core.base.arrays import FloatArray, IntArray, Matrix
 from gerdq_core.config import GerdqSettings
 from gerdq_core.data.edges import Edges
 from gerdq_core.reweighters.agent import Agent
-from gerdq_core.reweighters.episodes import EpisodeMetrics, candidate_edges
+from gerdq_core.reweighters.environment import EpisodeMetrics, candidate_edges
 from gerdq_core.reweighters.q_network import QNetwork
 from gerdq_core.reweighters.replay import Transitions
-from gerdq_core.selection.crossfit import make_split
 
 ACTIONS = 2
 """0 lowers the edge, and 1 keeps it (equation 4)."""
@@ -62,13 +61,13 @@ class PaperEnvironment:
         backbone: Backbone,
         network: Network,
         states: MeanFeatures,
-        lesson: TrainingSplit,
+        split: TrainingSplit,
         settings: GerdqSettings,
         rng: np.random.Generator,
     ) -> None:
-        self._backbone, self._states, self._lesson, self._settings, self._rng = backbone, states, lesson, settings, rng
+        self._backbone, self._states, self._lesson, self._settings, self._rng = backbone, states, split, settings, rng
         self._edges = states.edges
-        self._labelled = np.union1d(lesson.train, lesson.val)
+        self._labelled = np.union1d(split.train, split.val)
         self._candidates = candidate_edges(self._edges, self._labelled, settings.hops)
         self._next = self._draw()
         self._labelled_neighbours = self._edges.adjacency()[:, self._labelled] > 0

@@ -1,4 +1,4 @@
-"""The default policy as a whole: learning it, explaining it, and applying it to a graph that it has not seen."""
+"""The learned default policy: explaining it, saving it, and applying it to a graph that it has not seen."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,33 +7,13 @@ import numpy as np
 import torch
 
 from gerdq_core.base.arrays import FloatArray, Matrix, State, nest, unnest
-from gerdq_core.base.progress import Progress
-from gerdq_core.config import GerdqSettings
 from gerdq_core.data.edges import Edges
-from gerdq_core.data.findings import Driver, Episode
+from gerdq_core.data.findings import Driver
 from gerdq_core.features.edge_properties import PROPERTIES, describe_as_saved
-from gerdq_core.reweighters.agent import Agent
-from gerdq_core.reweighters.episodes import episodes
-from gerdq_core.reweighters.held_out import HeldOutEnvironment
-from gerdq_core.reweighters.ladder import MOVES, EdgeStates, Walk
+from gerdq_core.reweighters.ladder import EdgeStates, Walk
 from gerdq_core.reweighters.q_network import QNetwork
 
 _EXPLAINED_EDGES = 4000
-
-
-def learn(
-    env: HeldOutEnvironment, settings: GerdqSettings, rng: np.random.Generator, device: torch.device, progress: Progress
-) -> tuple[Episode, ...]:
-    """Run the episodes, giving up once the policy does worse than the multiplier that it started from."""
-    agents = [Agent(env.states, len(MOVES), settings, rng, device) for _ in env.walks]
-    start, history = env.fit.losses.mean(), []
-    progress("reweighting", 0)
-    for episode in episodes(env, agents, settings):
-        history.append(episode)
-        progress("reweighting", len(history) / settings.episodes)
-        if episode.held_out_loss > start:
-            break
-    return tuple(history)
 
 
 @dataclass(frozen=True, eq=False)

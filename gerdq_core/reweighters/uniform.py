@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from gerdq_core.backbones.base import Backbone
+from gerdq_core.base.arrays import FloatArray
 from gerdq_core.data.edges import Edges
 from gerdq_core.reweighters.ladder import LADDER
-from gerdq_core.selection.crossfit import CrossFit, Fold
+from gerdq_core.selection.crossfit import CrossFit
+from gerdq_core.selection.folds import Fold
 
 _TRIED = tuple(map(LADDER.index, (1, 0.3, 0.012, 0.06)))
 
@@ -19,26 +21,29 @@ class UniformSearch:
 
     @staticmethod
     def run(backbone: Backbone, edges: Edges, folds: Sequence[Fold]) -> "UniformSearch":
-        """The last rung is skipped if the uploaded weights still lead.
+        """Cross-fit the backbone on a few uniform multipliers. The last is skipped if the uploaded weights still lead.
 
         The lowest is always tried. Where neighbours differ, the loss first rises as a node's own features and its
         neighbours' cancel, and falls only when the edges are all but gone.
         """
         search = UniformSearch({})
         for rung in _TRIED:
-            if rung != _TRIED[-1] or search.fits[search.best_lowered].losses.mean() < search.fits[0].losses.mean():
+            if rung != _TRIED[-1] or search.losses(search.best_lowered).mean() < search.losses(0).mean():
                 search.fits[rung] = CrossFit.train(backbone, edges.scaled(LADDER[rung]), folds)
         return search
 
+    def losses(self, rung: int) -> FloatArray:
+        return self.fits[rung].out_of_fold.losses
+
     @property
     def best_lowered(self) -> int:
-        return min(list(self.fits)[1:], key=lambda rung: self.fits[rung].losses.mean())
+        return min(list(self.fits)[1:], key=lambda rung: self.losses(rung).mean())
 
     def nested(self, lowered: bool) -> tuple[list[int], CrossFit]:
-        """For each fold the rung that the other folds prefer, and the networks trained there."""
+        """Give for each fold the rung that the other folds prefer, and the networks trained there."""
         raw, rungs = self.fits[0], list(self.fits)[lowered:]
         chosen = [
-            min(rungs, key=lambda rung: self.fits[rung].losses[raw.others(fold)].mean())
+            min(rungs, key=lambda rung: self.losses(rung)[raw.out_of_fold.others(fold)].mean())
             for fold in range(len(raw.folds))
         ]
         networks = [self.fits[rung].networks[fold] for fold, rung in enumerate(chosen)]

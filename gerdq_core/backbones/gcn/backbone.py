@@ -19,7 +19,7 @@ from gerdq_core.data.edges import Edges
 
 
 class Gcn:
-    """Trains for a fixed number of epochs, and never reads a lesson's `val`."""
+    """Trains for a fixed number of epochs, and never reads a split's `val`."""
 
     def __init__(self, x: Matrix, n_classes: int, settings: TrainingSettings, device: torch.device) -> None:
         self._x, self._n_classes, self.device = x, n_classes, device

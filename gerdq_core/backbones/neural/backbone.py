@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from gerdq_core.backbones.base import TrainingSplit
+from gerdq_core.backbones.base import Backbone, TrainingSplit
 from gerdq_core.backbones.neural.blocks import Blocks
 from gerdq_core.backbones.neural.noise import seeded
 from gerdq_core.backbones.neural.rows import Features, Rows
@@ -89,7 +89,7 @@ M = TypeVar("M", bound=GraphModule)
 R = TypeVar("R", bound=Recipe)
 
 
-class TorchBackbone(ABC, Generic[M, R]):
+class TorchBackbone(Backbone, Generic[M, R]):
     """Subclasses give their `published` recipe and `build`, and `fit` unless plain cross-entropy trains them.
 
     `changes` replace parts of the recipe, and the user's settings replace both.
@@ -108,12 +108,12 @@ class TorchBackbone(ABC, Generic[M, R]):
     def build(self, recipe: R) -> M:
         """An untrained module."""
 
-    def train(self, edges: Edges, lessons: Sequence[TrainingSplit]) -> list[TorchNetwork]:
+    def train(self, edges: Edges, splits: Sequence[TrainingSplit]) -> list[TorchNetwork]:
         networks = []
-        for lesson in lessons:
-            with learning(edges, lesson.seed, self.device):
+        for split in splits:
+            with learning(edges, split.seed, self.device):
                 module = self.build(self.recipe).to(self.device)
-                networks.append(TorchNetwork(module, self.features, self.recipe, self.fit(module, edges, lesson)))
+                networks.append(TorchNetwork(module, self.features, self.recipe, self.fit(module, edges, split)))
         return networks
 
     def restore(self, state: State) -> TorchNetwork:
@@ -123,10 +123,10 @@ class TorchBackbone(ABC, Generic[M, R]):
         load_weights(module, unnest("weights", state))
         return TorchNetwork(module, self.features, recipe, int(state["epochs"]))
 
-    def fit(self, module: M, edges: Edges, lesson: TrainingSplit) -> int:
+    def fit(self, module: M, edges: Edges, split: TrainingSplit) -> int:
         """Train the module, and return the number of epochs run."""
-        train, val = validated(lesson) if self.recipe.patience else (lesson.train, lesson.train)
-        train_loss, val_loss = (self._log_loss(module, edges, lesson.y, nodes) for nodes in (train, val))
+        train, val = validated(split) if self.recipe.patience else (split.train, split.train)
+        train_loss, val_loss = (self._log_loss(module, edges, split.y, nodes) for nodes in (train, val))
         return descend(module, self.recipe, lambda _: train_loss(), val_loss)
 
     def _log_loss(self, module: M, edges: Edges, y: IntArray, nodes: IntArray) -> Callable[[], Tensor]:
@@ -136,6 +136,6 @@ class TorchBackbone(ABC, Generic[M, R]):
         return lambda: functional.cross_entropy(field.on_targets(module(module.encode(x), field)), target)
 
 
-def validated(lesson: TrainingSplit) -> tuple[IntArray, IntArray]:
-    """The lesson's training and validation nodes; without the latter, a fifth of the former stands in."""
-    return (lesson.train, lesson.val) if len(lesson.val) else set_aside(lesson.y, lesson.train, lesson.seed)
+def validated(split: TrainingSplit) -> tuple[IntArray, IntArray]:
+    """The split's training and validation nodes; without the latter, a fifth of the former stands in."""
+    return (split.train, split.val) if len(split.val) else set_aside(split.y, split.train, split.seed)

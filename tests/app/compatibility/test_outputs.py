@@ -20,10 +20,13 @@ def test_a_job_gives_the_predictions_weights_and_report_of_0_2_0(name):
     result, then = outputs.JOBS[name](), np.load(outputs.ARRAYS)
     report = json.loads(gzip.decompress(outputs.REPORTS.read_bytes()))[name]
 
-    # Another processor rounds differently, which can tip a rare edge's move, or a node into the next bin.
+    # Q-learning amplifies rounding: a change in the weights' last bit moves 0.2.0's own multipliers by 0.04 on average.
+    learned = result.report.methods.get("preset") == "default" and result.report.reweighting.choice == "learned"
     for key, values in outputs.arrays_of(result).items():
-        assert np.isclose(values, then[f"{name}: {key}"], atol=5e-3).mean() > 0.97, key
+        allowed = {"multiplier": 0.08, "probs": 0.02}.get(key, 1e-4) if learned else 1e-4
+        assert np.abs(values - then[f"{name}: {key}"]).mean() < allowed, key
     now = dict(leaves(result.report.to_dict()))
     figures = {path: value for path, value in leaves(report) if isinstance(value, float)}
-    assert np.mean([now.get(path) == pytest.approx(value, abs=0.01) for path, value in figures.items()]) > 0.9
+    same = [now.get(path) == pytest.approx(value, abs=0.1 if learned else 1e-3) for path, value in figures.items()]
+    assert np.mean(same) > 0.9
     assert report["methods"].items() <= result.report.methods.items()

@@ -10,10 +10,10 @@ import torch
 from numpy.testing import assert_allclose, assert_array_equal
 
 from gerdq_core import backbones
+from gerdq_core.backbones.base import make_split
 from gerdq_core.config import BackboneName, TrainingSettings
 from gerdq_core.data.edges import Edges
 from gerdq_core.errors import InputError
-from gerdq_core.selection.crossfit import make_split
 from tests import methods
 from tests.methods import CPU, NOBODY, small, split_on
 
@@ -121,9 +121,9 @@ def test_a_saved_network_scores_a_larger_graph_with_sparse_features(name, tmp_pa
 @pytest.mark.parametrize("edges", [methods.path(2), Edges.from_pairs(3, NOBODY, NOBODY)], ids=["one edge", "no edge"])
 def test_a_tiny_graph_with_empty_features_gives_finite_logits(name, edges):
     x = sp.csr_array((edges.n_nodes, 2), dtype=np.float32)
-    lesson = make_split(np.arange(edges.n_nodes), np.arange(2), 0)
+    split = make_split(np.arange(edges.n_nodes), np.arange(2), 0)
 
-    logits = create(name, x).train(edges, [lesson])[0].logits(edges)
+    logits = create(name, x).train(edges, [split])[0].logits(edges)
 
     assert logits.shape == (edges.n_nodes, 3)
     assert np.isfinite(logits).all()
@@ -132,9 +132,9 @@ def test_a_tiny_graph_with_empty_features_gives_finite_logits(name, edges):
 @each_backbone
 def test_a_lesson_may_lack_a_class_and_validation_labels(name):
     x, edges, y = small()
-    lesson = make_split(y, np.flatnonzero(y[:60] < 2), 0)
+    split = make_split(y, np.flatnonzero(y[:60] < 2), 0)
 
-    logits = create(name, x, epochs=35).train(edges, [lesson])[0].logits(edges)
+    logits = create(name, x, epochs=35).train(edges, [split])[0].logits(edges)
 
     assert np.isfinite(logits).all()
     assert (logits.argmax(1) == y)[y < 2].mean() > 0.8

@@ -4,6 +4,7 @@ import scipy.sparse as sp
 import torch
 from torch_geometric.nn import GCNConv
 
+from gerdq_core.backbones.base import make_split
 from gerdq_core.backbones.gcn import Gcn, autograd_trainer, dropout
 from gerdq_core.backbones.gcn.first_layer import MatrixChain, cheapest_factors
 from gerdq_core.backbones.gcn.gradient import log_weight_gradient
@@ -11,7 +12,6 @@ from gerdq_core.backbones.gcn.parameters import Parameters, Schedule
 from gerdq_core.backbones.gcn.receptive_field import ReceptiveField, normalised_rows
 from gerdq_core.config import TrainingSettings
 from gerdq_core.features.encoding import Encoder
-from gerdq_core.selection.crossfit import make_split
 from tests.graphs import planted
 
 CPU = torch.device("cpu")
@@ -44,8 +44,8 @@ def whole_graph_logits(x, edges, weight, parameters, mask=1.0):
 @pytest.mark.parametrize("rate", [0.0, 0.5])
 def test_training_on_the_receptive_field_equals_autograd_on_the_whole_graph(words, rate):
     x, edges, y = case(words)
-    lesson = make_split(y, np.arange(12), seed=3)
-    (network,) = Gcn(x, 3, TrainingSettings(epochs=25, hidden=21, dropout=rate), CPU).train(edges, [lesson])
+    split = make_split(y, np.arange(12), seed=3)
+    (network,) = Gcn(x, 3, TrainingSettings(epochs=25, hidden=21, dropout=rate), CPU).train(edges, [split])
 
     plain = [dense(part).requires_grad_() for part in Parameters.glorot(40, 21, 3, seed=3)]
     optimiser = torch.optim.Adam(plain, lr=0.01, weight_decay=5e-4)
@@ -57,7 +57,7 @@ def test_training_on_the_receptive_field_equals_autograd_on_the_whole_graph(word
         torch.nn.functional.cross_entropy(logits[:12], torch.tensor(y[:12])).backward()
         optimiser.step()
 
-    assert len(ReceptiveField.around(edges, lesson.train).inner) < 75
+    assert len(ReceptiveField.around(edges, split.train).inner) < 75
     np.testing.assert_allclose(network.logits(edges), whole_graph_logits(x, edges, weight, plain).detach(), atol=2e-3)
 
 
@@ -82,15 +82,15 @@ def test_logits_equal_those_of_gcnconv():
 def test_the_autograd_trainer_gives_the_networks_of_the_cpu_trainer(device, words):
     x, edges, y = case(words)
     settings = TrainingSettings(epochs=20, hidden=8)
-    lessons = [make_split(y, np.arange(start, start + 20 + start), seed=start) for start in (0, 5, 9)]
-    starts = [Parameters.glorot(40, 8, 3, lesson.seed) for lesson in lessons]
+    splits = [make_split(y, np.arange(start, start + 20 + start), seed=start) for start in (0, 5, 9)]
+    starts = [Parameters.glorot(40, 8, 3, split.seed) for split in splits]
     weighted = [edges, edges.scaled(0.3), edges]
-    fields = [ReceptiveField.around(each, lesson.train) for each, lesson in zip(weighted, lessons, strict=True)]
-    classes, schedule = [y[lesson.train] for lesson in lessons], Schedule.of(settings)
+    fields = [ReceptiveField.around(each, split.train) for each, split in zip(weighted, splits, strict=True)]
+    classes, schedule = [y[split.train] for split in splits], Schedule.of(settings)
 
     batched = autograd_trainer.train(x, fields, classes, starts, [0, 5, 9], schedule, torch.device(device))
 
-    for parameters, network in zip(batched, Gcn(x, 3, settings, CPU).train_apart(weighted, lessons), strict=True):
+    for parameters, network in zip(batched, Gcn(x, 3, settings, CPU).train_apart(weighted, splits), strict=True):
         for found, expected in zip(parameters, network.parameters, strict=True):
             np.testing.assert_allclose(found, expected, atol=1e-3)
 

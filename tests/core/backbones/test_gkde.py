@@ -4,10 +4,10 @@ import torch
 from scipy.sparse.csgraph import shortest_path
 from torch.distributions import Dirichlet, kl_divergence
 
+from gerdq_core.backbones.base import make_split
 from gerdq_core.backbones.gkde import Gkde, GkdeModule, GkdeRecipe, dirichlet_kl, dirichlet_prior, expected_brier
 from gerdq_core.backbones.neural.noise import seeded
 from gerdq_core.config import TrainingSettings
-from gerdq_core.selection.crossfit import make_split
 from tests import methods
 from tests.graphs import planted
 from tests.methods import CPU, small
@@ -65,9 +65,9 @@ def test_the_closed_form_is_nearer_the_mean_over_dropout_than_a_hundred_passes_a
 
 def test_vacuity_is_higher_on_a_class_that_nobody_labelled():
     graph, y = planted(300, 3, degree=6, homophily=0.98, features=60, signal=1, words=True)
-    lesson = make_split(y, np.flatnonzero(y[:90] < 2), 0)
+    split = make_split(y, np.flatnonzero(y[:90] < 2), 0)
 
-    (network,) = Gkde(graph.features, 2, TrainingSettings(epochs=60), CPU).train(graph.edges, [lesson])
+    (network,) = Gkde(graph.features, 2, TrainingSettings(epochs=60), CPU).train(graph.edges, [split])
 
     vacuity = network.uncertainty(graph.edges)
     assert vacuity == pytest.approx(2 / np.exp(network.logits(graph.edges)).sum(1), rel=1e-5)

@@ -23,7 +23,8 @@ from gerdq_core.calibrators.unfolded import unfold
 from gerdq_core.calibrators.wats import Wats, wavelets
 from gerdq_core.config import TrainingSettings
 from gerdq_core.data.labels import NO_LABEL
-from gerdq_core.selection.crossfit import CrossFit, make_folds
+from gerdq_core.selection.crossfit import CrossFit
+from gerdq_core.selection.folds import make_folds
 from tests import methods
 from tests.methods import CPU, NOBODY, noisy_scores
 

@@ -8,8 +8,9 @@ from scipy.special import log_softmax, softmax
 from gerdq_core.calibrators import calibrate, restore
 from gerdq_core.calibrators.auto import cautious_temperature
 from gerdq_core.calibrators.ets import Ets
-from gerdq_core.calibrators.temperature import Temperature, fit_temperature
+from gerdq_core.calibrators.temperature import Temperature
 from gerdq_core.calibrators.vector import Vector
+from gerdq_core.metrics.temperature import fit_temperature
 from tests.methods import log_loss, sampled, scores_alone
 
 OFFSET = np.array([1.0, 0, -1, 0])

@@ -3,7 +3,7 @@ import pytest
 
 from gerdq_core.data.labels import Labels, divide
 from gerdq_core.errors import InputError
-from gerdq_core.selection.crossfit import make_folds
+from gerdq_core.selection.folds import make_folds
 
 #          a  b  spam  a  b  spam  rare  a  -
 Y = np.array([0, 1, 3, 0, 1, 3, 2, 0, -1])
@@ -34,4 +34,4 @@ def test_folds_hold_each_node_out_once_and_hide_its_label():
     assert sorted(np.concatenate([fold.held_out for fold in folds])) == list(range(45))
     for fold in folds:
         assert np.bincount(fold.y).tolist() == [3, 3, 3]
-        assert np.flatnonzero(fold.lesson.y >= 0).tolist() == sorted(set(range(45)) - set(fold.held_out))
+        assert np.flatnonzero(fold.split.y >= 0).tolist() == sorted(set(range(45)) - set(fold.held_out))

@@ -67,7 +67,7 @@ def test_more_classes_than_densities():
 
 def test_bounded_samples_stand_for_the_whole_graph(world, monkeypatch):
     monkeypatch.setattr(density, "_FITTED_ROWS", 200)
-    monkeypatch.setattr(link, "_CENSUS_ROWS", 350)
+    monkeypatch.setattr(link, "_SAMPLE_ROWS", 350)
     labelled = world.draw(500)
     assert_finds_the_unknown(world, world.estimate(labelled), world.rest(labelled))
 

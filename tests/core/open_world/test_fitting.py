@@ -25,7 +25,7 @@ def test_the_contrast_and_its_correction_match_refitting_without_the_row():
     assert np.abs(logits[rows] - left_out).max() > 0.3
 
 
-def census(rng, nodes, known_logit):
+def sample(rng, nodes, known_logit):
     score, habit = rng.standard_normal((2, nodes))
     labelled = rng.random(nodes) < expit(known_logit(score)) * expit(-1 + 0.5 * habit)
     ones = np.ones(nodes)
@@ -37,7 +37,7 @@ def fit(drawn):
 
 
 def test_the_rates_of_a_simulation_are_recovered():
-    drawn = census(np.random.default_rng(0), 40_000, lambda score: 1 + 3 * score)
+    drawn = sample(np.random.default_rng(0), 40_000, lambda score: 1 + 3 * score)
 
     found = fit(drawn)
 
@@ -48,9 +48,9 @@ def test_the_rates_of_a_simulation_are_recovered():
 def test_the_deviation_of_the_share_is_its_spread_over_simulations():
     rng, shares, deviations = np.random.default_rng(0), [], []
     for _ in range(60):
-        drawn = census(rng, 4000, lambda score: 1 + 4 * score)
+        drawn = sample(rng, 4000, lambda score: 1 + 4 * score)
         found = fit(drawn)
-        odds = unknown_odds(drawn.scores @ found.known, drawn.habits @ found.rate)
+        odds = unknown_odds(drawn.scores @ found.known, drawn.covariates @ found.rate)
         shares.append(expit(odds)[~drawn.labelled].mean())
         deviations.append(found.share_deviation(drawn))
     assert np.mean(deviations) == pytest.approx(np.std(shares), rel=0.3)

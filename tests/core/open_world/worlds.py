@@ -12,7 +12,6 @@ from gerdq_core.data.graph import Graph
 from gerdq_core.data.labels import NO_LABEL, Supervision
 from gerdq_core.features.embedding import diffuse
 from gerdq_core.features.inputs import Inputs
-from gerdq_core.pipeline.confidence import observe
 from tests.graphs import planted
 
 NONE = np.zeros(0, np.int64)
@@ -31,7 +30,12 @@ class World:
         inputs = Inputs.fit(graph, "auto", 0, torch.device("cpu"))
         smooth = diffuse(inputs.embedding, graph.edges)
         logits = 8 * smooth @ np.array([smooth[y == k].mean(axis=0) for k in range(known)]).T.astype(float)
-        return World(graph, y, known, observe(inputs, logits, softmax(logits, axis=1)))
+        return World(
+            graph,
+            y,
+            known,
+            open_world.Observed(graph.edges, inputs.embedding, logits, softmax(logits, axis=1), inputs.device),
+        )
 
     @property
     def is_unknown(self):

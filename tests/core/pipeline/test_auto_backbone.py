@@ -7,11 +7,17 @@ import scipy.sparse as sp
 
 from gerdq_core.config import JobConfig
 from gerdq_core.pipeline import run_gerdq
-from gerdq_core.pipeline.auto_backbone import choose
 from gerdq_core.pipeline.model import Model
+from gerdq_core.selection.backbone import SELECTOR
+from gerdq_core.selection.selector import Selector
 from tests.graphs import draw_labels, planted
 
 PLAIN = {"device": "cpu", "reweighter": "none", "open_world": False, "calibrator": "none"}
+
+
+class Always(Selector):
+    def __init__(self, choice):
+        self.__dict__["choose"] = lambda _: choice
 
 
 def run(graph, y, **options):
@@ -38,7 +44,7 @@ def test_a_lead_counts_from_one_and_a_half_standard_errors(blend, linear, expect
     # Each lead over the GCN has a standard error of 0.1, and that of `linear` over the blend one of 0.2.
     noise = np.tile([1, -1], 50) * np.sqrt(0.99)
 
-    assert choose({"gcn": np.zeros(100), "gcn+linear": noise - blend, "linear": -noise - linear}) == expected
+    assert SELECTOR.choose({"gcn": np.zeros(100), "gcn+linear": noise - blend, "linear": -noise - linear}) == expected
 
 
 def test_the_gcn_stays_where_the_linear_model_cannot_help():
@@ -68,7 +74,7 @@ def test_the_linear_model_takes_over_where_edges_mislead_the_gcn_and_the_report_
 @pytest.mark.parametrize(("calibrator", "atol"), [("temperature", 1e-5), ("gats", 1e-2)])
 def test_the_saved_model_holds_the_backbone_that_was_chosen(choice, calibrator, atol, monkeypatch):
     """`gats` also reads a node's labelled neighbours, whose rows are out of fold in the job alone."""
-    monkeypatch.setattr("gerdq_core.pipeline.auto_backbone.choose", lambda _: choice)
+    monkeypatch.setattr("gerdq_core.selection.backbone.SELECTOR", Always(choice))
     graph, y = planted(400, 3, words=True, features=80)
     result, file = run(graph, y, reweighter="random", calibrator=calibrator), io.BytesIO()
     result.model.save(file)

@@ -6,17 +6,14 @@ import pytest
 import scipy.sparse as sp
 import torch
 
-from gerdq_core.backbones.gcn import Gcn
 from gerdq_core.compute.runtime import memory_errors_explained
 from gerdq_core.config import CalibrateConfig, JobConfig
 from gerdq_core.data.graph import GraphSize
 from gerdq_core.data.labels import Labels, Scores, Split
 from gerdq_core.errors import InputError, ResourceError
 from gerdq_core.pipeline import run_calibrate, run_gerdq
-from gerdq_core.pipeline.crossfitted import second_opinions
 from gerdq_core.pipeline.model import Model
 from gerdq_core.preflight.checks import check_gerdq
-from gerdq_core.selection.crossfit import CrossFit, make_folds
 from tests.graphs import circles_and_strangers, draw_labels, planted, split_labels
 
 QUICK_PAPER = {"preset": "paper", "gerdq": {"episodes": 3, "steps": 4}, "training": {"epochs": 40}}
@@ -72,21 +69,6 @@ def test_edges_that_all_help_are_left_alone():
     assert (result.multiplier == 1).all()
     assert not result.report.reweighting.applied
     assert result.report.reweighting.verdict.startswith("Keep the uploaded weights")
-
-
-def test_a_fold_is_reported_under_the_choice_that_the_other_folds_make():
-    graph, y = planted(200, 2, signal=0.2)
-    gcn = Gcn(graph.features.toarray(), 2, JobConfig.of({}).training, torch.device("cpu"))
-    fit = CrossFit.train(gcn, graph.edges, make_folds(y, np.arange(100), 2, 0))
-    lucky = replace(fit)
-    # The policy wins only thanks to the first fold's labels.
-    lucky.__dict__["losses"] = fit.losses - np.repeat([0.2, 0], 50)
-    lucky.__dict__["temperature"] = 2 * fit.temperature
-
-    ((nodes, rows),) = second_opinions({"none": fit, "uniform": fit, "learned": lucky}, "learned")
-
-    assert nodes.tolist() == fit.folds[0].held_out.tolist()
-    np.testing.assert_allclose(rows, 2 * fit.held_out_logits[0], rtol=1e-5)
 
 
 @pytest.mark.parametrize("options", [QUICK_DEFAULT, QUICK_PAPER])

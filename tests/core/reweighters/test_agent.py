@@ -4,7 +4,8 @@ import torch
 
 from gerdq_core.config import GerdqSettings
 from gerdq_core.reweighters.agent import Agent
-from gerdq_core.reweighters.episodes import EpisodeMetrics, episodes
+from gerdq_core.reweighters.environment import EpisodeMetrics
+from gerdq_core.reweighters.gerdq import episodes
 from gerdq_core.reweighters.replay import Replay, Transitions
 
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU"))]

@@ -7,10 +7,11 @@ from gerdq_core.backbones.gcn import Gcn
 from gerdq_core.config import JobConfig
 from gerdq_core.features.edge_properties import describe
 from gerdq_core.features.overlap import endpoint_products
-from gerdq_core.reweighters import judge
+from gerdq_core.reweighters import default
 from gerdq_core.reweighters.held_out import HeldOutEnvironment
 from gerdq_core.reweighters.ladder import EdgeStates
-from gerdq_core.selection.crossfit import CrossFit, make_folds
+from gerdq_core.selection.crossfit import CrossFit
+from gerdq_core.selection.folds import make_folds
 from tests.graphs import planted
 
 
@@ -38,7 +39,7 @@ def test_the_rewarded_move_really_lowers_the_held_out_loss(env):
         nudged = list(fit.edges)
         nudged[fold] = nudged[fold].scaled(np.where(np.arange(len(nudged[fold])) == edge, 0.97, 1))
 
-        drop = fit.losses.sum() - CrossFit(fit.folds, fit.networks, nudged).losses.sum()
+        drop = fit.out_of_fold.losses.sum() - CrossFit(fit.folds, fit.networks, nudged).out_of_fold.losses.sum()
 
         assert np.sign(drop) == np.sign(reward)
 
@@ -67,9 +68,9 @@ def test_the_simplest_choice_that_is_not_clearly_beaten_wins(uniform, learned, c
     one, other = np.tile([1, -1, 1, -1], 100), np.tile([1, 1, -1, -1], 100)
     losses = {"none": np.full(400, 2.0), "uniform": 2 + one - 0.05 * uniform, "learned": 2 + other - 0.05 * learned}
 
-    assert judge.choose(losses) == choice
+    assert default.SELECTOR.choose(losses) == choice
 
 
 @pytest.mark.parametrize(("lead", "strength"), [(1, 1), (1.6, 0.5), (2.4, 0.5), (2.6, 1)])
 def test_only_a_narrow_win_is_tempered(lead, strength):
-    assert judge.strength(2 + np.tile([1, -1], 200) - 0.05 * lead, np.full(400, 2.0)) == strength
+    assert default.strength(2 + np.tile([1, -1], 200) - 0.05 * lead, np.full(400, 2.0)) == strength

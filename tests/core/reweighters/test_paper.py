@@ -3,11 +3,11 @@ import pytest
 import scipy.sparse as sp
 import torch
 
+from gerdq_core.backbones.base import make_split
 from gerdq_core.config import GerdqSettings
 from gerdq_core.data.edges import Edges
-from gerdq_core.reweighters.episodes import candidate_edges
+from gerdq_core.reweighters.environment import candidate_edges
 from gerdq_core.reweighters.paper import MeanFeatures, PaperEnvironment
-from gerdq_core.selection.crossfit import make_split
 
 PATH = Edges.from_pairs(8, np.arange(7), np.arange(1, 8))
 X = np.random.default_rng(0).random((8, 5), np.float32)
@@ -32,9 +32,9 @@ def test_the_state_is_the_mean_of_the_endpoints_features(x):
 
 
 def test_the_reward_is_the_accuracy_of_labelled_nodes_at_or_next_to_the_edge():
-    lesson = make_split(np.array([0, 1, 1, 0, 0, 0, 0, 0]), np.array([0, 1]), 0, val=np.array([2, 3]))
+    split = make_split(np.array([0, 1, 1, 0, 0, 0, 0, 0]), np.array([0, 1]), 0, val=np.array([2, 3]))
     network = AlwaysClassZero()
-    env = PaperEnvironment(None, network, MeanFeatures(X, PATH), lesson, GerdqSettings(), np.random.default_rng(0))
+    env = PaperEnvironment(None, network, MeanFeatures(X, PATH), split, GerdqSettings(), np.random.default_rng(0))
 
     transitions = env.step(np.array([0, 1, 3, 4, 6]), np.array([0, 1, 0, 1, 1]))
 

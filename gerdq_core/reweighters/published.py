@@ -2,43 +2,28 @@
 
 import numpy as np
 
-from gerdq_core.backbones.base import Backbone, Network, TrainingSplit
-from gerdq_core.base.arrays import FloatArray
+from gerdq_core.backbones.base import Backbone, TrainingSplit, make_split
 from gerdq_core.base.progress import Progress
 from gerdq_core.config import JobConfig
 from gerdq_core.data.findings import Episode, Reweighting
 from gerdq_core.data.labels import Supervision
 from gerdq_core.features.inputs import Inputs
-from gerdq_core.pipeline.trained import Trained, can_learn, fixed_multipliers
 from gerdq_core.reweighters import paper
 from gerdq_core.reweighters.agent import Agent
-from gerdq_core.reweighters.episodes import episodes
-from gerdq_core.selection.crossfit import make_folds, make_split
+from gerdq_core.reweighters.gerdq import episodes
+from gerdq_core.reweighters.outcome import Reweighted
+from gerdq_core.selection.folds import make_folds
+from gerdq_core.selection.trained import Holdout
 
 
-def train_as_published(
-    inputs: Inputs, backbone: Backbone, supervision: Supervision, config: JobConfig, progress: Progress
-) -> Trained:
-    edges, lesson = inputs.graph.edges, _lesson(supervision, config.seed)
-
-    def trained_on(multiplier: FloatArray | float) -> tuple[Network, FloatArray]:
-        weighted = edges.scaled(multiplier)
-        (network,) = backbone.train(weighted, [lesson])
-        return network, network.logits(weighted)
-
-    progress("training", 0)
-    if not can_learn(config, edges.degree[supervision.labelled]):
-        multiplier, reweighting = fixed_multipliers(config, len(edges))
-        network, logits = trained_on(multiplier)
-        controls = {} if reweighting.applied else {"raw": logits}
-        if reweighting.applied and config.controls:
-            controls["raw"] = trained_on(1)[1]
-        return Trained(logits, lesson.val, lesson.train, controls, [network], multiplier, reweighting)
-
-    rng = np.random.default_rng(config.seed)
-    network, raw = trained_on(1)
+def reweight(
+    inputs: Inputs, backbone: Backbone, split: TrainingSplit, config: JobConfig, progress: Progress
+) -> Reweighted:
+    """Run the paper's episodes, and keep the weights and the network of the best."""
+    edges, rng = inputs.graph.edges, np.random.default_rng(config.seed)
+    raw = Holdout.train(backbone, edges, split)
     states = paper.MeanFeatures(inputs.x, edges)
-    env = paper.PaperEnvironment(backbone, network, states, lesson, config.gerdq, rng)
+    env = paper.PaperEnvironment(backbone, raw.networks[0], states, split, config.gerdq, rng)
     agent = Agent(states, paper.ACTIONS, config.gerdq, rng, inputs.device)
     history: list[Episode] = []
     for episode in episodes(env, [agent], config.gerdq):
@@ -48,21 +33,21 @@ def train_as_published(
         progress("reweighting", len(history) / (config.gerdq.episodes + 2 * config.controls))
 
     logits = network.logits(edges.scaled(multiplier))
-    controls = {"raw": raw}
+    controls = {"raw": raw.logits}
     if config.controls:
-        controls["uniform"] = trained_on(config.gerdq.low_weight)[1]
-        controls["shuffled"] = trained_on(rng.permutation(multiplier))[1]
+        controls["uniform"] = Holdout.train(backbone, edges.scaled(config.gerdq.low_weight), split).logits
+        controls["shuffled"] = Holdout.train(backbone, edges.scaled(rng.permutation(multiplier)), split).logits
         controls["gerdq"] = logits
     reweighting = _describe(history, best, config.gerdq.low_weight)
-    return Trained(logits, lesson.val, lesson.train, controls, [network], multiplier, reweighting, policy)
+    return Reweighted(multiplier, reweighting, Holdout(logits, split.val, split.train, [network]), controls, policy)
 
 
-def _lesson(supervision: Supervision, seed: int) -> TrainingSplit:
-    """The user's `train` and `val`; where either is empty, a third of the labels validate."""
+def training_split(supervision: Supervision, seed: int) -> TrainingSplit:
+    """Take the user's `train` and `val`; where either is empty, a third of the labels validate."""
     train, val = supervision.train, supervision.val
     if not len(train) or not len(val):
         fold = make_folds(supervision.y, supervision.labelled, 3, seed)[-1]
-        train, val = fold.lesson.train, fold.held_out
+        train, val = fold.split.train, fold.held_out
     return make_split(supervision.y, train, seed, val)
 
 

@@ -1,0 +1,77 @@
+"""Runs the stages in order: to fit them, or to score a newer graph with a model file's."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import softmax
+
+from gerdq_core import preflight
+from gerdq_core.backbones.base import BackboneFactory
+from gerdq_core.base.arrays import BoolArray
+from gerdq_core.base.progress import Progress, within
+from gerdq_core.compute.runtime import memory_errors_explained, pick_device
+from gerdq_core.config import ScoreConfig
+from gerdq_core.data.findings import Findings
+from gerdq_core.data.graph import Graph
+from gerdq_core.data.labels import NO_LABEL, Labels, Split, Task, divide
+from gerdq_core.data.model_file import ModelFile
+from gerdq_core.errors import InputError
+from gerdq_core.pipeline.stages import STAGES
+from gerdq_core.pipeline.stages.base import Fitting, Scoring, Stage
+from gerdq_core.pipeline.stages.drift import DriftBaseline
+
+OWN_MODULE = "own module"
+
+
+def fit_stages(kinds: Sequence[type[Stage]], run: Fitting, progress: Progress) -> list[Stage]:
+    stages = []
+    for kind, run.progress in _in_turn(kinds, progress):
+        if stage := kind.fit(run):
+            stages.append(stage)
+    return stages
+
+
+@memory_errors_explained()
+def score(
+    graph: Graph, labels: Labels, file: ModelFile, config: ScoreConfig, progress: Progress, own: BackboneFactory | None
+) -> tuple[Task, Findings]:
+    """Apply a model file's stages to a graph, and take the graph's labels as test labels."""
+    warnings = preflight.check_score(graph.size, graph.feature_names, file, None)
+    if file.methods["backbone"] == OWN_MODULE and own is None:
+        raise InputError("This model was fitted around your own module; pass that module as `module` to predict.")
+    position = {node: k for k, node in enumerate(file.node_ids)}
+    previous = np.array([position.get(node, -1) for node in graph.node_ids])
+    run = Scoring(
+        graph=graph,
+        classes=file.classes,
+        config=file.job_config,
+        device=pick_device(config.device),
+        methods=dict(file.methods),
+        label_used=(previous >= 0) & DriftBaseline.restore(file).label_used[previous],
+        own=own,
+        warnings=warnings,
+        previous=previous,
+    )
+    for kind, _ in _in_turn(STAGES, progress):
+        if stage := kind.restore(file):
+            stage.apply(run)
+    return _task(labels, file, run.label_used), run.findings({"raw": softmax(run.logits, axis=1)}, cross_fitted=False)
+
+
+def _in_turn(kinds: Sequence[type[Stage]], progress: Progress) -> Iterator[tuple[type[Stage], Progress]]:
+    """Announce each stage, and yield it with its own part of the progress."""
+    starts = np.cumsum([0, *(kind.share for kind in kinds)])
+    starts *= 0.97 / starts[-1]
+    for kind, start, end in zip(kinds, starts, starts[1:], strict=False):
+        progress(kind.activity, start)
+        yield kind, within(progress, start, end)
+    progress("reporting", starts[-1])
+
+
+def _task(labels: Labels, file: ModelFile, label_used: BoolArray) -> Task:
+    """Take as test labels those of the nodes that the model did not learn from; with masks, only `test`."""
+    usable = ~label_used if labels.split is None else ~label_used & (labels.split == Split.TEST)
+    as_test = replace(labels, y=np.where(usable, labels.y, NO_LABEL), split=np.full(len(usable), Split.TEST, np.int8))
+    unknown = [name for name in file.job_config.unknown_classes if name in labels.classes]
+    return divide(as_test, unknown, file.classes)

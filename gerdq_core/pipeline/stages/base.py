@@ -1,0 +1,145 @@
+"""What every stage offers, and the values that stages hand to each other."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import ClassVar, Protocol, Self
+
+import numpy as np
+import torch
+
+from gerdq_core import backbones
+from gerdq_core.backbones.base import Backbone, BackboneFactory
+from gerdq_core.base.arrays import BoolArray, FloatArray, IntArray, State
+from gerdq_core.base.progress import Progress, silent
+from gerdq_core.config import JobConfig
+from gerdq_core.data.edges import Edges
+from gerdq_core.data.findings import BackboneChoice, Drift, Findings, OpenWorld, Reweighting
+from gerdq_core.data.graph import Graph
+from gerdq_core.data.labels import NO_LABEL, Supervision
+from gerdq_core.data.model_file import ModelFile
+from gerdq_core.data.predictions import Predictions
+from gerdq_core.features.inputs import Inputs
+from gerdq_core.selection.trained import CrossFitted, Holdout
+
+
+@dataclass(eq=False, kw_only=True)
+class Run:
+    """One graph on its way through the stages. Each stage reads what earlier ones set, and sets its own values.
+
+    `own` takes the place of the named backbone. `controls` holds logits, and `trained_on` the nodes whose own logits
+    come from training on their label. The other values are as in `Predictions` and `Findings`.
+    """
+
+    graph: Graph
+    classes: tuple[str, ...]
+    config: JobConfig
+    device: torch.device
+    methods: dict[str, str]
+    label_used: BoolArray
+    own: BackboneFactory | None = None
+
+    inputs: Inputs = field(init=False)
+    multiplier: FloatArray | None = None
+    logits: FloatArray = field(init=False)
+    trained_on: IntArray = field(init=False)
+    probs: FloatArray = field(init=False)
+    p_unknown: FloatArray = field(init=False)
+
+    controls: dict[str, FloatArray] = field(default_factory=dict)
+    reweighting: Reweighting | None = None
+    backbone: BackboneChoice | None = None
+    open_world: OpenWorld | None = None
+    drift: Drift | None = None
+    warnings: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        self.p_unknown = np.zeros(len(self.graph.node_ids))
+
+    @cached_property
+    def edges(self) -> Edges:
+        """The reweighted edges, for the stages after `EdgeWeights`."""
+        return self.graph.edges if self.multiplier is None else self.graph.edges.scaled(self.multiplier)
+
+    def create_backbone(self, name: str) -> Backbone:
+        arguments = self.inputs.x, len(self.classes), self.config.training, self.device
+        return self.own(*arguments) if self.own else backbones.create(name, *arguments)
+
+    def predictions(self) -> Predictions:
+        given, held_out = np.full(len(self.probs), NO_LABEL, np.int32), np.zeros(len(self.probs), bool)
+        return Predictions(self.classes, self.probs, self.p_unknown, self.label_used, given, held_out)
+
+    def findings(self, controls: dict[str, FloatArray], cross_fitted: bool) -> Findings:
+        """Gather what the report needs, with the controls as probabilities."""
+        return Findings(
+            predictions=self.predictions(),
+            cross_fitted=cross_fitted,
+            methods=self.methods | {"device": self.device.type},
+            multiplier=self.multiplier,
+            controls=controls,
+            reweighting=self.reweighting,
+            open_world=self.open_world,
+            drift=self.drift,
+            warnings=self.warnings,
+            backbone=self.backbone,
+        )
+
+
+@dataclass(eq=False, kw_only=True)
+class Fitting(Run):
+    """A run that has labels to learn from. Of the test set it knows the nodes, `tested`, and no label."""
+
+    supervision: Supervision
+    tested: IntArray
+    progress: Progress = silent
+    trained: CrossFitted | Holdout = field(init=False)
+
+    def adopt(self, trained: CrossFitted | Holdout) -> None:
+        self.trained, self.logits, self.trained_on = trained, trained.logits, trained.seen
+
+    @property
+    def given_scores(self) -> bool:
+        return not self.trained.networks
+
+    @property
+    def cross_validated(self) -> bool:
+        """Whether the held-out nodes' rows must also be out of fold for the calibrator."""
+        return self.given_scores or isinstance(self.trained, CrossFitted)
+
+    def predictions(self) -> Predictions:
+        held_out = np.zeros(len(self.probs), bool)
+        held_out[self.trained.held_out] = True
+        return Predictions(self.classes, self.probs, self.p_unknown, self.label_used, self.supervision.y, held_out)
+
+
+@dataclass(eq=False, kw_only=True)
+class Scoring(Run):
+    """A run on a newer graph. `previous` [N] is each node's position in the fitted graph, or -1."""
+
+    previous: IntArray
+
+
+class Stage(Protocol):
+    """One fitted step of a model.
+
+    A stage holds parameters, never a graph, and `apply` reads nothing but those and the run. So a few new rows can be
+    computed by a method beside `apply`, from a run whose values for the old nodes were kept.
+    """
+
+    activity: ClassVar[str]
+    """What progress reports call it."""
+    share: ClassVar[float]
+    """Its rough share of a job's time."""
+
+    @classmethod
+    def fit(cls, run: Fitting) -> Self | None:
+        """Learn from the run and set its values, out of fold where they must be. None if the job has no such step."""
+
+    @classmethod
+    def restore(cls, file: ModelFile) -> Self | None:
+        """Read the stage from a model file, if that has it."""
+
+    def apply(self, run: Scoring) -> None:
+        """Set the run's values, without learning."""
+
+    def state(self) -> State:
+        """Give the arrays that `restore` reads."""

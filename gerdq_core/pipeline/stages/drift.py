@@ -1,0 +1,79 @@
+"""The stage that measures how a newer graph's predictions differ from those on the fitted graph."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from gerdq_core.base.arrays import BoolArray, FloatArray, IntArray, State, nest, unnest
+from gerdq_core.data.findings import Drift
+from gerdq_core.data.model_file import ModelFile
+from gerdq_core.pipeline.stages.base import Run, Scoring, Stage
+
+_UNKNOWN_GROWTH = 0.05
+_CONFIDENCE_DROP = 0.05
+_MIX_SHIFT = 0.10
+_CHANGED_SHARE = 0.10
+_NEW_SHARE = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class DriftBaseline(Stage):
+    """What a model remembers of its own graph. The means leave out labelled nodes, whose p_unknown is given."""
+
+    activity, share = "reporting", 0.0
+    predicted: IntArray
+    label_used: BoolArray
+    unknown_share: FloatArray
+    confidence: FloatArray
+    class_mix: FloatArray
+
+    @classmethod
+    def fit(cls, run: Run) -> Self:
+        predictions, used = run.predictions(), run.label_used
+        nodes = used if used.all() else ~used
+        p_unknown = predictions.p_unknown[nodes]
+        mix = (1 - p_unknown) @ predictions.probs[nodes]
+        means = np.array(p_unknown.mean()), np.array(predictions.confidence[nodes].mean())
+        return cls(predictions.predicted.astype(np.int32), used, *means, mix / max(mix.sum(), 1e-12))
+
+    @classmethod
+    def restore(cls, file: ModelFile) -> Self:
+        return cls(**unnest("baseline", file.state))
+
+    def apply(self, run: Scoring) -> None:
+        run.drift = _drift(self, self.fit(run), run.previous, run.classes)
+
+    def state(self) -> State:
+        return nest("baseline", vars(self))
+
+
+def _drift(before: DriftBaseline, after: DriftBaseline, previous: IntArray, classes: tuple[str, ...]) -> Drift:
+    old = previous >= 0
+    # A labelled node was predicted out of fold, and would differ on the very same graph.
+    compared = old & ~after.label_used
+    changed = int((after.predicted[compared] != before.predicted[previous[compared]]).sum())
+    growth, drop = float(after.unknown_share - before.unknown_share), float(before.confidence - after.confidence)
+    shift = float(np.abs(after.class_mix - before.class_mix).sum() / 2)
+    signs = [
+        (growth > _UNKNOWN_GROWTH, f"the unknown share rose by {100 * growth:.0f} points"),
+        (drop > _CONFIDENCE_DROP, f"mean confidence fell by {100 * drop:.0f} points"),
+        (shift > _MIX_SHIFT, f"{shift:.0%} of the class mix moved"),
+        (changed > _CHANGED_SHARE * compared.sum(), f"{changed:,} of {compared.sum():,} earlier predictions changed"),
+        ((~old).mean() > _NEW_SHARE, f"{(~old).mean():.0%} of the nodes are new"),
+    ]
+    reasons = [reason for shows, reason in signs if shows]
+    steady = "No need to retrain yet: the unknown share, confidence, class mix and earlier predictions have held."
+    return Drift(
+        new_nodes=int((~old).sum()),
+        removed_nodes=len(before.predicted) - int(old.sum()),
+        changed_predictions=changed,
+        unknown_share_before=float(before.unknown_share),
+        unknown_share_after=float(after.unknown_share),
+        mean_confidence_before=float(before.confidence),
+        mean_confidence_after=float(after.confidence),
+        class_mix_before=dict(zip(classes, before.class_mix.tolist(), strict=True)),
+        class_mix_after=dict(zip(classes, after.class_mix.tolist(), strict=True)),
+        retrain=bool(reasons),
+        verdict=f"Label a sample of this graph and retrain: {'; '.join(reasons)}." if reasons else steady,
+    )
