@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 from scipy.special import softmax
 
-from benchmarks import datasets
+from benchmarks import datasets, rankings
 from gerdq_core import open_world
 from gerdq_core.backbones.gcn import Gcn
 from gerdq_core.base.arrays import FloatArray, IntArray
@@ -28,8 +28,8 @@ from gerdq_core.features.inputs import Inputs
 from gerdq_core.metrics.calibration import expected_calibration_error
 from gerdq_core.metrics.detection import detection
 from gerdq_core.metrics.temperature import fit_temperature
-from gerdq_core.open_world import rankings
 from gerdq_core.open_world.class_mix import shifted
+from gerdq_core.open_world.detection_scores import energy
 from gerdq_core.selection.crossfit import CrossFit
 from gerdq_core.selection.folds import make_folds
 
@@ -89,7 +89,7 @@ def measure(case: datasets.Case, inputs: Inputs, labelled: IntArray, seed: int) 
         return result.auroc if (result := detection(score[rest], unknown)) else None
 
     chances = (softmax(logits, axis=1), probs, adjusted * (1 - found.p_unknown)[:, None])
-    scores = [rank(logits) for rank in (rankings.msp, rankings.entropy, rankings.energy)]
+    scores = [rank(logits) for rank in (rankings.msp, rankings.entropy, energy)]
     scores += [rankings.gnnsafe(logits, edges), rankings.grasp(logits, edges, labelled), found.p_unknown]
     low, high = found.summary.unknown_share_interval
     return {

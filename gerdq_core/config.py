@@ -114,7 +114,7 @@ class JobConfig(CalibrateConfig):
 
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> Self:
-        """The preset's settings, overridden by those given. `gerdq` and `training` are nested mappings."""
+        """Take the preset's settings, overridden by those given. `gerdq` and `training` are nested mappings."""
         name = str(options.get("preset", "default"))
         preset = _PRESETS.get(name, {})
         entry = BACKBONES.get(candidates(str(options.get("backbone", "auto")), name)[0])

@@ -27,7 +27,7 @@ class GatLayer(nn.Module):
         self.bias = nn.Parameter(torch.zeros(heads * width))
 
     def forward(self, h: Tensor, block: Block) -> Tensor:
-        """`h` [n_in, heads × width] is already multiplied by `weight`."""
+        """Attend over the block's entries. `h` [n_in, heads × width] is already multiplied by `weight`."""
         own, other = block.ends(*(torch.block_diag(*a) @ h.T for a in (self.own, self.other)))
         alpha = dropout(block.attention(functional.leaky_relu(own + other, 0.2)), self.rate, self.training)
         return block.mix(alpha, h.unflatten(1, self.own.shape)).flatten(1) + self.bias

@@ -39,7 +39,7 @@ class GkdeRecipe(Recipe):
 
 
 def dirichlet_prior(edges: Edges, y: IntArray, train: IntArray, n_classes: int) -> FloatArray:
-    """prior[i, k] = 1 + sum over training nodes j of class k of exp(-hops(i, j)² / 2), [N, C].
+    """Compute prior[i, k] = 1 + sum over training nodes j of class k of exp(-hops(i, j)² / 2), [N, C].
 
     Each search starts from 64 nodes of one class, which own one bit each of a word at every node.
     """
@@ -59,7 +59,7 @@ def dirichlet_prior(edges: Edges, y: IntArray, train: IntArray, n_classes: int) 
 
 
 def dirichlet_kl(a: Tensor, prior: Tensor) -> Tensor:
-    """KL(Dir(a) || Dir(prior)) of each row, less the terms of the prior alone."""
+    """Compute KL(Dir(a) || Dir(prior)) of each row, less the terms of the prior alone."""
     total = a.sum(1, keepdim=True)
     return total.lgamma()[:, 0] + ((a - prior) * (a.digamma() - total.digamma()) - a.lgamma()).sum(1)
 
@@ -94,7 +94,7 @@ class GkdeModule(GraphModule):
         return functional.softplus((second @ (hidden @ self.weight2)).clamp_max(LARGEST_OUTPUT))
 
     def uncertainty(self, h: Tensor, field: Blocks) -> Tensor:
-        """Vacuity, C / S."""
+        """Compute the vacuity, C / S."""
         return 1 / self(h, field).exp().mean(1)
 
 
@@ -143,7 +143,7 @@ class Gkde(TorchBackbone[GkdeModule, GkdeRecipe]):
         return descend(module, replace(recipe, weight_decay=0), loss, lambda: loss_on(*watched))
 
     def _teach(self, edges: Edges, split: TrainingSplit) -> Tensor:
-        """The log probabilities [N, C] of a plain GCN of the same size."""
+        """Train a plain GCN of the same size, and give its log probabilities [N, C]."""
         recipe = self.recipe
         settings = TrainingSettings(
             epochs=min(recipe.teacher_epochs, recipe.epochs),

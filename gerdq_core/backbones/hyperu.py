@@ -36,12 +36,12 @@ class HyperUModule(TunedModule):
         return 0.5 * (sigma**2 + self.lam**2 - 1 - 2 * sigma.log()).sum() / n_val
 
     def forward(self, h: Tensor, field: Blocks) -> Tensor:
-        """The log of the mean probabilities, raised by the draws' mean log-sum-exp so that energy survives."""
+        """Compute the log mean probabilities, raised by the draws' mean log-sum-exp so that energy survives."""
         draws = self._draws(h, field)
         return _log_mean(draws.log_softmax(-1)) + draws.logsumexp(-1, keepdim=True).mean(0)
 
     def uncertainty(self, h: Tensor, field: Blocks) -> Tensor:
-        """Hyperparameter uncertainty: the entropy of the mean prediction, less the draws' mean entropy."""
+        """Compute the hyperparameter uncertainty: the mean prediction's entropy, less the draws' mean entropy."""
         log_probs = self._draws(h, field).double().log_softmax(-1)
         return entropy(_log_mean(log_probs)) - entropy(log_probs).mean(0)
 

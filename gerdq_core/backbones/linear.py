@@ -29,7 +29,7 @@ _VIEWS = 3
 
 
 class Views:
-    """Z, near and far. Those of the last edges are kept, since the folds' networks read them in turn."""
+    """The smoothed features Z, near and far. The last are kept, since the folds' networks read them in turn."""
 
     def __init__(self, x: Matrix, projection: Projection, device: torch.device) -> None:
         self.projection, self._z, self._device = projection, projection.transform(x), device
@@ -45,7 +45,7 @@ class Views:
 
 @dataclass(frozen=True, eq=False)
 class LinearNetwork:
-    """`weights` [3, K, C] already hold the division by sqrt(3). An epoch is one iteration of L-BFGS."""
+    """A fitted linear model. `weights` [3, K, C] hold the division by sqrt(3); an epoch is an iteration of L-BFGS."""
 
     views: Views
     weights: FloatArray

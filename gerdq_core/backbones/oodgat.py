@@ -35,7 +35,7 @@ class OodGatRecipe(Recipe):
 
 
 def attend_to_similar(block: Block, r: Tensor) -> Tensor:
-    """Attention [heads, M] from the nodes' raw scores r [heads, n_in]."""
+    """Compute attention [heads, M] from the nodes' raw scores r [heads, n_in]."""
     score = r.sigmoid()
     own, other = block.ends(score, score)
     return block.attention(1 - (own - other).abs())
@@ -47,7 +47,7 @@ class OodGatLayer(nn.Module):
         self.weight, self.query = glorot(n_in, HEADS * width), glorot(HEADS, width)
 
     def forward(self, h: Tensor, block: Block) -> tuple[Tensor, Tensor]:
-        """The mixed heads [n_out, heads, width] and the heads' mean score [n_in], from `h` times `weight`."""
+        """Give the mixed heads [n_out, heads, width] and the heads' mean score [n_in], from `h` times `weight`."""
         r = torch.block_diag(*self.query) @ h.T
         alpha = dropout(attend_to_similar(block, r), ATTENTION_DROPOUT, self.training)
         return block.mix(alpha, h.unflatten(1, self.query.shape)), r.mean(0)
@@ -67,7 +67,7 @@ class OodGatModule(GraphModule):
         return self.with_scores(h, field)[0]
 
     def with_scores(self, h: Tensor, field: Blocks) -> tuple[Tensor, Tensor, Tensor]:
-        """The logits, and each layer's raw scores."""
+        """Compute the logits, and each layer's raw scores."""
         h, r1 = self.first(h, field.blocks[0])
         h = dropout(functional.elu(h.flatten(1) + self.bias1), self.rate, self.training)
         h, r2 = self.second(h @ self.second.weight, field.blocks[1])
@@ -82,7 +82,7 @@ def _ood_score(r1: Tensor, r2: Tensor) -> Tensor:
 
 
 def regulariser(logits: Tensor, r1: Tensor, r2: Tensor, recipe: OodGatRecipe) -> Tensor:
-    """Scores should follow the entropy and each other, and nodes that score high should predict no class."""
+    """Penalise scores that stray from the entropy or each other, and high scorers that predict a class."""
     log_p = logits.log_softmax(1)
     doubt = entropy(log_p)
     u = ((doubt - doubt.mean()) / (doubt.var() + 1e-12).sqrt()).sigmoid()

@@ -63,7 +63,7 @@ class OwnBackbone(TorchBackbone[Wrapped, Recipe]):
         self._check_weights_matter(path)
 
     def build(self, recipe: Recipe) -> Wrapped:
-        """A copy with fresh parameters; frozen ones keep their values."""
+        """Make a copy with fresh parameters; frozen ones keep their values."""
         copy = deepcopy(self.template)
         with torch.no_grad():
             for parameter in copy.parameters():

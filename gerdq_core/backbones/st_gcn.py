@@ -31,7 +31,7 @@ WARM_UP = 30
 
 @dataclass(frozen=True, kw_only=True)
 class TuningRecipe(Recipe):
-    """`keep`, `dropout` and `weight_decay` are where the tuning starts. An epoch is one step."""
+    """A recipe whose `keep`, `dropout` and `weight_decay` are where the tuning starts. An epoch is one step."""
 
     epochs: int = 400
     hidden: int = 128
@@ -42,7 +42,7 @@ class TuningRecipe(Recipe):
 
 
 class TunedLayer(nn.Module):
-    """`weight` holds W and V side by side, and `bias` b and v."""
+    """A layer that hyperparameters modulate. `weight` holds W and V side by side, and `bias` b and v."""
 
     def __init__(self, n_in: int, n_out: int) -> None:
         super().__init__()
@@ -58,7 +58,7 @@ class TunedLayer(nn.Module):
         return self.combine(_mixed(h, block) @ w, h[: block.n_out] @ v, hyper)
 
     def combine(self, graph: Tensor, direct: Tensor, hyper: Tensor) -> Tensor:
-        """The layer's output from (Ahat + I) H W and H V; `hyper` has a row for each node, or one for all."""
+        """Compute the output from (Ahat + I) H W and H V; `hyper` has a row for each node, or one for all."""
         offset = self.gain * self.bias[0] + hyper @ (self.u_bias * self.bias[1])
         return offset.addcmul(self.gain, graph).addcmul(hyper @ self.u_weight, direct)
 
@@ -89,11 +89,11 @@ class TunedModule(GraphModule):
         return self.lam + self.sigma() * torch.randn(rows, 5, device=self.lam.device)
 
     def for_nodes(self, first: Tensor, count: int) -> Tensor:
-        """L for `count` nodes, given its first row."""
+        """Expand L for `count` nodes, given its first row."""
         return torch.cat([first, self.draw(count - 1)])
 
     def penalty(self, n_val: int) -> Tensor:
-        """What a validation step adds to its log loss."""
+        """Compute what a validation step adds to its log loss."""
         return -1e-5 * self.sigma().log().sum()
 
     def encode(self, x: Rows) -> Tensor:
@@ -103,12 +103,12 @@ class TunedModule(GraphModule):
         return self.under(self.lam[None], self.enter(h, field), field)
 
     def enter(self, h: Tensor, field: Blocks) -> tuple[Tensor, Tensor]:
-        """The first layer's two branches, which no hyperparameter affects."""
+        """Compute the first layer's two branches, which no hyperparameter affects."""
         graph, direct = h.chunk(2, dim=1)
         return _mixed(graph, field.blocks[0]), direct[: field.blocks[0].n_out]
 
     def under(self, hyper: Tensor, entered: tuple[Tensor, Tensor], field: Blocks) -> Tensor:
-        """Logits under the hyperparameters L."""
+        """Compute the logits under the hyperparameters L."""
         first, *later = self.stack
         h = first.combine(*entered, hyper)
         rates = constrained(hyper)
@@ -118,7 +118,7 @@ class TunedModule(GraphModule):
 
 
 def constrained(hyper: Tensor) -> Tensor:
-    """Hyperparameters in their own units."""
+    """Convert hyperparameters to their own units."""
     return torch.lerp(LOWEST.to(hyper.device), HIGHEST.to(hyper.device), hyper.detach().sigmoid())
 
 
@@ -152,7 +152,7 @@ class StGcn(TorchBackbone[TunedModule, TuningRecipe]):
         return self.recipe.epochs
 
     def _sampled_loss(self, module: TunedModule, edges: Edges, y: IntArray, nodes: IntArray) -> tuple[Tensor, float]:
-        """The log loss of `nodes` under one draw, and that draw's weight decay."""
+        """Compute the log loss of `nodes` under one draw, and that draw's weight decay."""
         first = module.draw(1)
         values = constrained(first)[0].tolist()
         # The field of the sampled graph is much smaller than that of the whole one.

@@ -23,5 +23,5 @@ def nest(prefix: str, state: State) -> State:
 
 
 def unnest(prefix: str, state: State) -> State:
-    """The arrays that `nest` put under `prefix/`; empty when there are none."""
+    """Take the arrays that `nest` put under `prefix/`; empty when there are none."""
     return {name.removeprefix(f"{prefix}/"): array for name, array in state.items() if name.startswith(f"{prefix}/")}

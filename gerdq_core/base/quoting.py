@@ -16,6 +16,6 @@ def listing(values: Sequence[object]) -> str:
 
 
 def abridged(items: Sequence[str], count: int) -> str:
-    """The first few of `count` items."""
+    """List the first few of `count` items."""
     rest = f" and {count - _MOST_ITEMS:,} more" if count > _MOST_ITEMS else ""
     return ", ".join(items[:_MOST_ITEMS]) + rest

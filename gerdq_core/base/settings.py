@@ -25,7 +25,7 @@ _BOUNDS = {
 
 
 def setting(default: Any, description: str | None = None, **bounds: Any) -> Any:
-    """A field with bounds (`ge`, `gt`, `le`, `lt`, `pattern`)."""
+    """Declare a field with bounds (`ge`, `gt`, `le`, `lt`, `pattern`)."""
     return field(default=default, metadata={"description": description, **bounds})
 
 
@@ -41,7 +41,7 @@ class Settings:
 
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> Self:
-        """Settings from a request or from `to_dict`. An unknown name is refused, so that a typo cannot pass."""
+        """Read settings from a request or `to_dict`. An unknown name is refused, so that a typo cannot pass."""
         names = [declared.name for declared in fields(cls)]
         if unknown := [name for name in options if name not in names]:
             raise InputError(f"There is no setting {unknown[0]!r}; the settings are {', '.join(names)}.")
@@ -52,7 +52,7 @@ class Settings:
 
 
 def _checked(name: str, value: Any, kind: Any) -> Any:
-    """The value as the plain Python type that its field declares."""
+    """Convert the value to the plain Python type that its field declares."""
     origin, arguments = get_origin(kind), get_args(kind)
     if origin is UnionType:
         return None if value is None else _checked(name, value, arguments[0])

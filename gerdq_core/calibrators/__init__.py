@@ -21,7 +21,7 @@ _FOLDS = 5
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    """`probs` [N, C] float64, and what `restore(name, state)` needs. `name` is never `auto`."""
+    """A fit's `probs` [N, C] float64, and what `restore(name, state)` needs. `name` is never `auto`."""
 
     name: str
     probs: FloatArray
@@ -62,7 +62,7 @@ def calibrate(
 
 
 def restore(name: str, state: State) -> Calibrator:
-    """The calibrator that `calibrate` fitted."""
+    """Rebuild the calibrator that `calibrate` fitted."""
     return kind_of(name).restore(state)
 
 

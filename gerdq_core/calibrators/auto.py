@@ -23,7 +23,7 @@ PRIOR_CENTRE, PRIOR_SCALE = -0.2, 0.25
 
 
 def cautious_temperature(logits: FloatArray, y: IntArray) -> Temperature:
-    """The likeliest T under a weak prior.
+    """Find the likeliest T under a weak prior.
 
     A handful of errors cannot fix a temperature, and the prior steadies it. Its heavy tails let the same few labels
     overrule it when the logits are far too sharp or too flat.
@@ -41,7 +41,7 @@ def cautious_temperature(logits: FloatArray, y: IntArray) -> Temperature:
 
 
 def choose(logits: FloatArray, y: IntArray, keep_classes: bool) -> tuple[str, Learner]:
-    """The name and the learner of the calibrator to fit on `logits` [n, C] and `y` [n]."""
+    """Choose the name and learner of the calibrator to fit on `logits` [n, C] and `y` [n]."""
     simple: Learner = cautious_temperature
     if (logits.argmax(axis=1) != y).sum() < LEAST_ERRORS:
         return "temperature", simple
@@ -51,7 +51,7 @@ def choose(logits: FloatArray, y: IntArray, keep_classes: bool) -> tuple[str, Le
         challengers["vector"] = Vector.learn
 
     def gain(probs: FloatArray, baseline: FloatArray) -> float:
-        """The drop in log loss that the labels vouch for."""
+        """Bound the drop in log loss that the labels vouch for."""
         on_label, before = (np.log(p[np.arange(len(y)), y] + 1e-12) for p in (probs, baseline))
         return float((on_label - before).mean() - STANDARD_ERRORS * (on_label - before).std() / np.sqrt(len(y)))
 

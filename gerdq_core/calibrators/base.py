@@ -29,6 +29,6 @@ class Calibrator(Protocol):
     def restore(cls, state: State) -> Self: ...
 
     def probabilities(self, scored: Scored) -> FloatArray:
-        """[N, C] float64, on the graph that was fitted or a newer one."""
+        """Compute [N, C] float64, on the graph that was fitted or a newer one."""
 
     def state(self) -> State: ...

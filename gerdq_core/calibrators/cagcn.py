@@ -39,7 +39,7 @@ class CaGcn(Learned):
         return multipliers
 
     def loss(self, logits: Tensor, target: Tensor) -> Tensor:
-        """The gap between the two likeliest classes should be wide when the first is right, and narrow when not."""
+        """Add a loss that widens the gap between the two likeliest classes when the first is right, else narrows it."""
         top, classes = logits.softmax(1).topk(2)
         gap = top[:, 0] - top[:, 1]
         return super().loss(logits, target) + 0.5 * torch.where(classes[:, 0] == target, 1 - gap, gap).mean()

@@ -18,7 +18,7 @@ from gerdq_core.data.labels import NO_LABEL
 
 @dataclass(frozen=True)
 class SelfTraining:
-    """`epochs` are those of the calibrator in every stage but the last."""
+    """The plan of self-training. `epochs` are those of the calibrator in every stage but the last."""
 
     stages: int = 4
     threshold: float = 0.8
@@ -28,7 +28,7 @@ class SelfTraining:
 
 @dataclass(frozen=True, eq=False)
 class CaGcnSt:
-    """It replaces the logits that it is given by those of its own GCN."""
+    """A calibrator that replaces the logits that it is given by those of its own GCN."""
 
     published: ClassVar[SelfTraining] = SelfTraining()
     network: State
@@ -55,7 +55,7 @@ class CaGcnSt:
 def stages(
     scored: Scored, y: IntArray, val: IntArray, seed: int, plan: SelfTraining
 ) -> Iterator[tuple[IntArray, State, Scored]]:
-    """Each stage's training nodes, its GCN, and the graph under that GCN. `y` holds the training labels only."""
+    """Yield each stage's training nodes, its GCN, and the graph under it. `y` holds the training labels only."""
     backbone = Gcn(scored.x, scored.logits.shape[1], plan.gcn, scored.device)
     recipe = replace(CaGcn.published, epochs=plan.epochs, patience=0, learning_rate=1e-3)
     for stage in range(1, plan.stages + 1):

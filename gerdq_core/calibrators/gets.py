@@ -61,7 +61,7 @@ class Gets(Learned):
         return multipliers
 
     def gates(self, inputs: Tensor) -> Tensor:
-        """G [n, experts]: a softmax over each row's two largest scores. In training it also sets `imbalance`."""
+        """Compute G [n, experts], a softmax over each row's top two scores. In training it also sets `imbalance`."""
         clean = inputs @ self.gate_weight
         if not self.training:
             return _top_softmax(clean)[0]
@@ -78,14 +78,14 @@ class Gets(Learned):
         return super().loss(logits, target) + imbalance
 
     def _enter(self, z: Tensor, projected: Tensor, embedded: Tensor) -> Tensor:
-        """Every expert's own inputs times its first weight, side by side."""
+        """Multiply every expert's own inputs by its first weight, side by side."""
         sources = [iter([z] * len(READS)), *(iter(part.split(self.recipe.hidden, 1)) for part in (projected, embedded))]
         inputs = ([next(source) for source, read in zip(sources, reads, strict=True) if read] for reads in READS)
         return torch.cat([torch.cat(own, 1) @ weight for own, weight in zip(inputs, self.first, strict=True)], 1)
 
 
 def _top_softmax(scores: Tensor) -> tuple[Tensor, Tensor]:
-    """The gates, and each row's CHOSEN + 1 largest scores. A stable sort breaks ties alike on every device."""
+    """Compute the gates, and each row's CHOSEN + 1 top scores. A stable sort breaks ties alike on every device."""
     top, experts = scores.sort(dim=1, descending=True, stable=True)
     return torch.zeros_like(scores).scatter(1, experts[:, :CHOSEN], top[:, :CHOSEN].softmax(1)), top[:, : CHOSEN + 1]
 

@@ -45,7 +45,7 @@ class Learned(nn.Module, ABC):
 
     @abstractmethod
     def bind(self, scored: Scored, field: Blocks, z: Tensor) -> Callable[[], Tensor]:
-        """A function for the present multipliers [n_out, 1 or C]; `z` holds the cooled logits of `field.nodes`.
+        """Make a function for the multipliers [n_out, 1 or C]; `z` holds the cooled logits of `field.nodes`.
 
         Whatever no parameter affects is computed here, once.
         """
@@ -54,7 +54,7 @@ class Learned(nn.Module, ABC):
         return functional.cross_entropy(logits, target)
 
     def watched(self, scored: Scored, y: IntArray, nodes: IntArray, seed: int) -> tuple[IntArray, IntArray]:
-        """The nodes to fit on, and those whose log loss chooses the epoch.
+        """Pick the nodes to fit on, and those whose log loss chooses the epoch.
 
         The published choice is the backbone's training nodes. It gets nearly all of them right, so they can only
         favour sharper logits: where the logits needed cooling, `nodes` are watched in their place.
@@ -91,7 +91,7 @@ class Learned(nn.Module, ABC):
         return nest("weights", weights_of(self)) | {"sizes": np.array([*self.sizes, self.recipe.hidden])}
 
     def multipliers(self, scored: Scored) -> FloatArray:
-        """[N, 1 or C]."""
+        """Compute each node's multiplier of its logits, [N, 1 or C]."""
         self.to(scored.device).eval()
         field = Blocks(scored.edges, None, self.hops, scored.device)
         with torch.no_grad():

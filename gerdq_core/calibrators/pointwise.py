@@ -22,7 +22,7 @@ class Pointwise(ABC):
 
     @abstractmethod
     def apply(self, logits: FloatArray) -> FloatArray:
-        """Probabilities [n, C] from `logits` [n, C] in float64."""
+        """Compute probabilities [n, C] from `logits` [n, C] in float64."""
 
     @classmethod
     def fit(cls, scored: Scored, y: IntArray, nodes: IntArray, seed: int) -> Self:

@@ -17,7 +17,7 @@ from gerdq_core.selection.crossfit import CrossFit
 
 
 def unfold(scored: Scored, fit: CrossFit, hops: int) -> tuple[Scored, IntArray]:
-    """The copies as one graph, and [N] where each held-out node lies in it (-1 for the other nodes)."""
+    """Build the copies as one graph, and [N] where each held-out node lies in it (-1 for the other nodes)."""
     place = np.full(scored.edges.n_nodes, -1)
     members: list[IntArray] = []
     logits, adjacencies = [], []

@@ -18,7 +18,7 @@ class Vector(Pointwise):
 
     @classmethod
     def learn(cls, logits: FloatArray, y: IntArray) -> Self:
-        """Newton's method on the convex log loss, from plain temperature scaling.
+        """Run Newton's method on the convex log loss, from plain temperature scaling.
 
         The targets hold one label's worth of that starting point. Without it there is no optimum when a class has
         no label, or none that is wrong.
@@ -48,7 +48,7 @@ class Vector(Pointwise):
 
 
 def _newton_step(z: FloatArray, p: FloatArray, targets: FloatArray) -> FloatArray:
-    """H^-1 g for the scales and the offsets, [2, C]."""
+    """Solve H^-1 g for the scales and the offsets, [2, C]."""
     gradient = np.concatenate([((p - targets) * z).sum(axis=0), (p - targets).sum(axis=0)])
     weighted = np.hstack([p * z, p])
     square, cross, plain = (np.diag((p * z**power).sum(axis=0)) for power in (2, 1, 0))

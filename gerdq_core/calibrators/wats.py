@@ -24,7 +24,7 @@ SCALE = 2
 
 
 def wavelets(edges: Edges, order: int) -> FloatArray:
-    """The Chebyshev terms [N, order + 1] of expm(-s (I + B)) x0, with B = -D^-1/2 A D^-1/2 and x0 = log(2d + 3).
+    """Give the Chebyshev terms [N, order + 1] of expm(-s (I + B)) x0, with B = -D^-1/2 A D^-1/2 and x0 = log(2d + 3).
 
     B has -1 on the diagonal of an isolated node.
     """

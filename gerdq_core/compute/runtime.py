@@ -49,7 +49,7 @@ def side_by_side(work: Callable[[Item], Output], items: Sequence[Item]) -> list[
 
 
 def pick_device(name: str) -> torch.device:
-    """`auto` is CUDA where there is a GPU, and otherwise the CPU."""
+    """Resolve a device's name: `auto` is CUDA where there is a GPU, and otherwise the CPU."""
     device = torch.device(("cuda" if torch.cuda.is_available() else "cpu") if name == "auto" else name)
     if device.type == "cuda" and (device.index or 0) >= (count := torch.cuda.device_count()):
         raise ResourceError(

@@ -33,14 +33,14 @@ class Edges:
 
     @staticmethod
     def from_pairs(n_nodes: int, source: IntArray, target: IntArray, weight: FloatArray | None = None) -> "Edges":
-        """Edges from pairs in any order and direction."""
+        """Make edges from pairs in any order and direction."""
         return merge_rows(n_nodes, source, target, np.ones(len(source)) if weight is None else weight)[0]
 
     def __len__(self) -> int:
         return len(self.low)
 
     def scaled(self, multiplier: FloatArray | float) -> "Edges":
-        """The same edges with weight × multiplier."""
+        """Copy the edges with weight × multiplier."""
         return replace(self, weight=(self.weight * multiplier).astype(np.float32, copy=False))
 
     @cached_property
@@ -50,16 +50,16 @@ class Edges:
         return np.add(*ends).astype(np.float32)
 
     def adjacency(self) -> sp.csr_array:
-        """The symmetric A, with an empty diagonal. Its index arrays are shared: do not change it in place."""
+        """Build the symmetric A, with an empty diagonal. Its index arrays are shared: do not change it in place."""
         return sp.csr_array((self.weight[self.edge], self.neighbour, self.indptr), shape=(self.n_nodes, self.n_nodes))
 
     def neighbour_mean(self) -> sp.csr_array:
-        """P = D^-1 A, where a node without neighbours stands for itself."""
+        """Compute P = D^-1 A, where a node without neighbours stands for itself."""
         alone = (self.degree < 1 / _HEAVIEST).astype(np.float32)
         return sp.csr_array(sp.diags_array(1 / (self.degree + alone)) @ self.adjacency() + sp.diags_array(alone))
 
     def reach(self, nodes: IntArray, hops: int) -> BoolArray:
-        """[N] whether a node lies within `hops` edges of positive weight from any of `nodes`."""
+        """Mark [N] whether a node lies within `hops` edges of positive weight from any of `nodes`."""
         adjacency = self.adjacency()
         reached = np.zeros(self.n_nodes, bool)
         reached[nodes] = True

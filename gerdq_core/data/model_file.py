@@ -63,5 +63,5 @@ class ModelFile:
 
 
 def _opened(file: str | PathLike[str] | IO[bytes], mode: str) -> AbstractContextManager[IO[bytes]]:
-    """Given a path to write to, NumPy would add ".npz" to it."""
+    """Open a path, to which NumPy would otherwise add ".npz", or pass a file through."""
     return Path(file).open(mode) if isinstance(file, str | PathLike) else nullcontext(file)

@@ -24,13 +24,13 @@ _MOST_DEVIATIONS = 3
 
 
 def describe(edges: Edges, x: Matrix, seed: int, device: torch.device) -> tuple[FloatArray, State]:
-    """[E, len(PROPERTIES)] standard scores, and what it takes to describe a newer graph's edges alike."""
+    """Compute [E, len(PROPERTIES)] standard scores, and the state that describes a newer graph's edges alike."""
     topics = Projection.along_edges(x, edges, seed, device=device)
     return describe_as_saved(edges, x, nest("projection", topics.state()), device)
 
 
 def describe_as_saved(edges: Edges, x: Matrix, saved: State, device: torch.device) -> tuple[FloatArray, State]:
-    """A property takes its mean and deviation from `saved` if they are there, and otherwise adds them."""
+    """Compute the properties, standardised as in `saved`; means and deviations that it lacks are added."""
     columns, state = np.empty((len(edges), len(PROPERTIES)), np.float32), dict(saved)
 
     def put(name: str, values: FloatArray) -> FloatArray:

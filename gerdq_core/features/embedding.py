@@ -23,7 +23,7 @@ class Projection:
 
     @staticmethod
     def fit(x: Matrix, seed: int, components: int = 64, device: torch.device = CPU) -> "Projection":
-        """Randomized SVD (Halko et al., 2011) of a bounded sample of rows."""
+        """Fit by randomized SVD (Halko et al., 2011) of a bounded sample of rows."""
         rng = np.random.default_rng(seed)
         if x.shape[0] > _FITTED_ROWS:
             x = x[np.sort(rng.choice(x.shape[0], _FITTED_ROWS, replace=False))]
@@ -39,7 +39,7 @@ class Projection:
     def along_edges(
         x: Matrix, edges: Edges, seed: int, components: int = 64, device: torch.device = CPU
     ) -> "Projection":
-        """The directions in which neighbours agree, each stretched by the root of that agreement.
+        """Find the directions in which neighbours agree, each stretched by the root of that agreement.
 
         They are the eigenvectors of Zᵀ·P·Z, for Z three times as many singular directions. What varies from
         node to node drops out, and what a community shares stays.
@@ -53,7 +53,7 @@ class Projection:
         return Projection(wide.axes @ turn, wide.centre @ turn)
 
     def transform(self, x: Matrix) -> FloatArray:
-        """[N, K] float32, K being `components` or the number of features if that is smaller."""
+        """Project to [N, K] float32, K being the smaller of `components` and the number of features."""
         return unit_rows(product(x, self.axes) - self.centre)
 
     def state(self) -> State:
@@ -67,7 +67,7 @@ def unit_rows(rows: FloatArray) -> FloatArray:
 def diffuse(
     embedding: FloatArray, edges: Edges, steps: int = 10, restart: float = 0.1, device: torch.device = CPU
 ) -> FloatArray:
-    """H <- restart·Z + (1 - restart)·P·H from H = Z, with P row-normalised over A + I; then unit rows."""
+    """Smooth over the graph: H <- restart·Z + (1 - restart)·P·H from H = Z, P the mean over A + I; to unit rows."""
     share = torch.as_tensor((1 - restart) / (edges.degree + 1), device=device)[:, None]
     neighbours = on_device(edges.adjacency(), device)
     spread = start = torch.as_tensor(np.ascontiguousarray(embedding, np.float32), device=device)
@@ -77,7 +77,7 @@ def diffuse(
 
 
 def spectral_embedding(edges: Edges, components: int = 32, device: torch.device = CPU) -> FloatArray:
-    """Unit rows that tell communities apart: leading eigenvectors of the normalised adjacency.
+    """Embed the nodes as unit rows that tell communities apart: leading eigenvectors of the normalised adjacency.
 
     The mean degree is added to every degree (Qin & Rohe, 2013); without it, small detached pieces take all the
     leading eigenvectors. Subspace iteration, unlike Lanczos, takes a time that is linear in the graph.
@@ -95,5 +95,5 @@ def spectral_embedding(edges: Edges, components: int = 32, device: torch.device 
 
 
 def _noise(shape: tuple[int, int], rng: np.random.Generator, device: torch.device) -> torch.Tensor:
-    """Drawn on the host, so that every device starts alike."""
+    """Draw normal noise on the host, so that every device starts alike."""
     return torch.as_tensor(rng.standard_normal(shape, np.float32), device=device)

@@ -19,7 +19,7 @@ _CHUNK_VALUES = 1 << 22
 
 @dataclass(frozen=True, eq=False)
 class Encoder:
-    """Under `auto`, counts and categories get TF-IDF and unit rows, and measurements get standard scores.
+    """Scales features. Under `auto`, counts and categories get TF-IDF and unit rows, and measurements standard scores.
 
     Shapes:
         is_count: [F] whether a column counts something, so that its absence from a newer graph means zeros.
@@ -47,7 +47,7 @@ class Encoder:
         return Encoder(graph.feature_names, scaling, is_count, mean, np.where(is_count, idf, inverse))
 
     def transform(self, graph: Graph) -> Matrix:
-        """[N, F] float32. Columns are matched by name; those that the encoder never saw are left out."""
+        """Encode as [N, F] float32. Columns are matched by name; those that the encoder never saw are left out."""
         raw = self._by_name(graph)
         if self.scaling != "auto":
             filled = _with_data(raw, np.where(np.isnan(raw.data), self.centre[raw.indices], raw.data))
@@ -62,7 +62,7 @@ class Encoder:
         return sp.hstack([words, sp.csr_array(self._standard_scores(raw[:, ~self.is_count], norm=1))], format="csr")
 
     def _standard_scores(self, measurements: sp.csr_array, norm: float) -> FloatArray:
-        """Clipped, and shrunk so that many columns together have about this norm and no more."""
+        """Standardise, clip, and shrink so that many columns together have about this norm and no more."""
         scores = measurements.toarray()
         scores -= self.centre[~self.is_count]
         scores *= self.scale[~self.is_count]
@@ -85,7 +85,7 @@ def _chunks(features: sp.csr_array) -> list[tuple[np.ndarray, np.ndarray]]:
 
 
 def _column_sums(features: sp.csr_array) -> FloatArray:
-    """For each column: how many stored values are numbers, missing, negative, not 0 or 1; and their sum."""
+    """Count each column's stored values that are numbers, missing, negative, and not 0 or 1; and sum them."""
     sums = np.zeros((5, features.shape[1]))
     for columns, values in _chunks(features):
         missing = np.isnan(values)
@@ -102,7 +102,7 @@ def _squares(features: sp.csr_array, mean: FloatArray) -> FloatArray:
 
 
 def _counts(names: Sequence[str], density: FloatArray, signed: BoolArray, graded: BoolArray) -> BoolArray:
-    """Flags of 0 and 1, and wide mostly-zero blocks: a matrix, a list, a text, or many plain columns."""
+    """Mark the count columns: flags, and wide mostly-zero blocks: a matrix, a list, a text, or many plain columns."""
     sources = [found.group() if (found := re.match(r".*\[(?=\d+\]$)|[^:=]*:", name)) else "" for name in names]
     _, source, width = np.unique(sources, return_inverse=True, return_counts=True)
     in_block = (width[source] >= _VOCABULARY) & (np.array(sources) != "")

@@ -14,7 +14,7 @@ from gerdq_core.features.encoding import Encoder
 
 @dataclass(frozen=True, eq=False)
 class Inputs:
-    """`x` is what the backbone reads: encoded features, or a spectral embedding of a graph that has none."""
+    """A graph with the `x` that backbones read: encoded features, or a spectral embedding if it has none."""
 
     graph: Graph
     x: Matrix

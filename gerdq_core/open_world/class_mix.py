@@ -10,7 +10,7 @@ _SIGNIFICANCE = 1e-3
 
 
 def adjust_to_class_mix(probs: FloatArray, p_unknown: FloatArray, supervision: Supervision) -> FloatArray:
-    """[C] offsets to add to the log probabilities; zeros unless the labels' mix clearly is not the graph's.
+    """Find [C] offsets for the log probabilities; zeros unless the labels' mix clearly is not the graph's.
 
     offset = log(mean probs of the graph's known nodes / mean probs of the labelled nodes), under a G-test.
     That is the first step of the EM of Saerens et al. (2002). With a good model it gives nearly all of the gain,

@@ -23,7 +23,7 @@ _NOTABLE = 0.3
 def describe_clusters(
     graph: Graph, observed: Observed, estimate: Estimate, classes: Sequence[str], seed: int
 ) -> tuple[UnknownCluster, ...]:
-    """The estimate's suspects in a few groups, largest first, each with its most typical nodes."""
+    """Group the estimate's suspects into a few clusters, largest first, each with its most typical nodes."""
     if not len(estimate.suspects):
         return ()
     rng = np.random.default_rng(seed)
@@ -48,7 +48,7 @@ def describe_clusters(
 
 
 def _centres(points: FloatArray) -> FloatArray:
-    """Spherical k-means from too many centres, dropping one at a time until all are large and unlike each other."""
+    """Run spherical k-means from too many centres, dropping one at a time until all are large and distinct."""
     centres = points[: 2 * _MOST_CLUSTERS]
     while True:
         for _ in range(5):
@@ -65,7 +65,7 @@ def _centres(points: FloatArray) -> FloatArray:
 
 
 def _moments(graph: Graph, nodes: IntArray, rng: np.random.Generator) -> tuple[FloatArray, FloatArray]:
-    """Each raw feature's mean and deviation over a sample of `nodes`, without missing values."""
+    """Compute each raw feature's mean and deviation over a sample of `nodes`, without missing values."""
     rows = graph.features[rng.permutation(nodes)[:_SAMPLE]]
     values, width = np.nan_to_num(rows.data.astype(np.float64)), rows.shape[1]
     present = np.maximum(rows.shape[0] - np.bincount(rows.indices, np.isnan(rows.data), width), 1)

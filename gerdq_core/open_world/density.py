@@ -29,7 +29,7 @@ class Sample:
 
 
 def positions(observed: Observed) -> FloatArray:
-    """[N, 2D] unit rows: a node's features among its neighbours', beside those of its wider community."""
+    """Embed as [N, 2D] unit rows: a node's features among its neighbours', beside those of its wider community."""
     near = diffuse(observed.embedding, observed.edges, steps=3, restart=0.3, device=observed.device)
     far = diffuse(near, observed.edges, steps=6, restart=0, device=observed.device)
     return unit_rows(np.hstack([near, _FAR_WEIGHT * far]))
@@ -77,7 +77,7 @@ class Densities:
         return Densities(landmarks, whitening @ coefficients[:-1], coefficients[-1], nodes, correction)
 
     def log_ratios(self, points: FloatArray, previous: IntArray, device: torch.device) -> FloatArray:
-        """[N, S]. `previous` [N] is each node's position in the fitted graph, or -1."""
+        """Compute the log density ratios [N, S]. `previous` [N] is each node's position in the fitted graph, or -1."""
         landmarks, weights = (torch.tensor(array, device=device) for array in (self.landmarks.T, self.weights))
         ratios = np.empty((len(points), len(self.bias)), np.float32)
         for start in range(0, len(points), _CHUNK):
@@ -112,6 +112,6 @@ def logistic_contrast(features: FloatArray, inside: int, ridge: float) -> tuple[
 
 
 def _whitening(landmarks: FloatArray) -> FloatArray:
-    """Kernel values times this are Nyström features: their inner products approximate the kernel."""
+    """Compute the map from kernel values to Nyström features, whose inner products approximate the kernel."""
     values, vectors = np.linalg.eigh(np.exp(_SHARPNESS * (landmarks @ landmarks.T - 1)))
     return (vectors / np.sqrt(np.maximum(values, 1e-3)))[:, -_COMPONENTS:].astype(np.float32)

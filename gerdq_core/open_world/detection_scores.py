@@ -9,15 +9,19 @@ from gerdq_core.base.arrays import FloatArray, IntArray
 from gerdq_core.data.labels import Supervision
 from gerdq_core.open_world.density import Sample
 from gerdq_core.open_world.observed import Observed
-from gerdq_core.open_world.rankings import energy
 
 _MOST_GROUPS = 24
 _CLASS_RIDGE = 0.25
 _POOLED_RIDGE = 1.0
 
 
+def energy(logits: FloatArray) -> FloatArray:
+    """Compute -logsumexp(Z)  (Liu et al., 2020)."""
+    return -logsumexp(logits, axis=1)
+
+
 def label_samples(supervision: Supervision) -> tuple[list[Sample], IntArray]:
-    """A sample for each class, one of all the known labels, and one of the nodes marked unknown if there are any.
+    """Make a sample for each class, one of all the known labels, and one of any nodes marked unknown.
 
     Also returns the size of each class's sample. Where there are very many classes, the rarest share one.
     """
@@ -34,7 +38,9 @@ def label_samples(supervision: Supervision) -> tuple[list[Sample], IntArray]:
 
 @dataclass(frozen=True, eq=False)
 class DetectionScores:
-    """Shapes:
+    """The evidence on each node.
+
+    Shapes:
     by_class: [N, G] log density of each class's labels, over that of the unlabelled nodes.
     pooled: [N] the same for all known labels together.
     marked: [N] the same for the nodes marked unknown; 0 when there are none.
@@ -52,7 +58,7 @@ class DetectionScores:
 
     @staticmethod
     def read(observed: Observed, log_ratios: FloatArray, counts: IntArray) -> "DetectionScores":
-        """`log_ratios` has a column for each of `label_samples`, and `counts` are the sizes that it gave."""
+        """Gather the scores, from a column of `log_ratios` for each of `label_samples` and the `counts` it gave."""
         by_class, pooled, marked = np.split(log_ratios, [len(counts), len(counts) + 1], axis=1)
         by_class = by_class + np.log(counts, dtype=np.float32)
         flatness = energy(observed.logits - observed.logits.mean(axis=1, keepdims=True))
@@ -64,13 +70,13 @@ class DetectionScores:
         return replace(self, **{name: array[nodes] for name, array in vars(self).items() if name != "counts"})
 
     def log_rates_when_all_known(self, weight: FloatArray) -> FloatArray:
-        """[G] log label rates, centred, when every node counts for the class whose labels it most resembles."""
+        """Estimate [G] centred log label rates, counting every node for the class whose labels it most resembles."""
         nearest = (self.by_class - np.log(self.counts)).argmax(axis=1)
         log_rates = np.log(self.counts / np.maximum(np.bincount(nearest, weight, len(self.counts)), self.counts))
         return log_rates - log_rates.mean()
 
     def columns(self, log_rates: FloatArray) -> FloatArray:
-        """[N, 4 + G]: three scores of looking known, then the log degree and the soft class.
+        """Lay out [N, 4 + G]: three scores of looking known, then the log degree and the soft class.
 
         `log_rates` [G] is the log of how much more often each class is labelled. It is divided out of the densities,
         so that a class with few labels for its size does not look unknown.

@@ -27,7 +27,7 @@ class Diagnosis:
 
 
 def diagnose(found: Search, supervision: Supervision, edges: Edges, share: float, belief: float) -> Diagnosis:
-    """`belief` is the chance that any node is unknown, and `share` the reported one, already weighted by it."""
+    """Bound the unknown `share`, which is already weighted by the `belief` that any node is unknown."""
     detected = belief > 0.5 or share > _NOTICEABLE
     margin = 1.96 * np.hypot(found.fit.share_deviation, _MISFIT * found.doubt)
     low, high, warnings = found.share - margin, found.share + margin, []
@@ -69,7 +69,7 @@ def diagnose(found: Search, supervision: Supervision, edges: Edges, share: float
 
 
 def _skill(found: Search) -> float:
-    """How well the densities name a labelled node's class: balanced accuracy, from 0 at chance to 1."""
+    """Measure how well the densities name a labelled node's class: balanced accuracy, from 0 at chance to 1."""
     if len(found.groups) < 2:
         return 1
     fair_odds = np.log(found.counts)
@@ -83,7 +83,7 @@ def _skill(found: Search) -> float:
 
 
 def _clumped(found: Search, supervision: Supervision, edges: Edges) -> bool:
-    """Whether edges join two labelled nodes far more often than if labels fell independently."""
+    """Tell whether edges join two labelled nodes far more often than if labels fell independently."""
     labelled = np.zeros(edges.n_nodes, bool)
     labelled[supervision.labelled] = True
     expected = found.p_labelled[edges.low] @ found.p_labelled[edges.high]
@@ -91,7 +91,7 @@ def _clumped(found: Search, supervision: Supervision, edges: Edges) -> bool:
 
 
 def _stranded(found: Search, supervision: Supervision) -> list[str]:
-    """The classes most of whose labelled nodes would be called unknown."""
+    """List the classes most of whose labelled nodes would be called unknown."""
     labelled = supervision.labelled
     votes = np.bincount(supervision.y[labelled], np.sign(found.log_odds[labelled]))
     return [supervision.classes[k] for k in np.flatnonzero(votes > 0)]

@@ -63,7 +63,7 @@ def estimate(
 
 
 def apply(state: State, observed: Observed, previous: IntArray) -> Estimate:
-    """p_unknown on a newer graph. `previous` [N] is each node's position in the fitted graph, or -1.
+    """Compute p_unknown on a newer graph. `previous` [N] is each node's position in the fitted graph, or -1.
 
     A node that had a label is scored like any other. The share leaves it out, so as to compare with the fitted one.
     """
@@ -91,7 +91,7 @@ def apply(state: State, observed: Observed, previous: IntArray) -> Estimate:
 
 
 def _arrivals(observed: Observed, points: FloatArray, is_new: BoolArray) -> Search | None:
-    """A kind of node that only the newer graph has: the same search, with the older nodes in the place of labels.
+    """Search for a kind of node that only the newer graph has, with the older nodes in the place of labels.
 
     New nodes often settle together at the graph's edge without being of a new kind, so their own features must
     tell the same story as their positions.
@@ -109,7 +109,7 @@ def _arrivals(observed: Observed, points: FloatArray, is_new: BoolArray) -> Sear
 
 
 def _saved(found: Search, supervision: Supervision) -> State:
-    """A new node has had no chance of a label, so its odds are the whole graph's, not the unlabelled nodes'."""
+    """Save the search. A new node had no chance of a label, so its odds are shifted to the whole graph's."""
     unknown, known = (np.array([found.share, 1 - found.share]) * len(found.unlabelled)) + 1
     shift = np.log1p(len(supervision.unknown) / unknown) - np.log1p(len(supervision.labelled) / known)
     parts = nest("densities", vars(found.densities)) | nest("link", found.fit.link.state())
@@ -117,7 +117,7 @@ def _saved(found: Search, supervision: Supervision) -> State:
 
 
 def _believed(log_odds: FloatArray, state: State, observed: Observed) -> FloatArray:
-    """Weighted by the belief that any node is unknown. Labels cannot speak against a class that has none."""
+    """Weight p_unknown by the belief that any node is unknown. A class without labels counts as known."""
     untestable = observed.probs[:, ~state["has_labels"]].sum(axis=1)
     return state["belief"] * expit(log_odds) * np.maximum(1 - untestable, 0)
 

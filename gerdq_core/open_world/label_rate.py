@@ -43,7 +43,7 @@ class LabelRate:
     loss: float
 
     def share_deviation(self, sample: WeightedSample) -> float:
-        """The posterior deviation of the unlabelled nodes' mean p_unknown, by the delta method."""
+        """Compute the posterior deviation of the unlabelled nodes' mean p_unknown, by the delta method."""
         scores, covariates = sample.scores[~sample.labelled], sample.covariates[~sample.labelled]
         rate = covariates @ self.rate
         p = expit(unknown_odds(scores @ self.known, rate))
@@ -53,12 +53,12 @@ class LabelRate:
 
 
 def unknown_odds(known_logit: FloatArray, rate_logit: FloatArray) -> FloatArray:
-    """log((1 - q) / (q (1 - c))): the log odds that a node without a label is unknown."""
+    """Compute log((1 - q) / (q (1 - c))): the log odds that a node without a label is unknown."""
     return -known_logit - log_expit(-rate_logit)
 
 
 def fit_label_rate(sample: WeightedSample, mean: FloatArray, deviation: FloatArray) -> LabelRate:
-    """Fisher scoring, under normal priors with this `mean` and `deviation` [J - 1] on the scores' weights."""
+    """Fit by Fisher scoring, under normal priors (`mean`, `deviation`) [J - 1] on the scores' weights."""
     share = sample.weight @ sample.labelled / sample.weight.sum()
     centre = np.r_[2, mean, np.log(share / (1 - share)), np.zeros_like(sample.covariate_deviation)]
     precision = np.r_[_VAGUE, deviation, _VAGUE, sample.covariate_deviation] ** -2.0
@@ -83,7 +83,7 @@ def fit_label_rate(sample: WeightedSample, mean: FloatArray, deviation: FloatArr
 
 
 def loss_when_all_known(sample: WeightedSample) -> float:
-    """The loss of the best fit with q = 1."""
+    """Compute the loss of the best fit with q = 1."""
     none = np.zeros(0)
     # A score this large makes q exactly 1, whatever the intercept's prior leaves of it.
     certain = replace(sample, scores=np.full((len(sample.weight), 1), 50.0))
@@ -91,7 +91,7 @@ def loss_when_all_known(sample: WeightedSample) -> float:
 
 
 def _likelihood(sample: WeightedSample, theta: FloatArray) -> tuple[float, FloatArray, FloatArray]:
-    """The negative log likelihood with the preference for known nodes, its gradient and the Fisher information."""
+    """Compute the negative log likelihood with the prior for known nodes, its gradient and Fisher information."""
     known, rate = np.split(theta, [sample.scores.shape[1]])
     q, c = np.maximum(expit(sample.scores @ known), 1e-100), expit(sample.covariates @ rate)
     p = np.clip(c * q, 1e-100, 1 - 1e-12)

@@ -22,7 +22,9 @@ _SAVED_AS = ("favour", "centre", "scale", "known", "rate")
 
 @dataclass(frozen=True, eq=False)
 class Link:
-    """Shapes:
+    """The fitted map from detection scores to the logits of q and c.
+
+    Shapes:
     log_rates: [G] as in `DetectionScores.columns`.
     centre, scale: [4 + G] standardise those columns.
     known: [4] and rate: [2 + G], the w and u of `LabelRate`.
@@ -42,14 +44,14 @@ class Link:
         return dict(zip(_SAVED_AS, vars(self).values(), strict=True))
 
     def logits(self, detection: DetectionScores) -> tuple[FloatArray, FloatArray]:
-        """[N] each: the logits of q and of c."""
+        """Compute the logits of q and of c, [N] each."""
         scores, covariates = _design(detection.columns(self.log_rates), self.centre, self.scale)
         return scores @ self.known, covariates @ self.rate
 
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """Negative log posteriors with unknown nodes and without, and the posterior deviation of their share."""
+    """A link, its negative log posteriors with unknown nodes and without, and the deviation of their share."""
 
     link: Link
     loss: float
@@ -65,7 +67,7 @@ class Fit:
 def fit_link(
     detection: DetectionScores, labelled: IntArray, fair: IntArray, unlabelled: IntArray, rng: np.random.Generator
 ) -> Fit:
-    """`fair` are the labelled nodes whose logits came about as an unlabelled node's: only they can test the energy."""
+    """Fit the link. Only the `fair` labelled nodes, whose logits came about as any other's, can test the energy."""
     fits = [_fit(detection, labelled, unlabelled, False, rng)]
     if len(fair):
         fits.append(_fit(detection, fair, unlabelled, True, rng))
@@ -75,7 +77,7 @@ def fit_link(
 def _fit(
     detection: DetectionScores, labelled: IntArray, unlabelled: IntArray, use_energy: bool, rng: np.random.Generator
 ) -> Fit:
-    """The better of two accounts: labels favour some classes a little, or a great deal.
+    """Fit the better of two accounts: labels favour some classes a little, or a great deal.
 
     Each is fitted twice: the first fit finds which classes are favoured, and the second divides that out.
     """
@@ -111,7 +113,7 @@ def _fit(
 def _sample_rows(
     labelled: IntArray, unlabelled: IntArray, rng: np.random.Generator
 ) -> tuple[IntArray, BoolArray, FloatArray]:
-    """A bounded random sample of both kinds, whether each row is labelled, and how many nodes it stands for."""
+    """Draw a bounded sample of both kinds: the nodes, whether each is labelled, and how many it stands for."""
     kept = [rng.permutation(nodes)[:_SAMPLE_ROWS] for nodes in (labelled, unlabelled)]
     sizes = [len(nodes) for nodes in kept]
     weight = np.divide([len(labelled), len(unlabelled)], sizes)

@@ -27,7 +27,7 @@ class Observed:
 
 @dataclass(frozen=True, eq=False)
 class Estimate:
-    """`state` is what `apply` needs on a newer graph.
+    """Each node's p_unknown, and its summary. `state` is what `apply` needs on a newer graph.
 
     Shapes:
         p_unknown: [N] float64.

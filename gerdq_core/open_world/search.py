@@ -55,7 +55,7 @@ class Search:
 def search(
     observed: Observed, points: FloatArray, supervision: Supervision, fair: IntArray, unlabelled: IntArray, seed: int
 ) -> Search:
-    """`points` are the nodes' `positions`, and `fair` is as in `fit_link`."""
+    """Fit the densities and the link. `points` are the nodes' `positions`, and `fair` is as in `fit_link`."""
     rng = np.random.default_rng(seed)
     samples, counts = label_samples(supervision)
     densities = Densities.fit(points, samples, unlabelled, rng)

@@ -52,7 +52,7 @@ def check_calibrate(
 
 
 def check_score(size: GraphSize, feature_names: Sequence[str], model: ModelFile, memory: int | None) -> tuple[str, ...]:
-    """Returns warnings about columns that differ from the fitted graph's."""
+    """Refuse a graph that the model cannot score, and return warnings about columns that differ."""
     require_memory(size, len(model.classes), 0, None, memory)
     if not model.feature_names:
         return ("The model was fitted without features, so this graph's were not used.",) if feature_names else ()

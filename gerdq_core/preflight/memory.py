@@ -17,7 +17,7 @@ _GIB = 2**30
 
 
 def estimate_bytes(size: GraphSize, classes: int, labelled: int, config: JobConfig | None) -> tuple[int, int]:
-    """What the graph itself takes in a job, and what training adds."""
+    """Estimate what the graph itself takes in a job, and what training adds."""
     graph = _PROCESS + _PER_EDGE_ROW * size.edge_rows + _PER_FEATURE_VALUE * size.feature_values
     graph += size.nodes * (_PER_NODE + _PER_NODE_AND_CLASS * classes)
     if config is None:
@@ -55,5 +55,5 @@ def _entries(config: JobConfig) -> list[BackboneEntry]:
 
 
 def available_memory() -> int:
-    """What this process holds, and what the machine could still give it."""
+    """Add what this process holds, and what the machine could still give it."""
     return int(psutil.virtual_memory().available + psutil.Process().memory_info().rss)

@@ -22,7 +22,7 @@ class Agent:
         self._optimiser = Adam([part.requires_grad_() for part in self.network.parameters], settings.learning_rate)
 
     def explore(self, keys: IntArray, epsilon: float) -> IntArray:
-        """For each key, a random action with chance `epsilon`, and otherwise the greedy one."""
+        """Pick for each key a random action with chance `epsilon`, and otherwise the greedy one."""
         random = self._rng.integers(self._n_actions, size=len(keys))
         return np.where(self._rng.random(len(keys)) < epsilon, random, self.network.greedy(self._states, keys))
 
@@ -30,7 +30,7 @@ class Agent:
         self._replay.add(transitions)
 
     def learn(self) -> torch.Tensor:
-        """One step on (r + γ·max Q_target(s', ·) - Q(s, a))². The loss stays on the device, so nothing waits."""
+        """Take a step on (r + γ·max Q_target(s', ·) - Q(s, a))². The loss stays on the device, so nothing waits."""
         batch = self._replay.sample(self._settings.batch_size)
         actions, rewards = (torch.as_tensor(part, device=self._device) for part in (batch.actions, batch.rewards))
         td_target = rewards + self._settings.discount * self._target(self._states, batch.next_keys).amax(dim=1)

@@ -23,7 +23,7 @@ class Environment(Protocol):
     """A weighted graph with a trained backbone. Agents are told apart by their position in the loop's list."""
 
     def sample(self, agent: int) -> IntArray:
-        """The keys of the states of a batch of candidate edges; none when nothing can reward this agent."""
+        """Draw the state keys of a batch of candidate edges; none when nothing can reward this agent."""
 
     def step(self, keys: IntArray, actions: IntArray) -> Transitions:
         """Reward the actions, with the backbone frozen."""
@@ -36,6 +36,6 @@ class Environment(Protocol):
 
 
 def candidate_edges(edges: Edges, labelled: IntArray, hops: int) -> IntArray:
-    """The edges on some path of at most `hops` edges from a labelled node (Algorithms 1 and 2)."""
+    """List the edges on some path of at most `hops` edges from a labelled node (Algorithms 1 and 2)."""
     near = edges.reach(labelled, hops - 1)
     return np.flatnonzero((near[edges.low] | near[edges.high]) & (edges.weight > 0))

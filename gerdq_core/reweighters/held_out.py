@@ -30,7 +30,7 @@ _MOVE_COST = 0.12
 
 
 class HeldOutEnvironment:
-    """`fit` is the GCN of each fold, trained with all edges on that fold's rung in `starts`."""
+    """Rewards moves by held-out log loss. `fit` is each fold's GCN, trained with all edges on its rung in `starts`."""
 
     def __init__(
         self,
@@ -84,7 +84,7 @@ class HeldOutEnvironment:
         self._odds: list[FloatArray] = []
 
     def _cumulative_odds(self) -> list[FloatArray]:
-        """For each fold, over its candidates. The backward passes run when first needed after a change."""
+        """Accumulate each fold's odds of drawing its candidates, when first needed after a change."""
         fit = self.fit
         for number in range(len(self._odds), len(fit.folds)):
             fold, candidates = fit.folds[number], self._candidates[number]

@@ -27,11 +27,11 @@ class EdgeStates:
         return self.properties.shape[1] + 1
 
     def keys(self, edge: IntArray, rung: IntArray, fold: IntArray | int = 0) -> IntArray:
-        """`fold` is no part of the state: it says whose copy of the weights a key was drawn from."""
+        """Pack states into keys. `fold` is no part of the state: it says whose weights a key was drawn from."""
         return (fold * len(self.properties) + edge.astype(np.int64)) * len(self.ladder) + rung
 
     def split(self, keys: IntArray) -> tuple[IntArray, IntArray, IntArray]:
-        """The edge, rung and fold of each key."""
+        """Unpack the edge, rung and fold of each key."""
         rest, rung = np.divmod(keys, len(self.ladder))
         fold, edge = np.divmod(rest, len(self.properties))
         return edge, rung, fold
@@ -45,12 +45,12 @@ class EdgeStates:
         return np.clip(rungs + MOVES[actions], 0, len(self.ladder) - 1)
 
     def multipliers(self, rungs_by_fold: Sequence[IntArray]) -> FloatArray:
-        """[E] the geometric mean of the folds' multipliers."""
+        """Compute [E] the geometric mean of the folds' multipliers."""
         logs = np.log(np.array(self.ladder, np.float32))
         return np.exp(sum(logs[rungs] for rungs in rungs_by_fold) / len(rungs_by_fold))
 
     def move(self, network: QNetwork, rungs: IntArray) -> IntArray:
-        """Every edge's rung after one greedy move."""
+        """Give every edge's rung after one greedy move."""
         return self.after(rungs, network.greedy(self, self.keys(np.arange(len(rungs)), rungs)))
 
 

@@ -54,7 +54,7 @@ def greedy_multipliers(network: QNetwork, states: MeanFeatures, low_weight: floa
 
 
 class PaperEnvironment:
-    """`network` is the backbone trained on `multiplier`; both change with each episode."""
+    """Rewards actions by nearby accuracy. `network` was trained on `multiplier`; both change with each episode."""
 
     def __init__(
         self,
@@ -97,7 +97,7 @@ class PaperEnvironment:
         return self._rng.choice(self._candidates, count, replace=False)
 
     def _accuracy_near(self, keys: IntArray) -> FloatArray:
-        """Equation 5: for each edge, the accuracy of the labelled nodes at or next to an endpoint; 0 if none."""
+        """Compute each edge's reward (equation 5): the accuracy of the labelled nodes at or next to it, or 0."""
         # Each endpoint is the other's neighbour, so labelled endpoints are among these.
         near = self._labelled_neighbours[self._edges.low[keys]] + self._labelled_neighbours[self._edges.high[keys]]
         asked = np.unique(near.indices)

@@ -29,7 +29,7 @@ class Policy:
         return states.multipliers([walk.rungs(states) for walk in self.walks]) ** self.strength
 
     def drivers(self, properties: FloatArray, rng: np.random.Generator) -> tuple[Driver, ...]:
-        """The properties by how far shuffling each moves the multipliers, on a sample of edges."""
+        """Rank the properties by how far shuffling each moves the multipliers, on a sample of edges."""
         sample = rng.choice(properties, min(len(properties), _EXPLAINED_EDGES), replace=False)
         usual, changes = np.log(self.multipliers(sample)), []
         for column in range(len(PROPERTIES)):
@@ -50,7 +50,7 @@ class Policy:
 
 
 def apply_saved(state: State, edges: Edges, x: Matrix, device: torch.device) -> FloatArray:
-    """[E] multipliers from what `Policy.state` gave."""
+    """Compute [E] multipliers from what `Policy.state` gave."""
     properties, description = describe_as_saved(edges, x, unnest("description", state), device)
     walks = [
         Walk(
@@ -62,7 +62,7 @@ def apply_saved(state: State, edges: Edges, x: Matrix, device: torch.device) -> 
 
 
 def _rank_correlation(one: FloatArray, other: FloatArray) -> float:
-    """Spearman's, with ties sharing their mean rank; 0 when either side is constant."""
+    """Compute Spearman's correlation, with ties sharing their mean rank; 0 when either side is constant."""
     first, second = (
         (np.searchsorted(ordered, values, "left") + np.searchsorted(ordered, values, "right")) - float(len(values))
         for values, ordered in ((one, np.sort(one)), (other, np.sort(other)))

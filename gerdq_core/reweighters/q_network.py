@@ -19,7 +19,7 @@ class States(Protocol):
     def width(self) -> int: ...
 
     def times(self, keys: IntArray, weight: torch.Tensor) -> torch.Tensor:
-        """states[keys] @ weight, [len(keys), H], differentiable in `weight`."""
+        """Compute states[keys] @ weight, [len(keys), H], differentiable in `weight`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +30,7 @@ class QNetwork:
 
     @staticmethod
     def start(inputs: int, hidden: int, actions: int, rng: np.random.Generator, device: torch.device) -> "QNetwork":
-        """Uniform within one over the root of the fan-in, as `torch.nn.Linear` starts."""
+        """Draw weights uniformly within one over the root of the fan-in, as `torch.nn.Linear` starts."""
         shapes: list[tuple[tuple[int, ...], int]]
         shapes = [((inputs, hidden), inputs), ((hidden,), inputs), ((hidden, actions), hidden), ((actions,), hidden)]
         arrays = [rng.uniform(-1, 1, shape) / np.sqrt(fan_in) for shape, fan_in in shapes]
@@ -52,6 +52,6 @@ class QNetwork:
 
     @torch.no_grad()
     def greedy(self, states: States, keys: IntArray) -> IntArray:
-        """The action of the highest value, for any number of keys."""
+        """Pick the action of the highest value, for any number of keys."""
         starts = range(0, max(len(keys), 1), _CHUNK)
         return torch.cat([self(states, keys[k : k + _CHUNK]).max(dim=1).indices for k in starts]).cpu().numpy()

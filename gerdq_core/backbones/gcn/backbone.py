@@ -19,7 +19,7 @@ from gerdq_core.data.edges import Edges
 
 
 class Gcn:
-    """Trains for a fixed number of epochs, and never reads a split's `val`."""
+    """Trains GCNs for a fixed number of epochs, and never reads a split's `val`."""
 
     def __init__(self, x: Matrix, n_classes: int, settings: TrainingSettings, device: torch.device) -> None:
         self._x, self._n_classes, self.device = x, n_classes, device
@@ -53,14 +53,14 @@ class Gcn:
         return GcnNetwork(self, Parameters(*(state[name] for name in Parameters._fields)), int(state["epochs"]))
 
     def project(self, w1: FloatArray) -> FloatArray:
-        """X·W1. The last one is kept, since an agent asks one frozen network about many sets of weights."""
+        """Compute X·W1. The last is kept, since an agent asks one frozen network about many sets of weights."""
         last = self._projection
         if last is None or last[0] is not w1:
             last = self._projection = (w1, product(self._x, w1))
         return last[1]
 
     def normalise(self, edges: Edges) -> sp.csr_array:
-        """Â. The last one is kept, since the folds' networks read the same weights one after another."""
+        """Compute Â. The last one is kept, since the folds' networks read the same weights one after another."""
         last = self._normalised
         if last is None or last[0] is not edges:
             last = self._normalised = (edges, normalised_rows(edges, np.arange(edges.n_nodes)))

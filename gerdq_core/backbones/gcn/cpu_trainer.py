@@ -16,7 +16,7 @@ from gerdq_core.base.arrays import FloatArray, IntArray, Matrix
 def train(
     x: Matrix, field: ReceptiveField, y: IntArray, start: Parameters, schedule: Schedule, seed: int
 ) -> Parameters:
-    """Full-batch Adam on the mean cross-entropy of the field's targets, whose classes are `y`."""
+    """Run full-batch Adam on the mean cross-entropy of the field's targets, whose classes are `y`."""
     first, second = MatrixChain(*cheapest_factors(field.first, x)), MatrixChain(field.second)
     keys = dropout.node_keys(field.inner, seed)
     least, gain = dropout.threshold(schedule.dropout), 1 / (1 - schedule.dropout)
@@ -40,7 +40,7 @@ def train(
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def _cross_entropy_gradient(scores: FloatArray, bias: FloatArray, y: IntArray, d_bias: FloatArray) -> None:
-    """scores <- (softmax(scores + bias) - onehot(y)) / T, in place."""
+    """Differentiate the loss: scores <- (softmax(scores + bias) - onehot(y)) / T, in place."""
     count, classes = scores.shape
     d_bias[:] = 0
     for row in range(count):
@@ -79,7 +79,7 @@ def _adam(
     rate: float,
     decay: float,
 ) -> None:
-    """One step of `torch.optim.Adam`. Weights that only decay are cut to 0 before they turn denormal."""
+    """Take a step of `torch.optim.Adam`. Weights that only decay are cut to 0 before they turn denormal."""
     correction = np.sqrt(1 - BETA2**step)
     size, epsilon = np.float32(rate * correction / (1 - BETA1**step)), np.float32(EPSILON * correction)
     zero, tiny = np.float32(0), np.float32(1e-14)

@@ -13,7 +13,7 @@ BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-8
 
 
 class Parameters(NamedTuple):
-    """w1 [F, H], b1 [H], w2 [H, C], b2 [C]."""
+    """A GCN's weights: w1 [F, H], b1 [H], w2 [H, C], b2 [C]."""
 
     w1: FloatArray
     b1: FloatArray

@@ -51,7 +51,7 @@ def looped_rows(edges: Edges, nodes: IntArray) -> tuple[sp.csr_array, IntArray]:
 
 
 def used_columns(matrix: sp.csr_array) -> tuple[IntArray, sp.csr_array]:
-    """The columns that hold a value, and the matrix without the others."""
+    """Find the columns that hold a value, and the matrix without the others."""
     used = np.zeros(matrix.shape[1], bool)
     used[matrix.indices] = True
     columns = np.flatnonzero(used)
@@ -62,7 +62,7 @@ def used_columns(matrix: sp.csr_array) -> tuple[IntArray, sp.csr_array]:
 
 
 def _sampled(rows: sp.csr_array, most: int, seed: int) -> sp.csr_array:
-    """Each row's self-loop and at most `most` neighbours, scaled up so that the row is right on average."""
+    """Keep each row's self-loop and at most `most` neighbours, scaled so that the row is right on average."""
     lengths = np.diff(rows.indptr)
     row = np.repeat(np.arange(len(lengths)), lengths)
     lots = np.random.default_rng(seed).random(rows.nnz)

@@ -37,14 +37,14 @@ class GraphModule(nn.Module, ABC):
 
     @abstractmethod
     def encode(self, x: Rows) -> Tensor:
-        """One row for each row of features."""
+        """Encode each row of features."""
 
     @abstractmethod
     def forward(self, h: Tensor, field: Blocks) -> Tensor:
-        """Logits of the last block's output nodes, from the encoded rows of `field.nodes`."""
+        """Compute the logits of the last block's output nodes, from the encoded rows of `field.nodes`."""
 
     def uncertainty(self, h: Tensor, field: Blocks) -> Tensor:
-        """The method's own measure of doubt; unless it has one, the entropy of its prediction."""
+        """Compute the method's own measure of doubt; unless it has one, the entropy of its prediction."""
         return entropy(self(h, field).log_softmax(-1))
 
 
@@ -70,7 +70,7 @@ class TorchNetwork:
         return self._run(self.module, edges, nodes)
 
     def uncertainty(self, edges: Edges) -> FloatArray:
-        """[N], higher where a node looks more out of distribution to this method."""
+        """Score [N] how far out of distribution each node looks to this method."""
         return self._run(self.module.uncertainty, edges, None)
 
     def state(self) -> State:
@@ -90,7 +90,7 @@ R = TypeVar("R", bound=Recipe)
 
 
 class TorchBackbone(Backbone, Generic[M, R]):
-    """Subclasses give their `published` recipe and `build`, and `fit` unless plain cross-entropy trains them.
+    """Trains a torch module. A subclass gives `published` and `build`, and `fit` unless cross-entropy trains it.
 
     `changes` replace parts of the recipe, and the user's settings replace both.
     """
@@ -106,7 +106,7 @@ class TorchBackbone(Backbone, Generic[M, R]):
 
     @abstractmethod
     def build(self, recipe: R) -> M:
-        """An untrained module."""
+        """Make an untrained module."""
 
     def train(self, edges: Edges, splits: Sequence[TrainingSplit]) -> list[TorchNetwork]:
         networks = []
@@ -130,12 +130,12 @@ class TorchBackbone(Backbone, Generic[M, R]):
         return descend(module, self.recipe, lambda _: train_loss(), val_loss)
 
     def _log_loss(self, module: M, edges: Edges, y: IntArray, nodes: IntArray) -> Callable[[], Tensor]:
-        """Computes the module's present loss on `nodes`, from their receptive field alone."""
+        """Make a function for the module's present loss on `nodes`, from their receptive field alone."""
         field = Blocks(edges, nodes, module.layers, self.device)
         x, target = self.features.rows(field.nodes), classes_of(y, nodes, self.device)
         return lambda: functional.cross_entropy(field.on_targets(module(module.encode(x), field)), target)
 
 
 def validated(split: TrainingSplit) -> tuple[IntArray, IntArray]:
-    """The split's training and validation nodes; without the latter, a fifth of the former stands in."""
+    """Give the split's training and validation nodes; without the latter, a fifth of the former stands in."""
     return (split.train, split.val) if len(split.val) else set_aside(split.y, split.train, split.seed)

@@ -13,7 +13,7 @@ from gerdq_core.data.edges import Edges
 
 
 def with_loops(edges: Edges) -> sp.csr_array:
-    """A + I, without the edges of weight 0."""
+    """Compute A + I, without the edges of weight 0."""
     return edges.adjacency() + sp.eye_array(edges.n_nodes, dtype=np.float32, format="csr")
 
 
@@ -46,12 +46,12 @@ class Block:
         return Sparse(self.pattern, torch.where(self.row == self.column, degree == 0, shares))
 
     def ends(self, at_row: Tensor, at_column: Tensor) -> tuple[Tensor, Tensor]:
-        """Two [heads, n_in] tensors spread over the entries: [heads, M] each."""
+        """Spread two [heads, n_in] tensors over the entries: [heads, M] each."""
         heads = len(at_row)
         return at_row.gather(1, self.row.expand(heads, -1)), at_column.gather(1, self.column.expand(heads, -1))
 
     def attention(self, scores: Tensor) -> Tensor:
-        """alpha_ij = w_ij exp(e_ij) / sum_k w_ik exp(e_ik), for `scores` e [heads, M]."""
+        """Compute alpha_ij = w_ij exp(e_ij) / sum_k w_ik exp(e_ik), for `scores` e [heads, M]."""
         scores = scores + self.weight.log()
         row = self.row.expand_as(scores)
         zeros = scores.new_zeros(len(scores), self.n_out)
@@ -60,7 +60,7 @@ class Block:
         return raised / zeros.scatter_add(1, row, raised).gather(1, row)
 
     def mix(self, alpha: Tensor, h: Tensor) -> Tensor:
-        """sum_j alpha_ij h_j for each head: [heads, M] and [n_in, heads, D] give [n_out, heads, D]."""
+        """Compute sum_j alpha_ij h_j for each head: [heads, M] and [n_in, heads, D] give [n_out, heads, D]."""
         n_in, heads, width = h.shape
         if heads not in self._by_head:
             head = np.arange(heads, dtype=np.int32)[:, None]
@@ -95,7 +95,7 @@ class Blocks:
         self._targets = None if targets is None else torch.as_tensor(place[targets], device=device)
 
     def on_targets(self, output: Tensor) -> Tensor:
-        """The last layer's rows, in the order that the targets were given."""
+        """Take the last layer's rows, in the order that the targets were given."""
         return output if self._targets is None else output.index_select(0, self._targets)
 
     @cached_property
@@ -119,7 +119,7 @@ class Blocks:
 
 
 def _spread(looped: sp.csr_array, targets: IntArray, hops: int) -> tuple[IntArray, list[int]]:
-    """The nodes within `hops` of the targets, nearest first, and how many lie within 0, 1, ... hops."""
+    """List the nodes within `hops` of the targets, nearest first, and how many lie within 0, 1, ... hops."""
     reached = np.zeros(looped.shape[0], bool)
     rings = [np.unique(targets)]
     for _ in range(hops):

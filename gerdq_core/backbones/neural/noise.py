@@ -24,7 +24,7 @@ def glorot(rows: int, columns: int) -> nn.Parameter:
 
 
 def dropout(h: Tensor, rate: float | Tensor, training: bool) -> Tensor:
-    """Inverted dropout; `rate` may be a column, one for each row."""
+    """Apply inverted dropout; `rate` may be a column, one for each row."""
     if not training:
         return h
     # Sixteen bits for each entry are enough, and several times as fast as `bernoulli_`.

@@ -36,7 +36,7 @@ def threads_for(edges: Edges) -> AbstractContextManager[None]:
 
 @contextmanager
 def learning(edges: Edges, seed: int, device: torch.device) -> Iterator[None]:
-    """Seeded, with gradients on, and without the denormal numbers that weight decay makes and many CPUs crawl on."""
+    """Seed torch, turn gradients on, and flush the denormal numbers of weight decay, on which many CPUs crawl."""
     was_flushing = not torch.tensor(1e-30).mul(1e-10).item()
     torch.set_flush_denormal(True)
     try:

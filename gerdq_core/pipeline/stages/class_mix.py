@@ -11,7 +11,7 @@ from gerdq_core.pipeline.stages.base import Fitting, Run, Stage
 
 @dataclass(frozen=True, eq=False)
 class ClassMix(Stage):
-    """`offsets` [C] are added to the log probabilities."""
+    """Adds `offsets` [C] to the log probabilities."""
 
     activity, share = "finding unknown nodes", 0.01
     offsets: FloatArray

@@ -23,7 +23,7 @@ from gerdq_core.selection.trained import CrossFitted, Holdout
 
 @dataclass(frozen=True, eq=False)
 class EdgeWeights(Stage):
-    """Weights are judged by training on them, so fitting leaves the run with a trained backbone too."""
+    """Reweights edges. Weights are judged by training on them, so fitting also leaves a trained backbone."""
 
     activity, share = "training", 0.78
     choice: Choice

@@ -17,7 +17,7 @@ _ENCODER = ("is_count", "centre", "scale")
 
 @dataclass(frozen=True, eq=False)
 class FeatureEncoding(Stage):
-    """`encoding` is an encoder, or for a graph without features its nodes' spectral embedding."""
+    """Encodes features. `encoding` is an encoder, or for a graph without features its nodes' spectral embedding."""
 
     activity, share = "preparing features", 0.02
     encoding: Encoder | FloatArray

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
+from benchmarks.rankings import energy, entropy, gnnsafe, grasp, msp
 from gerdq_core.data.edges import Edges
-from gerdq_core.open_world.rankings import energy, entropy, gnnsafe, grasp, msp
 
 RNG = np.random.default_rng(0)
 LOGITS = 2 * RNG.standard_normal((60, 3))

@@ -1,29 +1,25 @@
 """Published scores that rank nodes by how unknown they look. Each is [N], higher for more unknown."""
 
 import numpy as np
-from scipy.special import entr, logsumexp, softmax
+from scipy.special import entr, softmax
 
 from gerdq_core.base.arrays import FloatArray, IntArray
 from gerdq_core.data.edges import Edges
+from gerdq_core.open_world.detection_scores import energy
 
 
 def msp(logits: FloatArray) -> FloatArray:
-    """1 - max softmax(Z)  (Hendrycks & Gimpel, 2017)."""
+    """Compute 1 - max softmax(Z)  (Hendrycks & Gimpel, 2017)."""
     return 1 - softmax(logits, axis=1).max(axis=1)
 
 
 def entropy(logits: FloatArray) -> FloatArray:
-    """-sum_c p_c log p_c / log C."""
+    """Compute -sum_c p_c log p_c / log C."""
     return entr(softmax(logits, axis=1)).sum(axis=1) / np.log(logits.shape[1])
 
 
-def energy(logits: FloatArray) -> FloatArray:
-    """-logsumexp(Z)  (Liu et al., 2020)."""
-    return -logsumexp(logits, axis=1)
-
-
 def gnnsafe(logits: FloatArray, edges: Edges) -> FloatArray:
-    """(I/2 + P/2)^2 energy  (Wu et al., 2023). A node without neighbours keeps its energy."""
+    """Compute (I/2 + P/2)^2 energy  (Wu et al., 2023). A node without neighbours keeps its energy."""
     score, mean = energy(logits), edges.neighbour_mean()
     for _ in range(2):
         score = (score + mean @ score) / 2
@@ -31,7 +27,7 @@ def gnnsafe(logits: FloatArray, edges: Edges) -> FloatArray:
 
 
 def grasp(logits: FloatArray, edges: Edges, labelled: IntArray) -> FloatArray:
-    """Minus the confidence that spreads from `labelled` (sorted), the safer half of which form a clique.
+    """Compute minus the confidence that spreads from `labelled` (sorted), the safer half of which form a clique.
 
     Ma et al., 2024. The clique is never built: each member receives the members' sum.
     """
