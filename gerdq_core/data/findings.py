@@ -63,13 +63,24 @@ class UnknownCluster:
 
 @dataclass(frozen=True)
 class OpenWorld:
-    """`unknown_share` is the mean p_unknown of the nodes whose label the job did not read."""
+    """`unknown_share` is the mean p_unknown of the nodes whose label the job did not read.
+
+    `labels_look_random` leaves the `random` labels aside, and is null where the job could not judge.
+    `selection_signs` says in words what showed otherwise. `anchored` tells whether the share rests on the
+    `random_labels`, of which `random_unknown` were unknown. With selected labels and no anchor, the share counts only
+    what the job can support.
+    """
 
     detected: bool
     unknown_share: float
     unknown_share_interval: tuple[float, float]
     evidence: float
     clusters: tuple[UnknownCluster, ...] = ()
+    labels_look_random: bool | None = None
+    selection_signs: tuple[str, ...] = ()
+    anchored: bool = False
+    random_labels: int = 0
+    random_unknown: int = 0
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,12 @@
 """Labels and scores as the user gave them, and what a job may do with each label."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import IntEnum
 
 import numpy as np
 
-from gerdq_core.base.arrays import FloatArray, IntArray
+from gerdq_core.base.arrays import BoolArray, FloatArray, IntArray
 from gerdq_core.base.quoting import listing
 from gerdq_core.errors import InputError
 
@@ -18,6 +18,8 @@ class Split(IntEnum):
     TRAIN = 1
     VAL = 2
     TEST = 3
+    RANDOM = 4
+    """Drawn uniformly from the nodes with no other label, unknown ones included."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,11 +30,15 @@ class Labels:
         classes: the distinct labels, sorted.
         y: [N] int32 position in `classes`, or NO_LABEL.
         split: [N] int8 of `Split`, or None when no masks were given.
+        selected: [N] whether a label was added to an earlier set, as a review's answers are; None when none was.
+        frame: [N] the nodes that the `random` labels could have fallen on; None for all those with no other label.
     """
 
     classes: tuple[str, ...]
     y: IntArray
     split: IntArray | None = None
+    selected: BoolArray | None = None
+    frame: BoolArray | None = None
 
     @staticmethod
     def empty(n_nodes: int) -> "Labels":
@@ -59,6 +65,8 @@ class Supervision:
         y: [N] position in `classes` on `train` and `val`, NO_LABEL elsewhere.
         train, val: sorted nodes of known classes. Without masks all are in `train`.
         unknown: sorted nodes that the user marked as of no known class.
+        random: sorted nodes of the random sample. Each is in `val` or `unknown` too.
+        selected, frame: as in `Labels`, but `selected` lists nodes.
     """
 
     classes: tuple[str, ...]
@@ -67,6 +75,9 @@ class Supervision:
     val: IntArray
     unknown: IntArray
     has_masks: bool
+    random: IntArray = field(default_factory=lambda: np.arange(0))
+    selected: IntArray = field(default_factory=lambda: np.arange(0))
+    frame: BoolArray | None = None
 
     @property
     def labelled(self) -> IntArray:
@@ -104,7 +115,7 @@ def divide(labels: Labels, unknown_classes: Sequence[str] = (), classes: Sequenc
         )
     split = np.full(len(labels.y), Split.TRAIN) if labels.split is None else labels.split
     split = np.where(labels.y == NO_LABEL, Split.NONE, split)
-    fitted = (split == Split.TRAIN) | (split == Split.VAL)
+    fitted = np.isin(split, (Split.TRAIN, Split.VAL, Split.RANDOM))
     if classes is None:
         classes = [labels.classes[k] for k in np.unique(labels.y[fitted]) if labels.classes[k] not in unknown_classes]
     elif both := sorted(set(unknown_classes) & set(classes)):
@@ -123,9 +134,12 @@ def divide(labels: Labels, unknown_classes: Sequence[str] = (), classes: Sequenc
         classes=tuple(classes),
         y=np.where(fitted, y, NO_LABEL),
         train=np.flatnonzero(known & (split == Split.TRAIN)),
-        val=np.flatnonzero(known & (split == Split.VAL)),
+        val=np.flatnonzero(known & np.isin(split, (Split.VAL, Split.RANDOM))),
         unknown=np.flatnonzero(fitted & ~known),
         has_masks=labels.split is not None,
+        random=np.flatnonzero(split == Split.RANDOM),
+        selected=np.flatnonzero(fitted & (False if labels.selected is None else labels.selected)),
+        frame=labels.frame,
     )
     test = np.flatnonzero(split == Split.TEST)
     return Task(supervision, Truth(test, y[test]), tuple(warnings))
