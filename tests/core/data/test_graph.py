@@ -37,3 +37,10 @@ def test_an_edge_of_weight_zero_leads_nowhere():
 
     assert path.reach(np.array([0]), 1).tolist() == [True, True, False, False, False]
     assert path.reach(np.array([0]), 4).tolist() == [True, True, True, False, False]
+
+
+def test_each_direction_of_a_pair_can_have_its_own_multiplier():
+    source, target = np.array([0, 1, 2, 2, 0]), np.array([1, 0, 1, 2, 1])
+    graph = Graph(np.array(list("abc"), object), source, target, np.ones(5), sp.csr_array((3, 0)), ())
+
+    assert graph.per_row(np.array([[0.25, 0.5], [2, 4]])).tolist() == [0.25, 2, 4, 1, 0.25]
