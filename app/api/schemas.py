@@ -49,4 +49,6 @@ def request_model(settings: type[Settings]) -> Any:
 
 def _strict(kind: Any) -> Any:
     """`true` is not a seed, and `"no"` not a boolean."""
+    if kind == dict[str, float] | None:
+        return dict[str, Annotated[float, Strict()]] | None
     return Annotated[kind, Strict()] if kind in (int, float, bool, int | None, float | None) else kind

@@ -2,11 +2,13 @@
 
 import argparse
 import json
+from contextlib import suppress
 from dataclasses import MISSING, fields
 from typing import Any, get_args
 
 from gerdq_core.base.settings import Settings
 from gerdq_core.config import GerdqSettings, JobConfig, TrainingSettings
+from gerdq_core.errors import InputError
 
 SCORE_KINDS = ("logits", "log_probs", "probs")
 _GROUPS = {"gerdq": GerdqSettings, "training": TrainingSettings}
@@ -22,9 +24,13 @@ def add_settings(parser: argparse.ArgumentParser, config: type[Settings]) -> Non
             how = {"action": argparse.BooleanOptionalAction}
         elif isinstance(field.default, tuple):
             how = {"nargs": "+", "action": "extend", "metavar": "NAME"}
+        elif field.type == dict[str, float] | None:
+            how = {"nargs": "+", "action": "extend", "type": _share, "metavar": "CLASS=SHARE"}
+        elif field.type == str | None:
+            how = {"metavar": "NAME"}
         else:
             how = {"type": type(field.default), "choices": get_args(field.type) or None}
-        default = "none" if field.default == () else "on" if field.default is True else field.default
+        default = "none" if field.default in ((), None) else "on" if field.default is True else field.default
         description = f"{field.metadata.get('description') or ''} Default: {default}.".strip().replace("%", "%%")
         group.add_argument(f"--{field.name.replace('_', '-')}", help=description, **how)
     if config is JobConfig:
@@ -36,9 +42,21 @@ def add_settings(parser: argparse.ArgumentParser, config: type[Settings]) -> Non
 def settings(args: argparse.Namespace) -> dict[str, Any]:
     """Only what was given: the preset fills in the rest."""
     given = {field.name: value for field in fields(JobConfig) if (value := getattr(args, field.name, None)) is not None}
+    if pairs := given.get("class_prior"):
+        given["class_prior"] = dict(pairs)
+        if len(given["class_prior"]) < len(pairs):
+            raise InputError("--class-prior names a class twice; give each class one share.")
     for group, name, value in getattr(args, "set", None) or ():
         given.setdefault(group, {})[name] = value
     return given
+
+
+def _share(text: str) -> tuple[str, float]:
+    name, equals, share = text.rpartition("=")
+    with suppress(ValueError):
+        if equals:
+            return name, float(share)
+    raise argparse.ArgumentTypeError(f"write CLASS=SHARE, such as fraud=0.02, not {text!r}")
 
 
 def _assignment(text: str) -> tuple[str, str, Any]:

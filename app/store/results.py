@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 import scipy.sparse as sp
 from cachetools import TTLCache
 
-from app.store import archives, blobs, graphs, leases, reports
+from app.store import archives, blobs, graphs, leases, outcomes, reports
 from app.store.database import Database
 from app.store.jobs import Job
 from gerdq_core.base.arrays import FloatArray, TextArray
@@ -58,7 +58,7 @@ def save(db: Database, lease: leases.Lease, result: "Result") -> None:
             with draft.create(FILES[artifact]) as file:
                 write(file)
         with draft.create(_OUTCOME_FILE) as file:
-            archives.write_outcome(file, result.predictions, multiplier)
+            outcomes.write(file, result.predictions, multiplier)
         with db.write() as tx:
             if not leases.succeed(tx, lease, [*writers, "report", "report.html"]):
                 raise LeaseLost
@@ -126,11 +126,11 @@ class JobResults:
         return self.cache.get(blob, _read_rows, lambda graph: _id_bytes(graph.node_ids) + 16 * len(graph.source))
 
     def predictions(self) -> Predictions:
-        return self.cache.get(self._outcome(), archives.read_predictions, lambda found: 2 * found.probs.nbytes)
+        return self.cache.get(self._outcome(), outcomes.read_predictions, lambda found: 2 * found.probs.nbytes)
 
     def multiplier(self) -> FloatArray | None:
         """One for each uploaded edge row."""
-        return self.cache.get(self._outcome(), archives.read_multiplier, lambda m: 1 if m is None else m.nbytes)
+        return self.cache.get(self._outcome(), outcomes.read_multiplier, lambda m: 1 if m is None else m.nbytes)
 
     def _outcome(self) -> blobs.Blob:
         return blobs.find(self.db, self.job.id, _OUTCOME_FILE)

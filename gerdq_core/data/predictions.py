@@ -41,3 +41,22 @@ class Predictions:
     def confidence(self) -> FloatArray:
         """The chance that `predicted` is right."""
         return (1 - self.p_unknown) * self.probs[np.arange(len(self.probs)), self.predicted]
+
+    @cached_property
+    def classified(self) -> BoolArray:
+        """[N] the nodes that get a class."""
+        return np.ones(len(self.probs), bool) if self.target is None else self.target
+
+    @cached_property
+    def unlabelled(self) -> BoolArray:
+        """[N] the nodes that get a class, and whose label the job did not read."""
+        return self.classified & ~self.label_used
+
+    @cached_property
+    def served(self) -> BoolArray:
+        """[N] the nodes that a threshold counts: the unlabelled ones, or all that get a class when there are none."""
+        return self.unlabelled if self.unlabelled.any() else self.classified
+
+    def score(self, class_index: int | None = None) -> FloatArray:
+        """[N] the chance that a node is of this class, (1 - p_unknown) prob_<class>; without a class, `confidence`."""
+        return self.confidence if class_index is None else (1 - self.p_unknown) * self.probs[:, class_index]

@@ -37,7 +37,7 @@ class Audit:
 
 def eligible(predictions: Predictions, min_confidence: float = 0.0) -> BoolArray:
     """[N] the nodes that an audit draws from and speaks for."""
-    return ~predictions.label_used & (predictions.confidence >= min_confidence)
+    return predictions.unlabelled & (predictions.confidence >= min_confidence)
 
 
 def draw_audit(predictions: Predictions, size: int, min_confidence: float = 0.0, seed: int = 0) -> Audit:
@@ -48,10 +48,10 @@ def draw_audit(predictions: Predictions, size: int, min_confidence: float = 0.0,
     if size < 1:
         raise InputError(f"size must be at least 1, not {size}.")
     pool = eligible(predictions, min_confidence)
-    if predictions.label_used.all():
+    if not predictions.unlabelled.any():
         raise InputError("The job used the label of every node, so none is left to audit.")
     if not pool.any():
-        highest = predictions.confidence[~predictions.label_used].max()
+        highest = predictions.confidence[predictions.unlabelled].max()
         raise InputError(
             f"No unlabelled node has a confidence of {min_confidence} or more; "
             f"the highest is {highest}. Lower min_confidence."

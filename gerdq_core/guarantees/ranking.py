@@ -26,8 +26,7 @@ class Ranking:
     @staticmethod
     def of(predictions: Predictions) -> "Ranking":
         """Over the nodes whose label the job did not use; over all nodes when it used every label."""
-        served = ~predictions.label_used | predictions.label_used.all()
-        confidence = np.sort(predictions.confidence[served])[::-1]
+        confidence = np.sort(predictions.confidence[predictions.served])[::-1]
         return Ranking(confidence, confidence.cumsum() / np.arange(1, len(confidence) + 1))
 
     def __len__(self) -> int:

@@ -43,7 +43,7 @@ def prediction_sets(
     require_share("coverage", coverage)
     if not 0 <= mix <= 1:
         raise InputError(f"mix must lie between 0 and 1, not {mix}.")
-    own = _aps_scores(predictions.probs, seed)
+    own, classified = _aps_scores(predictions.probs, seed), predictions.classified[:, None]
     fewest = math.ceil(coverage / (1 - coverage) - 1e-9)
     if audit is not None and not audit.min_confidence:
         scores = own if edges is None else (1 - mix) * own + mix * (edges.neighbour_mean() @ own)
@@ -54,17 +54,17 @@ def prediction_sets(
             reason = (
                 f"An audit with {counted(len(y), 'known-class node')} proves {level(coverage)} coverage on average."
             )
-            return PredictionSets(scores <= limit, True, reason)
+            return PredictionSets(classified & (scores <= limit), True, reason)
     advice = (
         f"To prove it, answer the whole of an audit drawn with min_confidence 0 "
         f"that holds at least {counted(fewest, 'node')} of known classes."
     )
     nodes = np.flatnonzero(predictions.held_out)
     if len(nodes) < fewest:
-        return PredictionSets(own <= coverage, False, f"Coverage is the model's own estimate. {advice}")
+        return PredictionSets(classified & (own <= coverage), False, f"Coverage is the model's own estimate. {advice}")
     limit = conformal_quantile(own[nodes, predictions.given[nodes]], coverage)
     reason = f"Coverage is estimated from {counted(len(nodes), 'held-out label')}, which may not be a random sample."
-    return PredictionSets(own <= limit, False, f"{reason} {advice}")
+    return PredictionSets(classified & (own <= limit), False, f"{reason} {advice}")
 
 
 def conformal_quantile(scores: FloatArray, coverage: float) -> float:

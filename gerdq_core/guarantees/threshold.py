@@ -141,7 +141,7 @@ def _refusal(
 
 
 def _advice(plan: AuditPlan | None, ranking: Ranking, fewest: int, predictions: Predictions) -> str:
-    if predictions.label_used.all():
+    if not predictions.unlabelled.any():
         return "The job used the label of every node, so none is left to audit."
     if len(ranking) < fewest:
         return f"The graph has only {counted(len(ranking), 'unlabelled node')}: ask for a lower precision."

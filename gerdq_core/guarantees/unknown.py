@@ -22,8 +22,10 @@ class UnknownFlags:
 
 
 def unknown_score(predictions: Predictions) -> FloatArray:
-    """[N] higher for more likely unknown: `p_unknown`, or 1 - confidence where that is 0 throughout."""
-    return predictions.p_unknown if predictions.p_unknown.any() else 1 - predictions.confidence
+    """[N] higher for more likely unknown: `suspicion`, `p_unknown`, or 1 - confidence where that is 0 throughout."""
+    if predictions.suspicion is not None:
+        return predictions.suspicion
+    return predictions.p_unknown if predictions.p_unknown[predictions.classified].any() else 1 - predictions.confidence
 
 
 def conformal_p_values(scores: FloatArray, known: FloatArray) -> FloatArray:

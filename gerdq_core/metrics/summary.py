@@ -102,10 +102,13 @@ def score_confidence(confidence: FloatArray, correct: BoolArray) -> Metrics:
     )
 
 
-def score_classes(probs: FloatArray, y: IntArray) -> Metrics:
-    """Score class probabilities. Brier is mean sum_k (p_k - [y = k])^2. Shapes: probs [N, C], y [N], N > 0."""
+def score_classes(probs: FloatArray, y: IntArray, predicted: IntArray | None = None) -> Metrics:
+    """Score class probabilities. Brier is mean sum_k (p_k - [y = k])^2.
+
+    Shapes: probs [N, C], N > 0; y [N]; predicted [N], or None for each node's likeliest class.
+    """
     probs = probs.astype(np.float64, copy=False)
-    confidence, correct, of_label = _outcomes(probs, y)
+    confidence, correct, of_label = _outcomes(probs, y, predicted)
     return replace(
         score_confidence(confidence, correct),
         classwise_ece=classwise_ece(probs, y),
@@ -114,10 +117,10 @@ def score_classes(probs: FloatArray, y: IntArray) -> Metrics:
     )
 
 
-def paired_gain(probs: FloatArray, control: FloatArray, y: IntArray) -> Gain:
-    """Shapes: probs, control [N, C]; y [N]; N > 1."""
-    confidence, correct, of_label = _outcomes(probs, y)
-    control_confidence, control_correct, control_of_label = _outcomes(control, y)
+def paired_gain(probs: FloatArray, control: FloatArray, y: IntArray, predicted: IntArray | None = None) -> Gain:
+    """Compare two sets of probabilities. Shapes: probs, control [N, C], N > 1; y [N]; predicted [N], for both."""
+    confidence, correct, of_label = _outcomes(probs, y, predicted)
+    control_confidence, control_correct, control_of_label = _outcomes(control, y, predicted)
     ours, theirs = (confidence, correct), (control_confidence, control_correct)
     nll = log_loss(control_of_label) - log_loss(of_label)
     accuracy: FloatArray = correct - control_correct.astype(np.float64)
@@ -131,9 +134,9 @@ def paired_gain(probs: FloatArray, control: FloatArray, y: IntArray) -> Gain:
     )
 
 
-def _outcomes(probs: FloatArray, y: IntArray) -> tuple[FloatArray, BoolArray, FloatArray]:
-    """Each node's top probability, whether that class is its label, and the probability of its label."""
-    rows, predicted = np.arange(len(y)), probs.argmax(axis=1)
+def _outcomes(probs: FloatArray, y: IntArray, predicted: IntArray | None) -> tuple[FloatArray, BoolArray, FloatArray]:
+    """The probability of each node's predicted class, whether that is its label, and the probability of its label."""
+    rows, predicted = np.arange(len(y)), probs.argmax(axis=1) if predicted is None else predicted
     return probs[rows, predicted].astype(np.float64), predicted == y, probs[rows, y].astype(np.float64)
 
 

@@ -39,7 +39,7 @@ def open_world(predictions: Predictions, ranking: Ranking, test: Truth, found: O
     metrics = None
     if 0 < (test.y == NO_LABEL).sum() < len(test.y):
         metrics = score_all_nodes(predictions, ranking, test.nodes, test.y, "test")
-    groups = {"unlabelled": ~predictions.label_used}
+    groups = {"unlabelled": predictions.unlabelled}
     for name, members in (("known", test.y != NO_LABEL), ("unknown", test.y == NO_LABEL)):
         groups[name] = np.zeros(len(predictions.p_unknown), bool)
         groups[name][test.nodes[members]] = True
@@ -71,7 +71,7 @@ def score_all_nodes(
         auroc=auroc,
         aupr=aupr,
         fpr95=fpr95,
-        before=score_confidence(predictions.probs[nodes].max(axis=1), correct),
+        before=score_confidence(predictions.probs[nodes, predictions.predicted[nodes]], correct),
         curve=_checks(ranking, confidence, correct, thresholds),
     )
 

@@ -25,7 +25,9 @@ _Row = TypeVar("_Row", Episode, Driver)
 
 def build_report(graph: Graph, task: Task, findings: Findings) -> Report:
     """Score the job on its known-class test nodes, or without any on its held-out labels."""
-    predictions, test = findings.predictions, task.test
+    predictions = findings.predictions
+    classified = predictions.classified[task.test.nodes]
+    test = Truth(task.test.nodes[classified], task.test.y[classified])
     evaluated_on, scored = _scored_nodes(test, findings)
     metrics, comparison, gains = _compare(findings, scored)
     ranking = Ranking.of(predictions)
@@ -43,7 +45,9 @@ def build_report(graph: Graph, task: Task, findings: Findings) -> Report:
         metrics=metrics,
         comparison=comparison,
         gains=gains,
-        entropy={stage: entropy_histogram(probs, shown) for stage, probs in stages.items() if probs is not None},
+        entropy={
+            stage: entropy_histogram(probs, shown, predictions) for stage, probs in stages.items() if probs is not None
+        },
         acceptance=all_nodes.acceptance(predictions, ranking, test),
         open_world=all_nodes.open_world(predictions, ranking, test, findings.open_world),
         reweighting=_reweighting(graph, findings),
@@ -90,14 +94,15 @@ def _compare(findings: Findings, scored: Truth) -> tuple[Metrics | None, dict[st
     if not len(scored.nodes):
         return None, {}, {}
     final = findings.predictions.probs[scored.nodes]
-    metrics = score_classes(final, scored.y)
+    decided = None if findings.predictions.decided is None else findings.predictions.decided[scored.nodes]
+    metrics = score_classes(final, scored.y, decided)
     subject = findings.controls["gerdq"][scored.nodes] if "gerdq" in findings.controls else final
     comparison, gains = {}, {}
     for name, control in findings.controls.items():
         probs = control[scored.nodes]
-        comparison[name] = metrics if np.array_equal(probs, final) else score_classes(probs, scored.y)
+        comparison[name] = metrics if np.array_equal(probs, final) else score_classes(probs, scored.y, decided)
         if name != "gerdq" and len(probs) > 1:
-            gains[name] = paired_gain(subject, probs, scored.y)
+            gains[name] = paired_gain(subject, probs, scored.y, decided)
     return metrics, comparison, gains
 
 
@@ -106,7 +111,7 @@ def _class_rows(predictions: Predictions, scored: Truth) -> tuple[ClassRow, ...]
     given = predictions.given[predictions.given != NO_LABEL]
     counts = (
         np.bincount(classes, minlength=len(predictions.classes)).tolist()
-        for classes in (given, predictions.predicted, scored.y, right)
+        for classes in (given, predictions.predicted[predictions.classified], scored.y, right)
     )
     return tuple(
         ClassRow(name, labelled, predicted, n, hits / n if n else None)
@@ -120,17 +125,20 @@ def _reweighting(graph: Graph, findings: Findings) -> ReweightingReport | None:
     edges, predictions, predicted = graph.edges, findings.predictions, findings.predictions.predicted
     multiplier = np.ones(len(edges), np.float32) if findings.multiplier is None else findings.multiplier
     same = predicted[edges.low] == predicted[edges.high]
+    both = predictions.classified[edges.low] & predictions.classified[edges.high]
     lowered = []
     for edge in _most_lowered(multiplier, edges.weight) if found.choice == "learned" else []:
         ends = edges.low[edge], edges.high[edge]
         source, target = (graph.node_ids[end] for end in ends)
-        source_class, target_class = (predictions.classes[predicted[end]] for end in ends)
+        source_class, target_class = (
+            predictions.classes[predicted[end]] if predictions.classified[end] else "" for end in ends
+        )
         lowered.append(LoweredEdge(source, target, float(f"{multiplier[edge]:.7g}"), source_class, target_class))
     found = replace(found, episodes=tuple(map(_finite, found.episodes)), drivers=tuple(map(_finite, found.drivers)))
     return ReweightingReport(
         **vars(found),
         mean_multiplier=float(multiplier.mean(dtype=np.float64)) if len(edges) else 1.0,
-        histogram=histogram(multiplier, {"same": same, "different": ~same}),
+        histogram=histogram(multiplier, {"same": both & same, "different": both & ~same, "unclassified": ~both}),
         most_lowered=tuple(lowered),
     )
 

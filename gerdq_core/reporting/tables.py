@@ -17,14 +17,19 @@ _CELLS_PER_CHUNK = 400_000
 _ROWS_PER_BATCH = 1_000_000
 
 
-def predictions_table(node_ids: TextArray, predictions: Predictions) -> pa.Table:
-    """`id, predicted, confidence, p_unknown, prob_<class>...`, in node order."""
+def predictions_table(node_ids: TextArray, predictions: Predictions, nodes: BoolArray | None = None) -> pa.Table:
+    """`id, predicted, confidence, p_unknown, prob_<class>...`, in node order, for all nodes or the chosen ones.
+
+    A node of a type that gets no class has only its id.
+    """
+    rows = slice(None) if nodes is None else nodes
+    filled = None if predictions.target is None else predictions.target[rows]
     columns = {
-        "id": _texts(node_ids.tolist()),
-        "predicted": _texts(predictions.classes).take(_numbers(predictions.predicted)),
-        "confidence": _numbers(predictions.confidence),
-        "p_unknown": _numbers(predictions.p_unknown),
-        **{f"prob_{name}": _numbers(predictions.probs[:, k]) for k, name in enumerate(predictions.classes)},
+        "id": _texts(node_ids[rows].tolist()),
+        "predicted": _texts(predictions.classes).take(_numbers(predictions.predicted[rows], filled)),
+        "confidence": _numbers(predictions.confidence[rows], filled),
+        "p_unknown": _numbers(predictions.p_unknown[rows], filled),
+        **{f"prob_{name}": _numbers(predictions.probs[rows, k], filled) for k, name in enumerate(predictions.classes)},
     }
     return pa.Table.from_arrays(list(columns.values()), list(columns))
 
@@ -89,10 +94,11 @@ def batches(table: pa.Table) -> list[pa.RecordBatch]:
     return table.to_batches() or [pa.RecordBatch.from_pylist([], table.schema)]
 
 
-def _numbers(values: FloatArray | IntArray) -> pa.Array:
+def _numbers(values: FloatArray | IntArray, filled: BoolArray | None = None) -> pa.Array:
     """Made from its buffer, because `pa.array` imports pandas, which would add 0.4 s to every job."""
     buffer = pa.py_buffer(np.ascontiguousarray(values))
-    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, buffer])
+    valid = None if filled is None else pa.py_buffer(np.packbits(filled, bitorder="little"))
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [valid, buffer])
 
 
 def _texts(values: Sequence[str]) -> pa.Array:

@@ -19,6 +19,7 @@ _GROUPS = {
     "unknown": ("Unknown class", style.ORANGE),
     "same": ("Ends of one predicted class", style.BLUE),
     "different": ("Ends of two predicted classes", style.ORANGE),
+    "unclassified": ("An end that gets no class", style.GREY),
 }
 _MOST_DRIVERS = 8
 

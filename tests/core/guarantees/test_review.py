@@ -38,3 +38,25 @@ def test_pages_and_filters():
     assert [item.node for item in review_queue(PREDICTIONS, offset=1, reason="torn").items] == [3]
     with pytest.raises(InputError, match="likely_unknown"):
         review_queue(PREDICTIONS, reason="unknown")
+
+
+def test_the_first_page_spreads_over_the_suspects_and_their_clusters():
+    # Strength falls with position, so the 50 strongest would all be of the first cluster.
+    cluster = np.repeat([0, 1, 2, -1], [600, 380, 20, 500])
+    p_unknown = np.where(cluster >= 0, np.linspace(1, 0.6, 1500), 0)
+    predictions = replace(unlabelled([[0.9, 0.1]] * 1500, p_unknown), cluster=cluster)
+
+    page = review_queue(predictions, 50, reason="likely_unknown").items
+    rest = review_queue(predictions, 2000, 50, reason="likely_unknown").items
+
+    assert [item.cluster for item in page[:3]] == [0, 1, 2]
+    assert np.bincount([item.cluster for item in page]).tolist() == [30, 19, 1]
+    assert 200 < np.mean([item.node for item in page if item.cluster == 0]) < 400
+    assert sorted(item.node for item in (*page, *rest)) == list(range(1000))
+
+
+def test_a_withheld_p_unknown_keeps_its_ranking():
+    predictions = replace(unlabelled([[0.9, 0.1]] * 100), suspicion=np.arange(100.0))
+    items = review_queue(predictions, reason="likely_unknown").items
+    assert items[0].node == 99 and {item.node for item in items} == set(range(90, 100))
+    assert "%" not in items[0].detail
