@@ -5,17 +5,21 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 from gerdq_core.base.settings import Settings, setting
+from gerdq_core.base.quoting import listing
 from gerdq_core.errors import InputError
 from gerdq_core.methods import BACKBONES, CALIBRATORS, candidates
 
 Preset = Literal["default", "paper", "reference"]
 ReweighterName = Literal["gerdq", "none", "uniform", "random"]
+Labelling = Literal["auto", "random", "selected"]
 FeatureScaling = Literal["auto", "row_sum", "raw"]
 if TYPE_CHECKING:
     BackboneName = str
     CalibratorName = str
 else:
     BackboneName, CalibratorName = Literal["auto", *BACKBONES], Literal["auto", *CALIBRATORS]
+_PRIOR_ROUNDING = 0.011
+"""Shares that were rounded to whole percents may miss 1 by this much."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,8 +76,25 @@ class CalibrateConfig(ScoreConfig):
     calibrator: CalibratorName = "auto"
     open_world: bool = setting(True, "Estimate p_unknown. Off: it is 0.")
     unknown_classes: tuple[str, ...] = setting((), "Labels that mean: none of the known classes.")
+    labelling: Labelling = setting(
+        "auto", "How the labels outside `random` were drawn: at random, selected, or auto to let the job judge."
+    )
+    class_prior: dict[str, float] | None = setting(
+        None, "Each class's share of the known nodes without a label, if you know your base rates."
+    )
+    age_column: str | None = setting(None, "A node column that says how old a node is. Dates need no naming.")
+    target_types: tuple[str, ...] = setting((), "The node types that get a class; by default those with labels.")
     controls: bool = setting(True, "Also measure the comparison rows of the report.")
     seed: int = setting(0, "Same input, seed and thread count on a CPU: same output.", ge=0, lt=2**32)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.class_prior is None:
+            return
+        if empty := [name for name, share in self.class_prior.items() if share <= 0]:
+            raise InputError(f"class_prior must give each class a share above 0, and does not for {listing(empty)}.")
+        if abs((total := sum(self.class_prior.values())) - 1) > _PRIOR_ROUNDING:
+            raise InputError(f"The shares in class_prior sum to {total:g}; give fractions that sum to 1.")
 
 
 PAPER_GCN: dict[str, Any] = {"epochs": 400, "hidden": 64, "dropout": 0.5, "learning_rate": 0.01, "weight_decay": 5e-4}
@@ -109,6 +130,7 @@ class JobConfig(CalibrateConfig):
     preset: Preset = "default"
     backbone: BackboneName = "auto"
     reweighter: ReweighterName = "gerdq"
+    text_encoder: str | None = setting(None, "A pretrained sentence encoder for text columns, in place of TF-IDF.")
     gerdq: GerdqSettings
     training: TrainingSettings
 

@@ -64,6 +64,13 @@ def _checked(name: str, value: Any, kind: Any) -> Any:
         if not isinstance(value, list | tuple):
             raise InputError(f"{name} must be a list, not {value!r}.")
         return tuple(_checked(f"each of {name}", item, arguments[0]) for item in value)
+    if origin is dict:
+        if not isinstance(value, Mapping):
+            raise InputError(f"{name} must be a mapping, not {value!r}.")
+        return {
+            _checked(f"each name in {name}", key, arguments[0]): _checked(f"{name}[{key!r}]", item, arguments[1])
+            for key, item in value.items()
+        }
     if kind in (int, float):
         if isinstance(value, bool) or not isinstance(value, Integral if kind is int else Real):
             raise InputError(f"{name} must be {'a whole number' if kind is int else 'a number'}, not {value!r}.")

@@ -11,6 +11,8 @@ from gerdq_core.base.quoting import listing
 from gerdq_core.errors import InputError
 
 NO_LABEL = -1
+NONE_OF_THESE = "none of these"
+"""The label of a node that someone looked at and found to be of no known class. It is never a class."""
 
 
 class Split(IntEnum):
@@ -113,6 +115,7 @@ def divide(labels: Labels, unknown_classes: Sequence[str] = (), classes: Sequenc
             f"unknown_classes names {listing(absent)}, which no node has as its label; "
             f"the labels are {listing(labels.classes)}."
         )
+    unknown_classes = [*unknown_classes, NONE_OF_THESE]
     split = np.full(len(labels.y), Split.TRAIN) if labels.split is None else labels.split
     split = np.where(labels.y == NO_LABEL, Split.NONE, split)
     fitted = np.isin(split, (Split.TRAIN, Split.VAL, Split.RANDOM))

@@ -23,6 +23,7 @@ def check_gerdq(size: GraphSize, labels: Labels, config: JobConfig, memory: int 
         )
     if len(classes) < 2:
         raise InputError(f"The labels outside `test` hold one known class, {listing(classes)}; label at least two.")
+    _check_class_prior(config, classes)
     require_memory(size, len(classes), labelled, config, memory)
     return task
 
@@ -47,6 +48,7 @@ def check_calibrate(
         )
     if not len(unseen) and not (task.test.y >= 0).any():
         raise InputError("Measuring needs labels that your model never trained on: mark them `test`.")
+    _check_class_prior(config, score_classes)
     require_memory(size, len(score_classes), 0, None, memory)
     return task
 
@@ -67,6 +69,15 @@ def check_score(size: GraphSize, feature_names: Sequence[str], model: ModelFile,
         )
     extra = sorted(present.difference(model.feature_names))
     return (f"The model never saw these features, and left them out: {listing(extra)}.",) if extra else ()
+
+
+def _check_class_prior(config: CalibrateConfig, classes: Sequence[str]) -> None:
+    if config.class_prior is None:
+        return
+    if strangers := sorted(set(config.class_prior) - set(classes)):
+        raise InputError(f"class_prior names {listing(strangers)}, but the known classes are {listing(classes)}.")
+    if missing := sorted(set(classes) - set(config.class_prior)):
+        raise InputError(f"class_prior lacks {listing(missing)}; give the share of every known class.")
 
 
 def _is_level(name: str) -> bool:
