@@ -1,22 +1,26 @@
-"""Graphs, label sets and scores."""
+"""Graphs, and the scores of users' own models."""
 
+import json
 from datetime import datetime
 from itertools import islice
 from typing import Annotated, Any
 
 import sqlalchemy as sa
-from fastapi import APIRouter, File, Query, Response
+from fastapi import APIRouter, File, Response
 from pydantic import BaseModel, Field
 
+from app.api import label_sets
 from app.api.context import Db, UploadLimits
 from app.api.schemas import Cursor, Limit, Page, position
-from app.api.uploads import GraphForm, LabelSetForm, ScoresForm, as_sources, parse_options
+from app.api.uploads import DryRun, GraphForm, ScoresForm, as_sources, parse_options
 from app.store import blobs, graphs
-from app.store.schema import label_sets, score_sets
+from app.store.schema import score_sets
 from gerdq_core import formats
 from gerdq_core.errors import InputError
+from gerdq_core.formats.review import NO_LABELS
 
 router = APIRouter(prefix="/graphs", tags=["Graphs"])
+router.include_router(label_sets.router)
 
 
 class Graph(BaseModel):
@@ -30,22 +34,25 @@ class Graph(BaseModel):
     labelled: int = Field(examples=[400])
     classes: list[str] = Field(examples=[["Neural_Networks", "Theory"]])
     labels_id: str | None
+    node_types: dict[str, int] = Field({}, description="The number of nodes of each type.")
+    edge_types: dict[str, int] = Field({}, description="The number of edge rows of each type.")
+    edge_features: int = 0
+    dates: list[str] = Field([], description="The node features that are dates.")
+    edge_dates: list[str] = []
+    texts: list[str] = Field([], description="The node columns of free text.")
+    directed: bool = False
+    options: dict[str, Any] = Field({}, description="As sent. They read a newer export in the same way.")
     warnings: list[str]
+    questions: list[formats.Question] = Field([], description="The warnings that are doubtful guesses, with choices.")
     columns: list[formats.ColumnUse] = Field(description="What became of each column.")
     created_at: datetime | None
-
-
-class LabelSet(BaseModel):
-    id: str
-    labelled: int = Field(examples=[400])
-    classes: list[str] = Field(examples=[["Neural_Networks", "Theory"]])
-    created_at: datetime
 
 
 class ScoreSet(BaseModel):
     id: str
     kind: str = Field(examples=["logits"])
     classes: list[str] = Field(examples=[["Neural_Networks", "Theory"]])
+    warnings: list[str] = []
     created_at: datetime
 
 
@@ -55,7 +62,7 @@ def upload_graph(
     db: Db,
     limits: UploadLimits,
     response: Response,
-    dry_run: Annotated[bool, Query(description="Read the files and say what they hold, but store nothing.")] = False,
+    dry_run: DryRun = False,
 ) -> Graph:
     """Send `edges` with optional `nodes`, `features` and `labels`, or one `graph` file."""
     options = parse_options(form.options)
@@ -67,12 +74,14 @@ def upload_graph(
         each = iter(sources)
         by_part = {part: list(islice(each, len(files))) for part, files in parts.items() if files}
         dataset = formats.read_graph(by_part, options, limits)
-    facts = graphs.describe(dataset.graph, form.name or sources[0].name, dataset.columns, dataset.warnings)
+    name = form.name or sources[0].name
+    facts = graphs.describe(dataset.graph, name, dataset.columns, dataset.warnings, dataset.questions)
+    facts["options"] = json.loads(form.options)
     if dry_run:
         response.status_code = 200
         labels = graphs.describe_labels(dataset.labels) if dataset.labels else None
         return _view(facts, labels, id=None, labels_id=None, created_at=None)
-    graph_id = graphs.add(db, dataset.graph, dataset.labels, facts)
+    graph_id = graphs.add(db, dataset.graph, dataset.labels, facts, dataset.node_table, dataset.edge_table)
     response.headers["Location"] = f"/graphs/{graph_id}"
     return get_graph(graph_id, db)
 
@@ -98,43 +107,25 @@ def delete_graph(graph_id: str, db: Db) -> None:
     blobs.purge(db)
 
 
-@router.post("/{graph_id}/labels", status_code=201)
-def upload_labels(graph_id: str, form: Annotated[LabelSetForm, File()], db: Db, limits: UploadLimits) -> LabelSet:
-    """Add a label set. It stands alone, and later jobs use it unless they name another."""
-    options, node_ids = parse_options(form.options), graphs.load_node_ids(db, graph_id)
-    with as_sources([form.labels]) as (source,):
-        labels = formats.read_labels(source, node_ids, options, limits)
-    return LabelSet(**_flat(graphs.add_labels(db, graph_id, labels)))
-
-
-@router.get("/{graph_id}/labels")
-def list_labels(graph_id: str, db: Db, limit: Limit = 100, cursor: Cursor = None) -> Page[LabelSet]:
-    return Page[LabelSet](**_sets(db, label_sets, graph_id, limit, cursor))
-
-
 @router.post("/{graph_id}/scores", status_code=201)
 def upload_scores(graph_id: str, form: Annotated[ScoresForm, File()], db: Db, limits: UploadLimits) -> ScoreSet:
     """Add the output of your own model, for `POST /jobs/calibrate`."""
     node_ids = graphs.load_node_ids(db, graph_id)
+    with db.read() as tx:
+        newest = graphs.newest_labels(tx, graph_id)
+    labels = graphs.load_labels(db, graph_id, newest.id) if newest else None
     with as_sources([form.scores]) as (source,):
-        scores = formats.read_scores(source, node_ids, form.kind, limits)
-    return ScoreSet(**_flat(graphs.add_scores(db, graph_id, scores, form.kind)))
+        positive = form.positive_class or None
+        upload = formats.read_score_upload(source, node_ids, form.kind, limits, labels=labels, positive_class=positive)
+    return ScoreSet(**graphs.add_scores(db, graph_id, upload.scores, form.kind, upload.warnings).flat())
 
 
 @router.get("/{graph_id}/scores")
 def list_scores(graph_id: str, db: Db, limit: Limit = 100, cursor: Cursor = None) -> Page[ScoreSet]:
-    return Page[ScoreSet](**_sets(db, score_sets, graph_id, limit, cursor))
-
-
-def _sets(db: Db, table: sa.Table, graph_id: str, limit: int, cursor: str | None) -> dict[str, Any]:
     with db.read() as tx:
         graphs.get(tx, graph_id)
-        records, after = graphs.sets(tx, table, graph_id, limit, position(cursor))
-    return {"items": list(map(_flat, records)), "next_cursor": after}
-
-
-def _flat(record: graphs.Record) -> dict[str, Any]:
-    return {"id": record.id, "created_at": record.created_at, **record.facts}
+        records, after = graphs.sets(tx, score_sets, graph_id, limit, position(cursor))
+    return Page(items=[ScoreSet(**record.flat()) for record in records], next_cursor=after)
 
 
 def _stored_view(tx: sa.Connection, record: graphs.Record) -> Graph:
@@ -146,4 +137,6 @@ def _stored_view(tx: sa.Connection, record: graphs.Record) -> Graph:
 def _view(facts: dict[str, Any], labels: dict[str, Any] | None, **stored: Any) -> Graph:
     size = facts["size"]
     counts = {"nodes": size["nodes"], "edges": size["edge_rows"], "features": size["features"]}
-    return Graph.model_validate(facts | counts | (labels or {"labelled": 0, "classes": []}) | stored)
+    labelled = {key: labels[key] for key in ("labelled", "classes")} if labels else {"labelled": 0, "classes": []}
+    warnings = [warning for warning in facts["warnings"] if not (labels and warning == NO_LABELS)]
+    return Graph.model_validate(facts | counts | labelled | stored | {"warnings": warnings})

@@ -1,6 +1,7 @@
 """Multipart forms, and their parts as files that the readers can open."""
 
 import json
+import re
 import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -9,7 +10,7 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Annotated, Literal
 
-from fastapi import UploadFile
+from fastapi import Query, UploadFile
 from pydantic import Field
 
 from app.api.schemas import Request
@@ -23,10 +24,13 @@ OptionsText = Annotated[
         examples=['{"on_missing_node": "add"}'],
     ),
 ]
+DryRun = Annotated[bool, Query(description="Read the files and say what they hold, but store nothing.")]
 
 
 class GraphForm(Request):
-    edges: list[UploadFile] = Field([], description="A table: source, target, optional weight.")
+    edges: list[UploadFile] = Field(
+        [], description="A table: source, target, optional weight and type, and feature columns."
+    )
     nodes: list[UploadFile] = Field([], description="A table: id, optional label and split, and feature columns.")
     features: list[UploadFile] = Field([], description="A matrix with one row for each row of nodes.")
     labels: list[UploadFile] = Field([], description="A table: id, label, optional split.")
@@ -41,12 +45,14 @@ class LabelsForm(Request):
 
 class LabelSetForm(Request):
     labels: UploadFile = Field(description="A table: id, label, optional split.")
+    base: str = Field("", description="A label set's id. The new set is that one plus these rows, which win.")
     options: OptionsText = "{}"
 
 
 class ScoresForm(Request):
     scores: UploadFile = Field(description="A table: id, and one column for each class.")
     kind: Literal["logits", "log_probs", "probs"]
+    positive_class: str = Field("", description="The class of the table's one score column; the labels name the other.")
 
 
 def parse_options(text: str) -> Options:
@@ -56,6 +62,8 @@ def parse_options(text: str) -> Options:
         raise InputError(f"options is not JSON: {error}.") from None
     if not isinstance(options, dict):
         raise InputError('options must be a JSON object, such as {"id_column": "user"}.')
+    if re.search("[\ud800-\udfff]", json.dumps(options, ensure_ascii=False)):
+        raise InputError("options holds half of a surrogate pair, which is no character.")
     return Options.of(options)
 
 

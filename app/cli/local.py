@@ -28,7 +28,17 @@ def run_here(args: argparse.Namespace, parts: dict[str, list[Path]], config: Sco
         preflight.check_gerdq(graph.size, labels, config, memory)
         job = partial(_pipeline(settings).run_gerdq, graph, labels, config)
     elif isinstance(config, CalibrateConfig):
-        scores = formats.read_scores(formats.Source(str(args.scores), args.scores), graph.node_ids, args.kind, limits)
+        upload = formats.read_score_upload(
+            formats.Source(str(args.scores), args.scores),
+            graph.node_ids,
+            args.kind,
+            limits,
+            labels=labels,
+            positive_class=None,
+            unknown_classes=config.unknown_classes,
+        )
+        warn(upload.warnings)
+        scores = upload.scores
         preflight.check_calibrate(graph.size, labels, scores.classes, config, memory)
         job = partial(_pipeline(settings).run_calibrate, graph, labels, scores, config)
     else:

@@ -1,6 +1,7 @@
 """The flags that name a graph's files, and say how to read their columns."""
 
 import argparse
+import json
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +9,7 @@ from gerdq_core.errors import InputError
 
 _PARTS = {
     "nodes": "a table of id, optional label and split, and features; one file or several",
-    "edges": "a table of source, target and optional weight; one file or several",
+    "edges": "a table of source, target, optional weight and type, and features; one file or several",
     "features": "a matrix (.npy, .npz, .mtx) with one row for each row of --nodes",
     "labels": "a table of id, label and optional split",
     "graph": "instead of --nodes and --edges: one .npz, GraphML or GML file",
@@ -23,12 +24,21 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "source_column": _ONE | {"help": "the column of each edge's first node"},
     "target_column": _ONE | {"help": "the column of each edge's second node"},
     "weight_column": _ONE | {"help": "the column of edge weights"},
-    "feature_columns": _MANY | {"help": "the only columns to use as features"},
+    "node_type_column": _ONE | {"help": "the column of node types"},
+    "edge_type_column": _ONE | {"help": "the column of edge types"},
+    "feature_columns": _MANY | {"help": "the only node columns to use as features"},
+    "number_columns": _MANY | {"help": "columns of measurements"},
+    "category_columns": _MANY | {"help": "columns of categories, even if they are numbers"},
+    "date_columns": _MANY | {"help": "columns of dates, even as serial numbers or Unix times"},
     "text_columns": _MANY | {"help": "columns of free text, whose words become features"},
     "ignore_columns": _MANY | {"help": "columns to leave out"},
+    "unlabelled_values": _MANY | {"metavar": "LABEL", "help": "the labels that mean no label, beside a blank"},
+    "directed": _SWITCH | {"help": "whether the two directions of a pair may get different multipliers"},
     "header": _SWITCH | {"help": "whether the first row holds column names"},
     "decimal_comma": _SWITCH | {"help": "whether 1,234 is a little over 1"},
+    "day_first": _SWITCH | {"help": "whether 01/02/2024 is in February"},
     "on_missing_node": {"choices": ("error", "drop", "add"), "help": "for an edge to a node that is not in --nodes"},
+    "per_file": {"type": json.loads, "metavar": "JSON", "help": 'options for one file: {"a.csv": {"header": false}}'},
 }
 
 

@@ -2,17 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, Literal
 
+import numpy as np
+import pyarrow as pa
 import sqlalchemy as sa
 
-from app.store import archives, blobs, jobs
+from app.errors import Conflict, NotFound
+from app.store import archives, attributes, blobs, jobs, schema
 from app.store.blobs import Draft
 from app.store.database import Database, serialize
 from app.store.schema import graphs, has_id, label_sets, new_id, one, page, score_sets
-from gerdq_core.base.arrays import TextArray
+from gerdq_core.base.arrays import IntArray, TextArray
 from gerdq_core.data.graph import Graph, GraphSize
-from gerdq_core.data.labels import Labels, Scores
+from gerdq_core.data.labels import NO_LABEL, Labels, Scores, Split
 
 _GRAPH_FILE = "graph.npz"
 
@@ -25,20 +28,58 @@ class Record:
     created_at: float
     facts: dict[str, Any]
 
+    def flat(self) -> dict[str, Any]:
+        return {"id": self.id, "created_at": self.created_at, **self.facts}
 
-def describe(graph: Graph, name: str, columns: Sequence[Any], warnings: Sequence[str]) -> dict[str, Any]:
-    return {"name": name, "size": asdict(graph.size), "columns": list(map(asdict, columns)), "warnings": warnings}
+
+def describe(
+    graph: Graph, name: str, columns: Sequence[Any], warnings: Sequence[str], questions: Sequence[Any] = ()
+) -> dict[str, Any]:
+    return {
+        "name": name,
+        "size": asdict(graph.size),
+        "node_types": _counts(graph.node_type_names, graph.node_type),
+        "edge_types": _counts(graph.edge_type_names, graph.edge_type),
+        "edge_features": len(graph.edge_feature_names),
+        "dates": graph.dates,
+        "edge_dates": graph.edge_dates,
+        "texts": list(graph.texts),
+        "directed": graph.directed,
+    } | describe_reading(columns, warnings, questions)
+
+
+def describe_reading(columns: Sequence[Any], warnings: Sequence[str], questions: Sequence[Any]) -> dict[str, Any]:
+    return {"columns": list(map(asdict, columns)), "warnings": warnings, "questions": list(map(asdict, questions))}
 
 
 def describe_labels(labels: Labels) -> dict[str, Any]:
-    return {"labelled": labels.count, "classes": labels.classes}
+    labelled = labels.y != NO_LABEL
+    splits = _counts([part.name.lower() for part in Split], None if labels.split is None else labels.split[labelled])
+    return {
+        "labelled": labels.count,
+        "classes": labels.classes,
+        "class_counts": _counts(labels.classes, labels.y[labelled]),
+        "split_counts": {part: count for part, count in splits.items() if count},
+        "selected": 0 if labels.selected is None else int(labels.selected[labelled].sum()),
+    }
 
 
-def add(db: Database, graph: Graph, labels: Labels | None, facts: dict[str, Any]) -> str:
+def add(
+    db: Database,
+    graph: Graph,
+    labels: Labels | None,
+    facts: dict[str, Any],
+    node_table: pa.Table | None = None,
+    edge_table: pa.Table | None = None,
+) -> str:
     graph_id, labels_id = new_id(), new_id()
     with Draft(db) as draft:
         with draft.create(_GRAPH_FILE) as file:
             archives.write_graph(file, graph)
+        for part, table in (("nodes", node_table), ("edges", edge_table)):
+            if table is not None:
+                with draft.create(f"{part}.parquet") as file:
+                    attributes.write(file, table)
         if labels is not None:
             with draft.create(_set_file(labels_id)) as file:
                 archives.write_labels(file, labels)
@@ -50,17 +91,18 @@ def add(db: Database, graph: Graph, labels: Labels | None, facts: dict[str, Any]
     return graph_id
 
 
-def add_labels(db: Database, graph_id: str, labels: Labels) -> Record:
-    return _add_set(db, label_sets, graph_id, describe_labels(labels), archives.write_labels, labels)
+def add_labels(db: Database, graph_id: str, labels: Labels, facts: dict[str, Any] | None = None) -> Record:
+    return _add_set(db, label_sets, graph_id, describe_labels(labels) | (facts or {}), archives.write_labels, labels)
 
 
-def add_scores(db: Database, graph_id: str, scores: Scores, kind: str) -> Record:
-    return _add_set(db, score_sets, graph_id, {"kind": kind, "classes": scores.classes}, archives.write_scores, scores)
+def add_scores(db: Database, graph_id: str, scores: Scores, kind: str, warnings: Sequence[str] = ()) -> Record:
+    facts = {"kind": kind, "classes": scores.classes, "warnings": warnings}
+    return _add_set(db, score_sets, graph_id, facts, archives.write_scores, scores)
 
 
 def get(tx: sa.Connection, graph_id: str) -> Record:
     query = sa.select(graphs).where(has_id(graphs.c.id, graph_id))
-    return _record(one(tx, query, f"There is no graph {graph_id!r}; list graphs with GET /graphs."))
+    return _record(one(tx, query, f"There is no graph {graph_id!r}; it may have been deleted."))
 
 
 def size(tx: sa.Connection, graph_id: str) -> GraphSize:
@@ -86,8 +128,8 @@ def newest_labels(tx: sa.Connection, graph_id: str) -> Record | None:
 
 def get_set(tx: sa.Connection, table: sa.Table, graph_id: str, set_id: str) -> Record:
     route = "labels" if table is label_sets else "scores"
-    query = sa.select(table).where(table.c.graph_id == graph_id, has_id(table.c.id, set_id))
-    missing = f"Graph {graph_id} has no {route} {set_id!r}; list them with GET /graphs/{graph_id}/{route}."
+    query = sa.select(table).where(has_id(table.c.graph_id, graph_id), has_id(table.c.id, set_id))
+    missing = f"Graph {graph_id} has no {route} {set_id!r}; they may have been deleted."
     return _record(one(tx, query, missing))
 
 
@@ -99,6 +141,16 @@ def delete(tx: sa.Connection, graph_id: str) -> None:
     tx.execute(sa.delete(graphs).where(graphs.c.id == graph_id))
 
 
+def delete_labels(tx: sa.Connection, graph_id: str, labels_id: str) -> None:
+    """Delete a label set that no job names. `blobs.purge` then frees its storage."""
+    serialize(tx)
+    get_set(tx, label_sets, graph_id, labels_id)
+    if job_id := tx.scalar(sa.select(schema.jobs.c.id).where(schema.jobs.c.labels_id == labels_id).limit(1)):
+        raise Conflict(f"Job {job_id} uses these labels; delete that job first.")
+    tx.execute(sa.delete(label_sets).where(label_sets.c.id == labels_id))
+    tx.execute(sa.update(schema.blobs).filter_by(graph_id=graph_id, name=_set_file(labels_id)).values(graph_id=None))
+
+
 def blob(db: Database, graph_id: str) -> blobs.Blob:
     return blobs.find(db, graph_id, _GRAPH_FILE)
 
@@ -107,6 +159,24 @@ def load_node_ids(db: Database, graph_id: str) -> TextArray:
     with db.read() as tx:
         get(tx, graph_id)
     return archives.read_node_ids(blob(db, graph_id).open())
+
+
+def load_attributes(
+    db: Database, graph_id: str, rows: IntArray, part: Literal["nodes", "edges"] = "nodes"
+) -> pa.Table | None:
+    """The own columns of these nodes, or edge rows, as text with null for a blank; None where none were stored."""
+    try:
+        stored = blobs.find(db, graph_id, f"{part}.parquet")
+    except NotFound:
+        return None
+    return attributes.read_rows(stored.open(), rows)
+
+
+def find_labels(db: Database, graph_id: str, labels_id: str) -> Labels:
+    """Load the label set that a user names."""
+    with db.read() as tx:
+        get_set(tx, label_sets, graph_id, labels_id)
+    return load_labels(db, graph_id, labels_id)
 
 
 def load_labels(db: Database, graph_id: str, labels_id: str) -> Labels:
@@ -128,6 +198,10 @@ def _add_set(db: Database, table: sa.Table, graph_id: str, facts: dict[str, Any]
             tx.execute(sa.insert(table).values(id=set_id, graph_id=graph_id, facts=facts))
             draft.attach(tx, graph_id=graph_id)
             return get_set(tx, table, graph_id, set_id)
+
+
+def _counts(names: Sequence[str], codes: IntArray | None) -> dict[str, int]:
+    return {} if codes is None else dict(zip(names, np.bincount(codes, minlength=len(names)).tolist(), strict=True))
 
 
 def _set_file(set_id: str) -> str:

@@ -54,12 +54,13 @@ def parts_of(data: Any, class_names: Sequence[str] | None) -> dict[str, Upload]:
             "label": pa.array(labels.classes).take(pa.array(labels.y, mask=labels.y == NO_LABEL)),
         }
         if labels.split is not None:
-            parts["labels"]["split"] = pa.array(["", "train", "val", "test"]).take(labels.split)
+            parts["labels"]["split"] = pa.array(["", "train", "val", "test", "random"]).take(labels.split)
     return parts
 
 
 def score_table(matrix: Any, ids: Sequence[Any], classes: Sequence[str] | None) -> pa.Table:
     values = _array(matrix)
+    values = values[:, None] if values.ndim == 1 else values
     if values.ndim != 2 or len(values) != len(ids) or (classes is not None and len(classes) != values.shape[1]):
         raise InputError(f"scores must have a row for each id and a column for each class, not shape {values.shape}.")
     names = map(str, range(values.shape[1]) if classes is None else classes)

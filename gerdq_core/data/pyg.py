@@ -11,9 +11,10 @@ from gerdq_core.base.arrays import IntArray
 from gerdq_core.data.edges import WEIGHT_RULE, first_bad_weight
 from gerdq_core.data.graph import Graph
 from gerdq_core.data.labels import NO_LABEL, Labels, Scores, Split
+from gerdq_core.data.single_score import other_class, paired
 from gerdq_core.errors import InputError
 
-_MASKS = {"train_mask": Split.TRAIN, "val_mask": Split.VAL, "test_mask": Split.TEST}
+_MASKS = {"train_mask": Split.TRAIN, "val_mask": Split.VAL, "test_mask": Split.TEST, "random_mask": Split.RANDOM}
 
 
 def graph_of(data: Any, expected_names: Sequence[str] = ()) -> Graph:
@@ -63,6 +64,21 @@ def scores_of(logits: Any, n_nodes: int, class_names: Sequence[str] | None) -> S
     if len(bad := np.flatnonzero(~np.isfinite(values).all(axis=1))):
         raise InputError(f"logits[{bad[0]}] is not finite; clamp probabilities before taking their logarithm.")
     return Scores(class_names_of(np.arange(values.shape[1]), class_names), values)
+
+
+def single_score_of(
+    logits: Any,
+    labels: Labels,
+    positive_class: str | int,
+    class_names: Sequence[str] | None,
+    unknown_classes: Sequence[str] = (),
+) -> Scores:
+    """Scores from one logit for each node: that of `positive_class`, a name or a class number."""
+    values = _vector("logits", logits, len(labels.y)).astype(np.float64)
+    both = scores_of(np.column_stack([np.zeros(len(values)), values]), len(values), None).logits
+    if not isinstance(positive_class, str):
+        (positive_class,) = class_names_of(np.array([positive_class], int), class_names)
+    return paired(both, other_class(positive_class, labels, unknown_classes), positive_class, labels.classes)
 
 
 def class_names_of(numbers: IntArray, class_names: Sequence[str] | None) -> tuple[str, ...]:

@@ -5,22 +5,24 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from gerdq_core.base.arrays import BoolArray, FloatArray, IntArray
+from gerdq_core.base.arrays import BoolArray, IntArray
 from gerdq_core.base.quoting import listing
 from gerdq_core.data.labels import Labels
 from gerdq_core.errors import InputError
 from gerdq_core.formats import ids
 from gerdq_core.formats.files import File
+from gerdq_core.formats.kinds import Types, read_types
 from gerdq_core.formats.labelling import MASKED, read_classes, second_split
-from gerdq_core.formats.links import array_edges, array_weights, is_adjacency
+from gerdq_core.formats.links import Rows, array_edges, array_weights, is_adjacency
 from gerdq_core.formats.matrices import Archive, Array, check_shape, feature_matrix, numeric, whole_numbers
 from gerdq_core.formats.nodes import Nodes
+from gerdq_core.formats.properties import Description
 from gerdq_core.formats.reading import Reading, parsing
-from gerdq_core.formats.table import Column
+from gerdq_core.formats.table import Column, Table
+from gerdq_core.formats.upload import ColumnUse
 
 
-def read_archive(file: File, reading: Reading) -> tuple[Nodes, IntArray, IntArray, FloatArray]:
-    """The nodes, and each edge row's source, target and weight."""
+def read_archive(file: File, reading: Reading) -> tuple[Nodes, Rows]:
     archive = Archive(file, reading)
     prefix = archive.first("adj_indptr", "adj_matrix.indptr", "indptr")
     name = prefix or archive.first("edge_index", "edges")
@@ -39,7 +41,7 @@ def read_archive(file: File, reading: Reading) -> tuple[Nodes, IntArray, IntArra
         features = feature_matrix(archive.sparse(prefix.removesuffix("indptr"), "features"), file.name, reading)
     elif dense := archive.first("x", "attr_matrix", "node_features", "features"):
         features = feature_matrix(archive[dense], archive.place(dense), reading)
-    label = reading.options.label_column or archive.first("y", "labels", "node_labels")
+    label = reading.options.of_table("nodes", file.name).label_column or archive.first("y", "labels", "node_labels")
 
     if is_adjacency(edges) or features is not None:
         n_nodes = (edges if is_adjacency(edges) or features is None else features).shape[0]
@@ -61,7 +63,32 @@ def read_archive(file: File, reading: Reading) -> tuple[Nodes, IntArray, IntArra
     )
     if features is not None:
         nodes = nodes.with_matrix(features, file.name, reading)
-    return nodes, source.astype(np.int32), target.astype(np.int32), weight
+    nodes = replace(nodes, types=_types(archive, "node", n_nodes))
+    types, described = _types(archive, "edge", len(source)), _edge_features(archive, len(source))
+    if unread := [name for name in archive.names if name not in archive.read and name != "num_nodes"]:
+        reading.warn(f"{file.name}: the arrays {listing(unread)} have no name that is read, and were left out.")
+    return nodes, Rows(source.astype(np.int32), target.astype(np.int32), weight, types, described)
+
+
+def _types(archive: Archive, what: str, count: int) -> Types | None:
+    """From PyG's `node_type` or `edge_type`."""
+    if not (name := archive.first(f"{what}_type")):
+        return None
+    column = _column(archive, name, _one_each(archive, name, count, what), what)
+    archive.reading.columns.append(column.used_as("node_type" if what == "node" else "edge_type"))
+    return read_types(column)
+
+
+def _edge_features(archive: Archive, n_rows: int) -> Description | None:
+    if not (name := archive.first("edge_attr", "edge_features")):
+        return None
+    matrix = feature_matrix(archive[name], archive.place(name), archive.reading, "edges")
+    if matrix.shape[0] != n_rows:
+        raise InputError(f"{archive.place(name)} has {matrix.shape[0]:,} rows; it needs {n_rows:,}, one for each edge.")
+    archive.reading.columns.append(
+        ColumnUse(archive.file.name, name, "matrix", f"{matrix.shape[1]:,} columns", "edges")
+    )
+    return Description(matrix, tuple(f"edge_attr[{k}]" for k in range(matrix.shape[1])))
 
 
 def _classes(archive: Archive, name: str, n_nodes: int) -> Labels:
@@ -73,16 +100,22 @@ def _classes(archive: Archive, name: str, n_nodes: int) -> Labels:
         y = np.where(y.any(axis=1), y.argmax(axis=1), -1)
     else:
         y = _one_each(archive, name, n_nodes, "node")
+    column = _column(archive, name, y, "node")
+    archive.reading.columns.append(column.used_as("label"))
+    return read_classes(column, archive.reading)
+
+
+def _column(archive: Archive, name: str, y: Array, what: str) -> Column:
+    """Names or whole numbers as text, which is blank for a negative number and for NaN."""
+    place, file = archive.place(name), archive.file.name
     if y.dtype.kind in "US":
         with parsing(archive.file, "an .npz archive"):
             cells = pa.array(y.tolist(), pa.string())
     else:
         y = whole_numbers(np.where(np.isnan(numeric(y, place)), -1.0, y) if y.dtype.kind == "f" else y, place)
         cells = pa.array(y, mask=y < 0).cast(pa.string())
-    file = archive.file.name
-    column = Column(file, name, pa.chunked_array([cells.fill_null("")]), lambda row: f"{file}, node {row}")
-    archive.reading.columns.append(column.used_as("label"))
-    return read_classes(column, archive.reading)
+    column = Column(file, name, pa.chunked_array([cells.fill_null("")]), lambda row: f"{file}, {what} {row}")
+    return Table((column,)).as_part(f"{what}s", archive.reading.options).columns[0]
 
 
 def _split(archive: Archive, n_nodes: int) -> IntArray | None:

@@ -7,51 +7,100 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import scipy.sparse as sp
 
-from gerdq_core.base.arrays import FloatArray, IntArray
+from gerdq_core.base.quoting import listing
 from gerdq_core.data.graph import Graph
-from gerdq_core.data.labels import Labels
 from gerdq_core.errors import InputError
 from gerdq_core.formats import ids
 from gerdq_core.formats.archive import read_archive
 from gerdq_core.formats.files import File
+from gerdq_core.formats.kinds import read_types
 from gerdq_core.formats.labelling import join_labels
-from gerdq_core.formats.links import Links, array_links, market_links, table_links
+from gerdq_core.formats.links import Links, Rows, array_links, market_links, table_links
 from gerdq_core.formats.market import read_market
 from gerdq_core.formats.matrices import feature_matrix, read_matrix
 from gerdq_core.formats.nodes import Nodes, read_nodes
 from gerdq_core.formats.parts import Contents
+from gerdq_core.formats.properties import Description, Properties
 from gerdq_core.formats.reading import Reading
 from gerdq_core.formats.table import Column, Table, stack
 
 
-def assemble(contents: Contents, reading: Reading) -> tuple[Graph, Labels]:
+def assemble(contents: Contents, reading: Reading) -> tuple[Nodes, Rows]:
     if contents.archive:
-        nodes, source, target, weight = read_archive(contents.archive, reading)
+        nodes, rows = read_archive(contents.archive, reading)
         if contents.features:
             nodes = nodes.with_matrix(_matrix(contents.features, reading), contents.features.name, reading)
         edges_file = contents.archive.name
     else:
-        links = _links(contents, reading)
-        nodes, source, target, weight = _connect(_listed_nodes(contents, links, reading), links, reading)
+        links, described = _links(contents, reading)
+        nodes, rows = _connect(_listed_nodes(contents, links, reading), links, described, reading)
         edges_file = links.source.file
-    if not len(source):
+    if not len(rows.source):
         raise InputError(f"{edges_file} has no edges; a graph needs at least one.")
     for table in contents.labels:
         nodes = _labelled(nodes, table, reading)
     reading.limits.check("nodes", len(nodes.ids), nodes.origin)
-    node_ids = np.array(nodes.ids.to_pylist(), object)
-    return Graph(node_ids, source, target, weight, nodes.features, nodes.feature_names), nodes.labels
+    return _without_constants(nodes, reading), rows
 
 
-def _links(contents: Contents, reading: Reading) -> Links:
+def as_graph(nodes: Nodes, rows: Rows, directed: bool) -> Graph:
+    own, edges = nodes.described, rows.described if rows.described and rows.described.names else None
+    return Graph(
+        np.array(nodes.ids.to_pylist(), object),
+        rows.source,
+        rows.target,
+        rows.weight,
+        own.features,
+        own.names,
+        node_type=nodes.types.codes if nodes.types else None,
+        node_type_names=nodes.types.names if nodes.types else (),
+        edge_type=rows.types.codes if rows.types else None,
+        edge_type_names=rows.types.names if rows.types else (),
+        edge_features=edges.features if edges else None,
+        edge_feature_names=edges.names if edges else (),
+        dates=own.dates,
+        edge_dates=edges.dates if edges else (),
+        directed=directed,
+        texts=own.texts,
+    )
+
+
+def _without_constants(nodes: Nodes, reading: Reading) -> Nodes:
+    """Features that are all constant would stand in the way of structural ones. A few among others do no harm."""
+    features, n_nodes = nodes.described.features, len(nodes.ids)
+    asked = reading.options.of_table("nodes", nodes.origin).feature_columns
+    if asked or n_nodes < 3 or not nodes.described.names or features.nnz != n_nodes * features.indptr[1]:
+        return nodes
+    if (np.diff(features.indptr) != features.indptr[1]).any():
+        return nodes
+    if any(((rows := each.reshape(n_nodes, -1)) != rows[0]).any() for each in (features.indices, features.data)):
+        return nodes
+    reading.warn(
+        f"Every node has the same value in {listing(nodes.described.names)}. Constant features tell nothing, and were "
+        "left out; feature_columns keeps them."
+    )
+    featured = ("number", "date", "list", "category", "text", "matrix")
+    reading.columns[:] = [
+        replace(use, role="ignored", detail="constant") if use.part != "edges" and use.role in featured else use
+        for use in reading.columns
+    ]
+    return replace(nodes, described=replace(Description.empty(n_nodes), table=nodes.described.table))
+
+
+def _links(contents: Contents, reading: Reading) -> tuple[Links, Description | None]:
     parts = [table_links(table, contents.has_id_spaces, reading) for table in contents.edges]
     parts += [(market_links if file.kind == "mtx" else array_links)(file, reading) for file in contents.matrices]
     lengths = [len(part.weight) for part in parts]
     reading.limits.check("edges", sum(lengths), parts[-1].source.file)
+    described = None
+    if any(part.properties for part in parts):
+        properties = Properties.of([part.properties for part in parts], lengths, reading)
+        described = properties.describe(sum(lengths), None, reading)
     if len(parts) == 1:
-        return parts[0]
+        return parts[0], described
     source, target = stack([part.source for part in parts], lengths), stack([part.target for part in parts], lengths)
-    return Links(source, target, np.concatenate([part.weight for part in parts]))
+    kind = stack([part.type for part in parts], lengths) if any(part.type for part in parts) else None
+    return Links(source, target, np.concatenate([part.weight for part in parts]), type=kind), described
 
 
 def _listed_nodes(contents: Contents, links: Links, reading: Reading) -> Nodes | None:
@@ -72,12 +121,11 @@ def _listed_nodes(contents: Contents, links: Links, reading: Reading) -> Nodes |
 
 def _matrix(file: File, reading: Reading) -> sp.csr_array:
     if file.kind == "mtx":
-        return feature_matrix(read_market(file, "features", reading).matrix(reading), file.name, reading)
+        return feature_matrix(read_market(file, "features", reading).matrix(), file.name, reading)
     return feature_matrix(read_matrix(file, "features", reading), file.name, reading)
 
 
-def _connect(nodes: Nodes | None, links: Links, reading: Reading) -> tuple[Nodes, IntArray, IntArray, FloatArray]:
-    """The nodes, and each edge row's source, target and weight."""
+def _connect(nodes: Nodes | None, links: Links, described: Description | None, reading: Reading) -> tuple[Nodes, Rows]:
     ends = [links.source, links.target]
     mentions = ids.concatenate([end.cells for end in ends])
     if nodes is None:
@@ -86,9 +134,10 @@ def _connect(nodes: Nodes | None, links: Links, reading: Reading) -> tuple[Nodes
     else:
         positions = ids.find(mentions, nodes.ids)
     source, target = positions.reshape(2, len(links.weight))
+    rows = Rows(source, target, links.weight, read_types(links.type) if links.type else None, described)
     dangling = (source < 0) | (target < 0)
     if not dangling.any():
-        return nodes, source, target, links.weight
+        return nodes, rows
     row = int(dangling.argmax())
     end = ends[int(source[row] >= 0)]
     if reading.options.on_missing_node == "error":
@@ -96,11 +145,11 @@ def _connect(nodes: Nodes | None, links: Links, reading: Reading) -> tuple[Nodes
         raise ids.not_a_node(end, row, nodes.ids, nodes.origin, fix)
     if reading.options.on_missing_node == "drop":
         reading.warn(f"{end.at(row)} is not a node; {dangling.sum():,} edge rows with such an end were dropped.")
-        return nodes, source[~dangling], target[~dangling], links.weight[~dangling]
+        return nodes, rows.take(np.flatnonzero(~dangling))
     missing = np.flatnonzero(positions < 0)
     more, among_more = ids.distinct(mentions.take(missing))
     positions[missing] = len(nodes.ids) + among_more
-    return _added(nodes, more, end, row, reading), source, target, links.weight
+    return _added(nodes, more, end, row, reading), rows
 
 
 def _labelled(nodes: Nodes, table: Table, reading: Reading) -> Nodes:

@@ -31,9 +31,11 @@ class Expected:
         if part == "edges":
             known, given = names.EDGE_HEADER, [options.source_column, options.target_column, options.weight_column]
         else:
-            known, given = names.NODE_HEADER, [options.id_column, options.label_column, *options.text_columns]
-            given += options.feature_columns or ()
-        return Expected(part, known | {names.convention(name) for name in (*given, *options.ignore_columns) if name})
+            known, given = (
+                names.NODE_HEADER,
+                [options.id_column, options.label_column, *(options.feature_columns or ())],
+            )
+        return Expected(part, known | {names.convention(name) for name in (*given, *options.kinds) if name})
 
 
 def find_header(rows: Sequence[Sequence[str]], expected: Expected) -> int | None:

@@ -21,7 +21,7 @@ _WORTH_THREADS = 100_000
 
 def id_column(table: Table, reading: Reading) -> Column:
     """The column that the option names, or one with a conventional name, or the first."""
-    given = reading.options.id_column
+    given = table.options.id_column
     column = (table.given(given) if given else None) or table.known(names.ID)
     if column is None:
         index = [column for column in table.columns if names.is_row_number(column.name) and not column.blank.any()]

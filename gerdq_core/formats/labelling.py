@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 import pyarrow as pa
@@ -17,18 +18,23 @@ from gerdq_core.formats.reading import Reading
 from gerdq_core.formats.table import Column, Table, encode
 from gerdq_core.formats.upload import Role
 
-MASKED = (Split.TRAIN, Split.VAL, Split.TEST)
+MASKED = (Split.TRAIN, Split.VAL, Split.TEST, Split.RANDOM)
 _SPLITS = {
     **dict.fromkeys(("train", "training"), Split.TRAIN),
     **dict.fromkeys(("val", "valid", "validation", "dev"), Split.VAL),
     **dict.fromkeys(("test", "testing"), Split.TEST),
+    "random": Split.RANDOM,
     **dict.fromkeys(("", "none", "unused", "unlabelled", "unlabeled", "na", "n/a", "nan", "null"), Split.NONE),
 }
 _FLAGS = {
     **dict.fromkeys(("true", "t", "yes", "y", "1", "1.0", "x"), 1),
     **dict.fromkeys(("false", "f", "no", "n", "0", "0.0", ""), 0),
 }
-_LOOK_BLANK = ("-1", "-1.0", "nan", "n/a", "#n/a", "na", "null", "none", "?", "-", "\\n")
+_LOOKS_BLANK = (
+    r"-1(\.0)?|-99+|#?n[/.]?a\.?|<na>|nan|nat|null|nil|none|undefined|missing|blank|empty|tbd|\(?(blank|none|null)\)"
+    r"|unk(nown)?|un(labell?ed|classified|assigned)|no[t]?[ _-]?(label(l?ed)?|set|known)|[-?._–—]+|\\+n|\{\}|\[\]"
+)
+_MOST_WARNINGS = 10
 
 
 @dataclass(frozen=True)
@@ -48,7 +54,7 @@ class SplitColumns:
         """Each row's `Split`."""
         split: IntArray = np.zeros(n_rows, np.int8)
         if self.split:
-            split = _keywords(self.split, _SPLITS, "a split; write train, val or test, or leave it blank")
+            split = _keywords(self.split, _SPLITS, "a split; write train, val, test or random, or leave it blank")
         for part, column in zip(MASKED, self.masks, strict=True):
             if column:
                 mask = _keywords(column, _FLAGS, "true or false; write one of them") == 1
@@ -65,21 +71,50 @@ def second_split(split: IntArray, mask: BoolArray, part: Split) -> int | None:
 
 
 def read_classes(column: Column, reading: Reading) -> Labels:
-    """One entry for each row. Only a blank means unlabelled."""
+    """One entry for each row. A blank means unlabelled, and so do the option's `unlabelled_values`."""
     reading.limits.check("classes", pc.count_distinct(column.text).as_py() - int(column.blank.any()), column.file)
-    classes, y = encode(ids.unescaped(column.text), class_name)
-    alike: dict[str, str] = {}
-    for k, name in enumerate(classes):
-        loose = re.sub(r"\.0*$", "", names.fold(name))
-        if (other := alike.setdefault(loose, name)) != name and len(reading.warnings) < 20:
-            rarer, usual = sorted((other, name), key=lambda spelling: (y == classes.index(spelling)).sum())
-            row = int(np.argmax(y == classes.index(rarer)))
-            reading.warn(
-                f"{column.at(row)} looks like {quoted(usual)}, but is another class; spell them alike if they are one."
-            )
-        if names.fold(name) in _LOOK_BLANK:
-            reading.warn(f"{column.at(int(np.argmax(y == k)))} was read as a class; only a blank means unlabelled.")
+    unlabelled = set(map(names.fold, column.options.unlabelled_values or ()))
+    classes, y = encode(
+        ids.unescaped(column.text), lambda text: "" if names.fold(text) in unlabelled else class_name(text)
+    )
+
+    def place(name: str) -> str:
+        return column.at(int(np.argmax(y == classes.index(name))))
+
+    counts = np.bincount(y[y != NO_LABEL], minlength=len(classes))
+    for rarer, usual in islice(look_alikes([classes[k] for k in np.argsort(-counts, kind="stable")]), _MOST_WARNINGS):
+        reading.warn(
+            f"{place(rarer)} looks like {quoted(usual)}, but is another class; if they are one, spell them alike."
+        )
+    blanks = [name for name in classes if re.fullmatch(_LOOKS_BLANK, names.fold(name))][:_MOST_WARNINGS]
+    if blanks and column.options.unlabelled_values is None:
+        others = f" (so were {listing(blanks[1:])})" if blanks[1:] else ""
+        reading.ask(
+            f"{place(blanks[0])} was read as a class{others}; only a blank means unlabelled, "
+            "unless the option unlabelled_values names more.",
+            column.scope,
+            {"It is a class": {"unlabelled_values": []}, "It means no label": {"unlabelled_values": blanks}},
+        )
+    single = set(classes)
+    if several := next((name for name in classes if _holds_several(name, single)), None):
+        reading.warn(
+            f"{place(several)} holds several values, and was read as a class of its own. A node has one class: "
+            "keep one value in each cell."
+        )
     return Labels(tuple(classes), y)
+
+
+def look_alikes(classes: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """Each class that differs from an earlier one only in letter case or a trailing `.0`, and that one."""
+    first: dict[str, str] = {}
+    for name in classes:
+        if (other := first.setdefault(re.sub(r"\.0*$", "", names.fold(name)), name)) != name:
+            yield name, other
+
+
+def _holds_several(name: str, classes: set[str]) -> bool:
+    listed = re.search(r"\w\s*[;|]\s*\w|^\[[^,]*,.*\]$|^\{.+\}$", name)
+    return bool(listed or ("," in name and any(part.strip() in classes for part in name.split(","))))
 
 
 def class_name(text: str) -> str:
@@ -88,14 +123,14 @@ def class_name(text: str) -> str:
 
 def label_column(table: Table, id_column: Column, reading: Reading) -> Column:
     """In a table that is there for its labels, any one column beside ids and splits holds them."""
-    given = reading.options.label_column
+    given = table.options.label_column
     if column := (table.given(given) if given else None) or table.known(names.LABEL):
         return column
-    taken = [id_column, *SplitColumns.of(table, ()).present, *map(table.given, reading.options.ignore_columns)]
+    taken = [id_column, *SplitColumns.of(table, ()).present, *map(table.given, table.options.ignore_columns)]
     rest = [column for column in table.columns if column not in taken and not names.is_row_number(column.name)]
     if len(rest) != 1:
         raise table.lacks("column of labels", 'Name it "label", or set the option label_column')
-    if table.named and names.convention(rest[0].name) not in (*names.NODE_TYPE, "class", "y"):
+    if table.named and names.convention(rest[0].name) not in (*names.NODE_LABELS, "class", "y"):
         reading.warn(f"{table.file}: the column {quoted(rest[0].name)} was read as labels; label_column names another.")
     return rest[0]
 
@@ -103,8 +138,10 @@ def label_column(table: Table, id_column: Column, reading: Reading) -> Column:
 def join_labels(table: Table, id_column: Column, node_ids: pa.ChunkedArray, reading: Reading) -> Labels:
     """A label table in node order. Nodes without a row are unlabelled."""
     label = label_column(table, id_column, reading)
-    splits = SplitColumns.of(table, [id_column, label, *map(table.given, reading.options.ignore_columns)])
+    splits = SplitColumns.of(table, [id_column, label, *map(table.given, table.options.ignore_columns)])
     roles: dict[Column, Role] = {id_column: "id", label: "label", **dict.fromkeys(splits.present, "split")}
+    if selected := table.known(("selected",), [id_column, label, *map(table.given, table.options.ignore_columns)]):
+        roles[selected] = "split"
     reading.columns += [column.used_as(roles.get(column, "ignored")) for column in table.columns]
     mentions = ids.as_ids(id_column)
     nodes = ids.find(mentions.cells, node_ids)
@@ -122,7 +159,10 @@ def join_labels(table: Table, id_column: Column, node_ids: pa.ChunkedArray, read
     found = read_classes(label.take(rows), reading)
     y, split = np.full(len(node_ids), NO_LABEL, np.int32), np.zeros(len(node_ids), np.int8)
     y[nodes], split[nodes] = found.y, splits.read(len(table))[rows]
-    return Labels(found.classes, y, split if split.any() else None)
+    chosen = np.zeros(len(node_ids), bool)
+    if selected:
+        chosen[nodes] = _keywords(selected, _FLAGS, "true or false; write one, or name it in ignore_columns")[rows] == 1
+    return Labels(found.classes, y, split if split.any() else None, chosen if chosen.any() else None)
 
 
 def _keywords(column: Column, meanings: Mapping[str, int], expected: str) -> IntArray:

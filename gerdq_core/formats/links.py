@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import scipy.sparse as sp
 
 from gerdq_core.base.arrays import FloatArray, IntArray
@@ -13,15 +14,16 @@ from gerdq_core.data.edges import WEIGHT_RULE, first_bad_weight
 from gerdq_core.errors import InputError
 from gerdq_core.formats import ids, names
 from gerdq_core.formats.files import File
+from gerdq_core.formats.kinds import Types, type_column
 from gerdq_core.formats.market import read_market
 from gerdq_core.formats.matrices import Array, numeric, read_matrix, whole_numbers
 from gerdq_core.formats.numbers import read_numbers, strict_numbers
+from gerdq_core.formats.properties import Description, Property, properties_of, spoken_for
 from gerdq_core.formats.reading import Reading
 from gerdq_core.formats.table import Column, Locate, Table
 from gerdq_core.formats.upload import Role
 
 _EPOCH_SECONDS = 1e8
-_SAMPLE = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,24 +34,56 @@ class Links:
     target: Column
     weight: FloatArray
     declared: pa.ChunkedArray | None = None
+    type: Column | None = None
+    properties: Sequence[Property] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Edge rows whose ends are positions among the nodes."""
+
+    source: IntArray
+    target: IntArray
+    weight: FloatArray
+    types: Types | None = None
+    described: Description | None = None
+
+    def take(self, rows: IntArray) -> "Rows":
+        types, described = self.types and self.types.take(rows), self.described and self.described.take(rows)
+        return Rows(self.source[rows], self.target[rows], self.weight[rows], types, described)
 
 
 def table_links(table: Table, spaces: bool, reading: Reading) -> Links:
-    options = reading.options
-    ignored = [table.given(name) for name in options.ignore_columns]
-    weight = table.given(options.weight_column) if options.weight_column else table.known(names.WEIGHT, ignored)
-    source, target = _ends(table, [weight, *ignored], reading)
+    options, named = table.options, spoken_for(table)
+    given_type = table.given(options.edge_type_column) if options.edge_type_column else None
+    weight = table.given(options.weight_column) if options.weight_column else table.known(names.WEIGHT, named)
+    source, target = _ends(table, [weight, given_type, *named], reading)
+    taken = [source, target, weight, *named]
+    direction = _direction(table, taken)
+    kind = type_column(table, options.edge_type_column, names.EDGE_TYPE, [*taken, direction])
     if weight is None:
-        weight = _unnamed_weight(table, [source, target, *ignored], reading)
+        weight = _unnamed_weight(table, [*taken, kind], reading)
     roles: dict[Column | None, Role] = {source: "source", target: "target", weight: "weight"}
-    reading.columns += [column.used_as(roles.get(column, "ignored")) for column in table.columns]
+    reading.columns += [column.used_as(roles[column]) for column in table.columns if column in roles]
     weights: FloatArray = np.ones(len(table))
     if weight and table.properties:
         rows = np.flatnonzero(~weight.blank)
         weights[rows] = _weights(weight.take(rows), reading)
     elif weight:
         weights = _weights(weight, reading)
-    return Links(ids.as_ids(source, spaces), ids.as_ids(target, spaces), weights)
+    properties = properties_of(table, [*roles, kind, direction], None)
+    properties += [Property(kind, "ignored", shown_as="edge_type")] if kind else []
+    properties += [Property(direction, "ignored", reason="direction")] if direction and direction is not kind else []
+    return Links(ids.as_ids(source, spaces), ids.as_ids(target, spaces), weights, None, kind, properties)
+
+
+def _direction(table: Table, taken: Sequence[Column | None]) -> Column | None:
+    """Gephi's column `Type` says whether an edge is directed."""
+    column = table.known(("type",), taken)
+    if column is None or not column.is_text:
+        return None
+    values = {names.fold(value) for value in pc.unique(column.text)[:5].to_pylist()}
+    return column if values <= {"directed", "undirected", "mutual", ""} else None
 
 
 def market_links(file: File, reading: Reading) -> Links:
@@ -101,7 +135,7 @@ def _numbered(file: File, source: IntArray, target: IntArray, locate: Locate) ->
 
 
 def _ends(table: Table, taken: Sequence[Column | None], reading: Reading) -> tuple[Column, Column]:
-    options = reading.options
+    options = table.options
     given = [table.given(name) if name else None for name in (options.source_column, options.target_column)]
     source = given[0] or table.known(names.SOURCE, [*taken, *given])
     target = given[1] or table.known(names.TARGET, [*taken, *given])
@@ -123,26 +157,29 @@ def _ends(table: Table, taken: Sequence[Column | None], reading: Reading) -> tup
 
 
 def _unnamed_weight(table: Table, taken: Sequence[Column | None], reading: Reading) -> Column | None:
-    """In a list without a header, a third and last column of numbers is the weight, unless it holds times."""
-    for column in table.columns:
-        if column in taken or names.is_row_number(column.name) or names.convention(column.name) in names.ID:
-            continue
-        values = read_numbers(column.take(np.arange(min(len(table), _SAMPLE))), reading).values
-        if np.isnan(values).sum() >= len(values) / 2:
-            continue
-        if not table.named and len(table.columns) == 3 and np.nanmax(values) < _EPOCH_SECONDS:
-            reading.warn(f"{table.file}: {quoted(column.name)} was read as weights; ignore_columns leaves it out.")
-            return column
-        reading.warn(
-            f"{table.file}: every edge has weight 1; to use {quoted(column.name)}, set the option weight_column."
-        )
-        break
-    return None
+    """In a list without a header, a third and last column of numbers is the weight, unless it has times or signs."""
+    column = table.columns[-1]
+    if table.named or len(table.columns) != 3 or column in taken or not len(table):
+        return None
+    values = read_numbers(column).values
+    if np.isnan(values).sum() >= len(values) / 2 or np.nanmax(values) >= _EPOCH_SECONDS or np.nanmin(values) < 0:
+        return None
+    reading.ask(
+        f"{table.file}: {quoted(column.name)} was read as weights; number_columns makes it a feature of the edges, "
+        "and ignore_columns leaves it out.",
+        table.scope,
+        {
+            "Weights": {"weight_column": column.name},
+            "A feature": {"number_columns": [column.name]},
+            "Edge types": {"edge_type_column": column.name},
+        },
+    )
+    return column
 
 
 def _weights(column: Column, reading: Reading) -> FloatArray:
     weights = strict_numbers(column, reading, "the edge's weight")
     if (row := first_bad_weight(weights)) is not None:
-        fix = "correct it, or name the column in ignore_columns"
+        fix = "correct it, or name the column in number_columns or ignore_columns"
         raise column.fault(row, f"cannot be a weight, which must be {WEIGHT_RULE}; {fix}")
     return weights

@@ -28,10 +28,10 @@ class Entries:
     dense: bool
     locate: Locate
 
-    def matrix(self, reading: Reading) -> sp.coo_array:
+    def matrix(self) -> sp.coo_array:
         values: FloatArray = np.ones(len(self.row))
         if self.values:
-            numbers = read_numbers(self.values, reading)
+            numbers = read_numbers(self.values)
             if numbers.stray.any():
                 raise self.values.fault(int(numbers.stray.argmax()), "is not a number; correct the line")
             values = numbers.values

@@ -23,12 +23,14 @@ class Archive:
 
     def __init__(self, file: File, reading: Reading) -> None:
         self.file, self.reading = file, reading
+        self.read: set[str] = set()
         with zipfile.ZipFile(file.path) as archive:
             self.names = [name.removesuffix(".npy") for name in archive.namelist() if name.endswith(".npy")]
 
     def __getitem__(self, name: str) -> Array:
         if name not in self.names:
             raise InputError(f"{self.file.name} has no array {quoted(name)}; it has {listing(self.names)}.")
+        self.read.add(name)
         with parsing(self.file, "an .npz archive"), zipfile.ZipFile(self.file.path) as archive:
             member = archive.getinfo(f"{name}.npy")
             return _read_array(lambda: archive.open(member), member.file_size, self.place(name), self.reading)
@@ -83,14 +85,16 @@ def read_matrix(file: File, columns: Axis, reading: Reading) -> Any:
     )
 
 
-def feature_matrix(matrix: Any, place: str, reading: Reading) -> sp.csr_array:
+def feature_matrix(
+    matrix: Any, place: str, reading: Reading, rows: Literal["nodes", "edges"] = "nodes"
+) -> sp.csr_array:
     """[N, F] float32, with NaN for what is missing or infinite."""
     if not sp.issparse(matrix):
         matrix = numeric(matrix, place)
         matrix = matrix[:, None] if matrix.ndim == 1 else matrix
     if matrix.ndim != 2:
         raise InputError(f"{place} has shape {matrix.shape}; features need one row for each node, and one column each.")
-    reading.limits.check("nodes", matrix.shape[0], place)
+    reading.limits.check(rows, matrix.shape[0], place)
     reading.limits.check("features", matrix.shape[1], place)
     if not sp.issparse(matrix):
         return to_sparse(matrix)

@@ -15,18 +15,25 @@ TARGET = (
 )
 WEIGHT = ("weight", "weights", "edgeweight")
 LABEL = ("label",)
-NODE_TYPE = (":label", "~label", "_labels", "labels", "labelv")
+NODE_LABELS = (":label", "~label", "_labels", "labels", "labelv")
+"""What property graphs call their nodes' types."""
+NODE_TYPE = (*NODE_LABELS, "nodetype", "ntype", "type")
+EDGE_TYPE = (
+    *(":type", "~label", "_type", "labele", "relationshiptype", "edgetype", "etype", "reltype", "relationtype"),
+    *("type", "relationship", "relation", "interaction"),
+)
+EDGE_ID = ("edgeid", "relationshipid", "suid", "networkxkey")
 SPLIT = ("split",)
-MASKS = (("trainmask",), ("valmask", "validmask", "validationmask"), ("testmask",))
+MASKS = (("trainmask",), ("valmask", "validmask", "validationmask"), ("testmask",), ("randommask",))
 
-NODE_HEADER = frozenset((*ID, *LABEL, *NODE_TYPE, *SPLIT, *(name for mask in MASKS for name in mask)))
+NODE_HEADER = frozenset((*ID, *LABEL, *NODE_LABELS, *SPLIT, *(name for mask in MASKS for name in mask)))
 EDGE_HEADER = frozenset((*SOURCE, *TARGET, *WEIGHT))
 
 _TYPE = re.compile(
     r"(?<=.):(string|char|int|integer|long|short|byte|float|double|bool|boolean|point|duration|(local)?(date|time|datetime))"
     r"(\((single|set)\))?(\[\])?(\{.*\})?$"
 )
-_NEO4J_FIELD = re.compile(r":(id|start_id|end_id|label|ignore)(?:\((.*)\))?(?:\{.*\})?$", re.IGNORECASE)
+_NEO4J_FIELD = re.compile(r":(id|start_id|end_id|label|type|ignore)(?:\((.*)\))?(?:\{.*\})?$", re.IGNORECASE)
 _PUNCTUATION = str.maketrans("‘’“”–—", "''\"\"--", "\0")
 
 

@@ -12,7 +12,7 @@ from gerdq_core.base.arrays import BoolArray, FloatArray
 from gerdq_core.formats.reading import Reading
 from gerdq_core.formats.table import Column, flags
 
-_MISSING = ("", "na", "n/a", "#n/a", "nan", "<na>", "null", "none", "nil", "\\n", "-", "?", ".")
+MISSING = ("", "na", "n/a", "#n/a", "nan", "<na>", "null", "none", "nil", "\\n", "-", "?", ".")
 _PLAIN = r"^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
 # What each way of writing a number becomes, in this order.
 _RESPELLINGS = (
@@ -39,9 +39,9 @@ def looks_numeric(cell: str) -> bool:
     return re.fullmatch(r"[+-]?[.,]?\d[\d.,]*([eE][+-]?\d+)?", cell) is not None
 
 
-def read_numbers(column: Column, reading: Reading, comma: bool | None = None) -> Numbers:
+def read_numbers(column: Column, comma: bool | None = None) -> Numbers:
     """`comma` says whether the decimal mark is a comma; by default the option does, or else the cells."""
-    kind, comma = column.cells.type, reading.options.decimal_comma if comma is None else comma
+    kind, comma = column.cells.type, column.options.decimal_comma if comma is None else comma
     typed = (
         pa.types.is_integer(kind)
         or pa.types.is_floating(kind)
@@ -61,7 +61,7 @@ def read_numbers(column: Column, reading: Reading, comma: bool | None = None) ->
     if comma is None:
         comma, doubtful = _decimal_mark(text, column.decimal_comma)
     values = _values(text, comma)
-    stray = np.isnan(values) & ~flags(pc.is_in(text, pa.array(_MISSING)))
+    stray = np.isnan(values) & ~flags(pc.is_in(text, pa.array(MISSING)))
     rows = pc.index_in(column.text, distinct).to_numpy()
     doubt = None
     if doubtful is not None:
@@ -72,12 +72,17 @@ def read_numbers(column: Column, reading: Reading, comma: bool | None = None) ->
 
 def strict_numbers(column: Column, reading: Reading, what: str) -> FloatArray:
     """A column in which every cell must be a number; infinities pass."""
-    numbers = read_numbers(column, reading)
+    numbers = read_numbers(column)
     if (bad := np.flatnonzero(np.isnan(numbers.values))).size:
         raise column.fault(bad[0], f"is not a number; write {what} there")
-    if numbers.doubt:
-        reading.warn(numbers.doubt)
+    ask_about_mark(numbers, column, reading)
     return numbers.values
+
+
+def ask_about_mark(numbers: Numbers, column: Column, reading: Reading) -> None:
+    if numbers.doubt:
+        choices = {"1,234.5": {"decimal_comma": False}, "1.234,5": {"decimal_comma": True}}
+        reading.ask(numbers.doubt, column.scope, dict(reversed(choices.items())) if column.decimal_comma else choices)
 
 
 def _decimal_mark(text: pa.Array, in_file: bool) -> tuple[bool, int | None]:

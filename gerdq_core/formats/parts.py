@@ -15,6 +15,7 @@ from gerdq_core.formats.header import Expected, settle_header
 from gerdq_core.formats.reading import Reading
 from gerdq_core.formats.table import Column, Table
 from gerdq_core.formats.tables import read_table
+from gerdq_core.formats.typos import check_options
 from gerdq_core.formats.upload import PARTS, Source
 
 _APOC_SOURCE = ("_start", "start.id")
@@ -47,8 +48,8 @@ def open_parts(parts: Mapping[str, Sequence[Source]], reading: Reading) -> Conte
         table.named for table in contents.nodes + contents.edges + contents.labels
     ):
         contents = _read(files, reading, by_names=False)
-    _settle_headers(contents, reading.options.header)
-    _check_options(contents, reading)
+    _settle_headers(contents)
+    check_options(contents.nodes + contents.edges + contents.labels, reading.options, contents.archive)
     return contents
 
 
@@ -69,7 +70,9 @@ def _read(files: Sequence[tuple[str, File]], reading: Reading, by_names: bool) -
     has_nodes = any(part == "nodes" for part, _ in files)
 
     def table(file: File, part: str) -> Table:
-        return read_table(file, Expected.of(part, reading.options) if by_names else Expected(part, ()), reading)
+        own = reading.options.of_table(part, file.name)
+        named = by_names and (own.header is not False or reading.options.header is False)
+        return read_table(file, Expected.of(part, own) if named else Expected(part, ()), reading)
 
     for part, file in files:
         whole = part == "graph" or (part == "edges" and not has_nodes)
@@ -83,6 +86,7 @@ def _read(files: Sequence[tuple[str, File]], reading: Reading, by_names: bool) -
             contents.matrices.append(file)
         elif whole and file.kind in ("graphml", "gml"):
             nodes, edges = (read_graphml if file.kind == "graphml" else read_gml)(file, reading)
+            nodes, edges = nodes.as_part("nodes", reading.options), edges.as_part("edges", reading.options)
             contents.nodes.append(nodes)
             contents.edges.append(_by_chosen_ids(nodes, edges, reading))
         elif part == "nodes":
@@ -91,7 +95,7 @@ def _read(files: Sequence[tuple[str, File]], reading: Reading, by_names: bool) -
             edges = table(file, "edges")
             contents.edges.append(_half(edges, edges=True))
             if whole and _is_mixed(edges):
-                contents.nodes.append(_half(edges, edges=False))
+                contents.nodes.append(_half(edges, edges=False).as_part("nodes", reading.options))
             elif part == "graph" and file.kind in ("json", "xlsx"):
                 # Their readers give the same table again when the file has no other.
                 nodes = table(file, "nodes")
@@ -116,7 +120,7 @@ def _half(table: Table, edges: bool) -> Table:
 
 def _by_chosen_ids(nodes: Table, edges: Table, reading: Reading) -> Table:
     """A document's edges name its own ids, even where id_column puts others in their place."""
-    chosen, own = nodes.given(reading.options.id_column or "id"), nodes.given("id")
+    chosen, own = nodes.given(nodes.options.id_column or "id"), nodes.given("id")
     if own is None or chosen is None or chosen is own:
         return edges
 
@@ -129,42 +133,13 @@ def _by_chosen_ids(nodes: Table, edges: Table, reading: Reading) -> Table:
     return replace(edges, columns=tuple(translated(c) if c.name in ("source", "target") else c for c in edges.columns))
 
 
-def _settle_headers(contents: Contents, header: bool | None) -> None:
+def _settle_headers(contents: Contents) -> None:
     def id_columns(tables: Sequence[Table], keys: Sequence[str], first: int) -> list[Column]:
         columns = ((k, column) for table in tables for k, column in enumerate(table.columns))
         return [column for k, column in columns if k < first or names.convention(column.name) in keys]
 
     node_ids = id_columns(contents.nodes, names.ID, 1)
     ends = id_columns(contents.edges, names.SOURCE + names.TARGET, 2)
-    contents.nodes = [settle_header(table, 1, ends, header) for table in contents.nodes]
-    contents.edges = [settle_header(table, 2, node_ids, header) for table in contents.edges]
-    contents.labels = [settle_header(table, 1, node_ids + ends, header) for table in contents.labels]
-
-
-def _check_options(contents: Contents, reading: Reading) -> None:
-    """An option that names a column which no file has is a typo."""
-    labelled = contents.nodes + contents.labels
-    homes = {
-        "id_column": labelled,
-        "label_column": labelled,
-        "source_column": contents.edges,
-        "target_column": contents.edges,
-        "weight_column": contents.edges,
-        "feature_columns": contents.nodes,
-        "text_columns": contents.nodes,
-        "ignore_columns": labelled + contents.edges,
-    }
-    for option, tables in homes.items():
-        if not (option == "label_column" and contents.archive):
-            check_option(option, tables, reading)
-
-
-def check_option(option: str, tables: Sequence[Table], reading: Reading) -> None:
-    value = getattr(reading.options, option) or ()
-    for name in [value] if isinstance(value, str) else value:
-        if not tables:
-            raise InputError(
-                f"The option {option} names {quoted(name)}, but the upload has no table for it; remove it."
-            )
-        if not any(table.given(name) for table in tables):
-            raise tables[0].lacks(f"column {quoted(name)}", f"Correct the option {option}")
+    contents.nodes = [settle_header(table, 1, ends, table.options.header) for table in contents.nodes]
+    contents.edges = [settle_header(table, 2, node_ids, table.options.header) for table in contents.edges]
+    contents.labels = [settle_header(table, 1, node_ids + ends, table.options.header) for table in contents.labels]

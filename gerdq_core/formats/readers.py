@@ -8,52 +8,97 @@ import pyarrow as pa
 from gerdq_core.base.arrays import TextArray
 from gerdq_core.base.quoting import quoted
 from gerdq_core.data.labels import Labels, Scores
+from gerdq_core.data.single_score import other_class, paired
 from gerdq_core.errors import InputError
 from gerdq_core.formats import ids, names
-from gerdq_core.formats.assemble import assemble
+from gerdq_core.formats.assemble import as_graph, assemble
 from gerdq_core.formats.files import identify
 from gerdq_core.formats.header import Expected, settle_header
-from gerdq_core.formats.labelling import class_name, join_labels, label_column
-from gerdq_core.formats.parts import check_option, open_parts
+from gerdq_core.formats.labelling import class_name, join_labels, label_column, look_alikes
+from gerdq_core.formats.parts import open_parts
 from gerdq_core.formats.reading import Reading, begin
 from gerdq_core.formats.review import review
-from gerdq_core.formats.scores import join_scores
+from gerdq_core.formats.scores import join_scores, join_single_score
 from gerdq_core.formats.table import Column, Table
 from gerdq_core.formats.tables import read_table
-from gerdq_core.formats.upload import Dataset, Limits, Options, ScoreKind, Source
+from gerdq_core.formats.typos import check_options
+from gerdq_core.formats.upload import Dataset, LabelUpload, Limits, Options, ScoreKind, ScoreUpload, Source
 
 
 def read_graph(parts: Mapping[str, Sequence[Source]], options: Options, limits: Limits) -> Dataset:
     """Read the parts `nodes`, `edges`, `features` and `labels`, or `graph`. Only the first two take several files."""
     with begin(options, limits) as reading:
-        graph, labels = assemble(open_parts(parts, reading), reading)
-        warnings = (*reading.warnings, *review(graph, labels))
-        return Dataset(graph, labels if labels.count else None, tuple(reading.columns), warnings)
+        nodes, rows = assemble(open_parts(parts, reading), reading)
+        graph, labels = as_graph(nodes, rows, options.directed), nodes.labels
+        return Dataset(
+            graph,
+            labels if labels.count else None,
+            tuple(reading.columns),
+            (*reading.warnings, *review(graph, labels)),
+            tuple(reading.questions),
+            nodes.described.table,
+            rows.described and rows.described.table,
+        )
 
 
 def read_labels(source: Source, node_ids: TextArray, options: Options, limits: Limits) -> Labels:
     """Read a table of `id`, `label` and optional splits, for the graph with these nodes."""
+    return read_label_upload(source, node_ids, options, limits).labels
+
+
+def read_label_upload(
+    source: Source, node_ids: TextArray, options: Options, limits: Limits, known_classes: Sequence[str] = ()
+) -> LabelUpload:
+    """Read labels, and say how. A class that only looks like one of the `known_classes` gets a warning."""
     with begin(options, limits) as reading:
         known = _text(node_ids)
         table = _label_table(source, [Column("the graph", "id", known, str)], reading)
-        for option in ("id_column", "label_column", "ignore_columns"):
-            check_option(option, [table], reading)
+        check_options([table], options)
         labels = join_labels(table, ids.id_column(table, reading), known, reading)
         if not labels.count:
             raise InputError(f"{source.name} has no labels; give at least one node a label.")
-        return labels
+        for new, old in look_alikes([*known_classes, *labels.classes]):
+            if new not in known_classes and old in known_classes:
+                reading.warn(f"{source.name}: {quoted(new)} is a new class, but looks like the earlier {quoted(old)}.")
+        return LabelUpload(labels, tuple(reading.columns), tuple(reading.warnings), tuple(reading.questions))
 
 
 def read_scores(source: Source, node_ids: TextArray, kind: ScoreKind, limits: Limits) -> Scores:
     """Read a table of `id` and one column for each class, with a row for every node. The kind is never guessed."""
+    return read_score_upload(source, node_ids, kind, limits).scores
+
+
+def read_score_upload(
+    source: Source,
+    node_ids: TextArray,
+    kind: ScoreKind,
+    limits: Limits,
+    *,
+    labels: Labels | None = None,
+    positive_class: str | None = None,
+    unknown_classes: Sequence[str] = (),
+) -> ScoreUpload:
+    """Read scores, with the columns matched to the classes of `labels`.
+
+    With `positive_class` the table has one column of scores, and the other class is the labels' other one, not
+    counting `unknown_classes`.
+    """
     if kind not in get_args(ScoreKind):
         raise InputError(f"kind must be one of {', '.join(get_args(ScoreKind))}, not {quoted(kind)}.")
     with begin(Options(), limits) as reading:
         known = _text(node_ids)
         table = read_table(identify(source, reading), Expected("scores", names.ID), reading)
-        if not table.named and len(table) and ids.find(table.columns[0].text[:1], known)[0] >= 0:
+        headless = not table.named and len(table) and ids.find(table.columns[0].text[:1], known)[0] >= 0
+        if headless and positive_class is None:
             raise table.columns[0].fault(0, 'is a node, but the first row must be a header; add "id" and the classes')
-        return join_scores(settle_header(table, 1, (), header=True), known, kind, reading)
+        table = settle_header(table, 1, (), header=not headless)
+        if positive_class is None:
+            scores = join_scores(table, known, kind, labels.classes if labels else (), reading)
+        else:
+            positive = class_name(positive_class.strip())
+            other = other_class(positive, labels, unknown_classes)
+            scores = paired(join_single_score(table, known, kind, reading), other, positive, sorted((other, positive)))
+        return ScoreUpload(scores, tuple(reading.warnings))
 
 
 def read_answers(source: Source, limits: Limits) -> dict[str, str]:
@@ -70,7 +115,7 @@ def read_answers(source: Source, limits: Limits) -> dict[str, str]:
 
 
 def _label_table(source: Source, node_ids: Sequence[Column], reading: Reading) -> Table:
-    options = reading.options
+    options = reading.options.of_table("labels", source.name)
     expected = Expected("labels", ()) if options.header is False else Expected.of("labels", options)
     table = read_table(identify(source, reading), expected, reading)
     reading.limits.check("nodes", len(table), source.name)

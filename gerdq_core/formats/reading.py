@@ -1,17 +1,18 @@
 """What the readers share while they work on one upload."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 from uuid import uuid4
 
 import pyarrow as pa
 
 from gerdq_core.base.quoting import quoted
 from gerdq_core.errors import InputError
-from gerdq_core.formats.upload import ColumnUse, Limits, Options, Source
+from gerdq_core.formats.upload import Choice, ColumnUse, Limits, Options, Question, Source
 
 
 @dataclass
@@ -23,6 +24,7 @@ class Reading:
     folder: Path
     warnings: list[str] = field(default_factory=list)
     columns: list[ColumnUse] = field(default_factory=list)
+    questions: list[Question] = field(default_factory=list)
 
     def scratch_file(self) -> Path:
         return self.folder / uuid4().hex
@@ -30,6 +32,12 @@ class Reading:
     def warn(self, message: str) -> None:
         if message not in self.warnings:
             self.warnings.append(message)
+
+    def ask(self, message: str, scope: str, choices: Mapping[str, dict[str, Any]]) -> None:
+        """Warn of a doubtful guess. `choices` has the options for each answer, starting with the one taken."""
+        if message not in self.warnings:
+            self.warnings.append(message)
+            self.questions.append(Question(message, scope, tuple(Choice(*choice) for choice in choices.items())))
 
 
 @contextmanager

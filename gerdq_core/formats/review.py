@@ -11,6 +11,7 @@ from gerdq_core.base.quoting import listing
 from gerdq_core.data.graph import Graph
 from gerdq_core.data.labels import NO_LABEL, Labels
 
+NO_LABELS = "No node has a label; to train, set the option label_column or upload labels."
 _SAMPLE = 2000
 _FEWEST_LABELS = 6
 
@@ -23,7 +24,7 @@ def review(graph: Graph, labels: Labels) -> Iterator[str]:
         columns = list(dict.fromkeys(re.sub(r"\[\d+\]$", "", graph.feature_names[k]) for k in np.unique(missing)))
         yield f"Numbers are missing in {listing(columns)} ({len(missing):,} in all), and will be imputed."
     if not labels.count:
-        yield "No node has a label; to train, set the option label_column or upload labels."
+        yield NO_LABELS
     elif giveaways := _giveaways(graph, labels):
         yield (
             f"The label can be read off {listing(giveaways)}. If that is not known for unlabelled nodes, "

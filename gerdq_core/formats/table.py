@@ -1,7 +1,7 @@
 """Columns that remember where each cell came from, so that a message can point at it."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -12,10 +12,11 @@ from gerdq_core.base.arrays import BoolArray, IntArray
 from gerdq_core.base.quoting import listing, quoted
 from gerdq_core.errors import InputError
 from gerdq_core.formats import names
-from gerdq_core.formats.upload import ColumnUse, Role
+from gerdq_core.formats.upload import ColumnUse, Options, Role
 
 Locate = Callable[[int], str]
 """From a row to its place, such as `edges.csv, line 42`."""
+_SAMPLE = 200
 SPACES = " \t\r\n\0\u00a0\u200b\u3000\ufeff"
 
 
@@ -23,7 +24,8 @@ SPACES = " \t\r\n\0\u00a0\u200b\u3000\ufeff"
 class Column:
     """`cells` are text without surrounding spaces and without nulls, or keep the type that Parquet gave them.
 
-    `decimal_comma` is what the file as a whole suggests about its numbers.
+    `decimal_comma` is what the file as a whole suggests about its numbers. `options` are those in force for the
+    column's table, and `scope` is the key of `per_file` that changes them, such as `edges/payments.csv`.
     """
 
     file: str
@@ -31,6 +33,12 @@ class Column:
     cells: pa.ChunkedArray
     locate: Locate
     decimal_comma: bool = False
+    scope: str = ""
+    options: Options = Options()
+
+    @property
+    def part(self) -> str:
+        return self.scope.partition("/")[0]
 
     @cached_property
     def key(self) -> str:
@@ -67,6 +75,12 @@ class Column:
         locate = self.locate
         return replace(self, cells=self.cells.take(rows), locate=lambda row: locate(int(rows[row])))
 
+    @cached_property
+    def sample(self) -> "Column":
+        """The first cells that are not blank."""
+        rows = np.flatnonzero(~self.blank)[:_SAMPLE]
+        return replace(self, cells=self.cells[: rows.max(initial=0) + 1]).take(rows)
+
     def at(self, row: int) -> str:
         return f"{self.locate(int(row))}, column {quoted(self.name)}: {quoted(self.value(row))}"
 
@@ -78,7 +92,7 @@ class Column:
         return InputError(f"{self.file}, column {quoted(self.name)}: {complaint}.")
 
     def used_as(self, role: Role, detail: str = "") -> ColumnUse:
-        return ColumnUse(self.file, self.name, role, detail)
+        return ColumnUse(self.file, self.name, role, detail, self.part)
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,11 +102,13 @@ class Table:
     Attributes:
         named: whether the file named the columns. If not, they are `column1`, `column2`, ...
         properties: whether rows list only the properties they have, so that a blank means "the default".
+        structure: the names of the columns that the format itself makes `id`, `source`, `target` or `type`.
     """
 
     columns: tuple[Column, ...]
     named: bool = True
     properties: bool = False
+    structure: Mapping[str, str] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.columns[0].cells)
@@ -100,6 +116,27 @@ class Table:
     @property
     def file(self) -> str:
         return self.columns[0].file
+
+    @property
+    def options(self) -> Options:
+        return self.columns[0].options
+
+    @property
+    def scope(self) -> str:
+        return self.columns[0].scope
+
+    @property
+    def part(self) -> str:
+        return self.columns[0].part
+
+    def as_part(self, part: str, options: Options) -> "Table":
+        """The table as the upload's nodes, edges or labels, under those of the `options` that speak of it."""
+        scope, own = f"{part}/{self.file}", options.of_table(part, self.file)
+        return replace(self, columns=tuple(replace(column, scope=scope, options=own) for column in self.columns))
+
+    def fixed(self, role: str) -> Column | None:
+        """The column that has this role in the format's own structure."""
+        return next((column for column in self.columns if column.name == self.structure.get(role)), None)
 
     def take(self, rows: IntArray) -> "Table":
         return replace(self, columns=tuple(column.take(rows) for column in self.columns))
@@ -175,7 +212,8 @@ def stack(columns: Sequence[Column | None], lengths: Sequence[int]) -> Column:
         place = places[part]
         return place(row - int(starts[part])) if place else files
 
-    return replace(present[0], file=files, cells=_plain(pa.chunked_array(chunks, kind)), locate=locate)
+    scope = present[0].scope if files == present[0].file else present[0].part
+    return replace(present[0], file=files, cells=_plain(pa.chunked_array(chunks, kind)), locate=locate, scope=scope)
 
 
 def flags(values: pa.ChunkedArray | pa.Array) -> BoolArray:

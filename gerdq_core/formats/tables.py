@@ -36,7 +36,7 @@ def read_table(file: File, expected: Expected, reading: Reading) -> Table:
                 f"{file.name} is a {file.kind} file, but the {expected.part} must be a table (CSV, Parquet, JSON Lines "
                 f"or xlsx); did you mean to send it as the part {part}?"
             )
-    return _without_totals(table, reading)
+    return _without_totals(table.as_part(expected.part, reading.options), reading)
 
 
 def _read_parquet(file: File, part: str, reading: Reading) -> Table:
@@ -67,7 +67,7 @@ def _without_totals(table: Table, reading: Reading) -> Table:
     if last < 2 or not any(_TOTAL.fullmatch(column.value(last)) for column in text[:2] + text[-1:]):
         return table
     for column in table.columns:
-        values = read_numbers(column, reading).values
+        values = read_numbers(column).values
         if values[last] and np.isfinite(values[last]) and np.isclose(np.nansum(values[:last]), values[last], rtol=1e-3):
             reading.warn(f"{column.locate(last)} is a row of totals, and was left out.")
             return table.take(np.arange(last))

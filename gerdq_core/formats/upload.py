@@ -1,19 +1,38 @@
 """What goes into the readers, and what comes out."""
 
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Literal
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePath
+from typing import Any, Literal
 
+import pyarrow as pa
+
+from gerdq_core.base.quoting import quoted
 from gerdq_core.base.settings import Settings, setting
 from gerdq_core.data.graph import Graph
-from gerdq_core.data.labels import Labels
-from gerdq_core.errors import TooLargeError
+from gerdq_core.data.labels import Labels, Scores
+from gerdq_core.errors import InputError, TooLargeError
 
 Role = Literal[
-    "id", "label", "split", "source", "target", "weight", "number", "list", "category", "text", "matrix", "ignored"
+    "id",
+    "label",
+    "split",
+    "source",
+    "target",
+    "weight",
+    "node_type",
+    "edge_type",
+    "number",
+    "list",
+    "category",
+    "date",
+    "text",
+    "matrix",
+    "ignored",
 ]
 PARTS = ("nodes", "edges", "features", "labels", "graph")
 ScoreKind = Literal["logits", "log_probs", "probs"]
+_FOR_ALL_FILES = ("directed", "on_missing_node", "per_file")
 
 
 @dataclass(frozen=True)
@@ -33,14 +52,54 @@ class Options(Settings):
     source_column: str | None = setting(None, "The column of each edge's first node.")
     target_column: str | None = setting(None, "The column of each edge's second node.")
     weight_column: str | None = setting(None, "The column of edge weights.")
-    feature_columns: tuple[str, ...] | None = setting(None, "The only columns to use as features, beside text_columns.")
+    node_type_column: str | None = setting(None, "The column of node types.")
+    edge_type_column: str | None = setting(None, "The column of edge types.")
+    feature_columns: tuple[str, ...] | None = setting(None, "The only node columns to use, beside those named below.")
+    number_columns: tuple[str, ...] = setting((), "Columns of measurements.")
+    category_columns: tuple[str, ...] = setting((), "Columns whose values are categories, even if they are numbers.")
+    date_columns: tuple[str, ...] = setting((), "Columns of dates, even as serial numbers or Unix times.")
     text_columns: tuple[str, ...] = setting((), "Columns of free text, whose words become features.")
     ignore_columns: tuple[str, ...] = setting((), "Columns to leave out.")
+    unlabelled_values: tuple[str, ...] | None = setting(None, "The labels that mean no label, beside a blank.")
+    directed: bool = setting(False, "Whether the two directions of a pair may get different multipliers.")
     header: bool | None = setting(None, "Whether the first row holds column names, where that cannot be told.")
     decimal_comma: bool | None = setting(None, "Whether 1,234 is a little over 1, where that cannot be told.")
+    day_first: bool | None = setting(None, "Whether 01/02/2024 is in February, where that cannot be told.")
     on_missing_node: Literal["error", "drop", "add"] = setting(
         "error", "What to do with an edge whose end is not in the node table: refuse, drop the edge, or add the node."
     )
+    per_file: dict | None = setting(None, "Options that replace these for a part, a file, or `part/file`.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for key, own in (self.per_file or {}).items():
+            if not isinstance(key, str) or not isinstance(own, dict):
+                raise InputError('per_file must hold options by file, as {"edges.csv": {"weight_column": "sum"}} does.')
+            if general := [name for name in _FOR_ALL_FILES if name in own]:
+                raise InputError(f"{general[0]} holds for the whole upload; move it out of per_file[{quoted(key)}].")
+            Options.of(own)
+
+    @staticmethod
+    def keys_of(part: str, file: str) -> Sequence[str]:
+        """The keys of `per_file` that speak of one table, the most particular last."""
+        return part, PurePath(file).name, file, f"{part}/{PurePath(file).name}", f"{part}/{file}"
+
+    def of_table(self, part: str, file: str) -> "Options":
+        """The options in force for one table."""
+        own = (option for key in self.keys_of(part, file) for option in (self.per_file or {}).get(key, {}).items())
+        return replace(self, **dict(own), per_file=None)
+
+    @property
+    def kinds(self) -> dict[str, Role]:
+        """What each column that is named in a list is to be read as."""
+        lists: dict[Role, tuple[str, ...]] = {
+            "number": self.number_columns,
+            "category": self.category_columns,
+            "date": self.date_columns,
+            "text": self.text_columns,
+            "ignored": self.ignore_columns,
+        }
+        return {name: role for role, named in lists.items() for name in named}
 
 
 @dataclass(frozen=True)
@@ -63,19 +122,65 @@ class Limits:
 
 @dataclass(frozen=True)
 class ColumnUse:
-    """What became of one column of one file."""
+    """What became of one column of one file. `part` is what that table was read as, such as `nodes`."""
 
     file: str
     name: str
     role: Role
     detail: str = ""
+    part: str = ""
+
+
+@dataclass(frozen=True)
+class Choice:
+    """One answer to a question, and the options that give it."""
+
+    text: str
+    options: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Question:
+    """A guess that is in doubt. The first choice was taken; a choice's options go into `per_file[scope]`.
+
+    With an empty `scope` they are for the whole upload.
+    """
+
+    text: str
+    scope: str
+    choices: tuple[Choice, ...]
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """An upload, read. `labels` is None when no node has a label."""
+    """An upload, read. `labels` is None when no node has a label.
+
+    `node_table` has the nodes' own columns in node order, and `edge_table` those of the edge rows, as they were
+    written. Ids, labels, splits, ends, weights and lists of numbers are not among them. None stands for no columns.
+    """
 
     graph: Graph
     labels: Labels | None
     columns: tuple[ColumnUse, ...]
+    warnings: tuple[str, ...]
+    questions: tuple[Question, ...] = ()
+    node_table: pa.Table | None = None
+    edge_table: pa.Table | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class LabelUpload:
+    """A table of labels, read."""
+
+    labels: Labels
+    columns: tuple[ColumnUse, ...]
+    warnings: tuple[str, ...]
+    questions: tuple[Question, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class ScoreUpload:
+    """A table of scores, read."""
+
+    scores: Scores
     warnings: tuple[str, ...]

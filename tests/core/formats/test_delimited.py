@@ -83,7 +83,8 @@ def test_a_third_column_without_a_name_is_the_weight_and_the_reply_says_so(edges
 def test_timestamps_are_not_weights():
     dataset = read(edges="1 2 1082040961\n2 3 1082155839\n")
     assert dataset.graph.weight.tolist() == [1, 1]
-    assert warned(dataset, "column3", "weight_column")
+    assert warned(dataset, "column3", "Unix time")
+    assert dataset.graph.edge_dates == ("column3",)
 
 
 def test_ids_may_start_with_a_hash_or_hold_a_comma():

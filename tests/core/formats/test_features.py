@@ -90,9 +90,9 @@ def test_the_reply_says_what_became_of_each_column():
         "secret": range(30),
     }
     dataset = read(nodes=table(**columns), edges=EDGES, ignore_columns=["secret"])
-    assert dataset.graph.feature_names == ("age", "team=blue", "team=red")
+    assert dataset.graph.feature_names == ("age", "joined", "team=blue", "team=red")
     roles = {use.name: use.role for use in dataset.columns}
-    used = {"source": "source", "target": "target", "id": "id", "age": "number", "team": "category"}
+    used = {"source": "source", "target": "target", "id": "id", "age": "number", "joined": "date", "team": "category"}
     assert roles == dict.fromkeys(columns, "ignored") | used
 
 

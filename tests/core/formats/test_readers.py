@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
+from gerdq_core.data.labels import Labels
 from gerdq_core.errors import InputError
-from gerdq_core.formats import Limits, Options, read_answers, read_labels, read_scores
+from gerdq_core.formats import Limits, Options, read_answers, read_labels, read_score_upload, read_scores
 from tests.core.formats.uploads import source
 
 IDS = np.array(["007", "7", "=1+1"], object)
@@ -89,3 +90,54 @@ def test_answers_may_be_our_own_download_filled_in(tmp_path):
 def test_two_answers_for_one_node_are_refused(tmp_path):
     with pytest.raises(InputError, match="line 3"):
         read_answers(source(tmp_path, "a.csv", "id,label\n7,a\n7,b\n"), Limits())
+
+
+@pytest.fixture
+def upload(tmp_path):
+    def read(text, kind="logits", classes=("fraud", "ok"), **given):
+        labels = Labels(classes, np.arange(3) % len(classes))
+        return read_score_upload(source(tmp_path, "s.csv", text), IDS, kind, Limits(), labels=labels, **given)
+
+    return read
+
+
+@pytest.mark.parametrize(
+    ("kind", "text"),
+    [
+        ("probs", "id,score\n7,0.5\n007,0.8\n=1+1,0\n"),
+        ("probs", "7;50%\n007;80%\n=1+1;0%\n"),
+        ("logits", "id,z,pred\n7,0,0\n007,1.386294,1\n=1+1,-inf,0\n"),
+        ("log_probs", "id,z\n7,-0.6931472\n007,-0.223144\n=1+1,-inf\n"),
+    ],
+)
+@pytest.mark.parametrize(("positive", "column"), [("fraud", 0), ("ok", 1)])
+def test_a_single_score_decides_above_a_half(upload, kind, text, positive, column):
+    found = upload(text, kind, positive_class=positive).scores
+    assert found.classes == ("fraud", "ok")
+    assert softmax(found.logits, axis=1)[:, column] == pytest.approx([0.8, 0.5, 0], abs=1e-6)
+    assert (found.logits.argmax(axis=1) == column).tolist() == [True, False, False]
+
+
+@pytest.mark.parametrize(
+    ("text", "given", "message"),
+    [
+        ("id,p\n7,1\n", {"positive_class": "Fraud"}, 'the labels are "fraud", "ok"'),
+        ("id,p\n7,1\n", {"positive_class": "a", "classes": ("a", "b", "c")}, "for two classes"),
+        ("id,p,q\n7,1,0\n", {"positive_class": "ok"}, "no single column"),
+        ("id,p\n7,80\n", {"positive_class": "ok", "kind": "probs"}, "not a probability"),
+    ],
+)
+def test_a_bad_single_score_is_refused(upload, text, given, message):
+    with pytest.raises(InputError, match=message):
+        upload(text, **given)
+
+
+@pytest.mark.parametrize("header", ["ID,OK,FRAUD,PRED", "id,prob_ok,prob_fraud,confidence", "id,ok,fraud,y_true"])
+def test_score_columns_find_the_labels_classes(upload, header):
+    found = upload(f"{header}\n007,1,2,0\n7,3,4,1\n=1+1,5,6,0\n")
+    assert (found.scores.classes, found.scores.logits.tolist()) == (("fraud", "ok"), [[2, 1], [4, 3], [6, 5]])
+    assert header.split(",")[-1] in " ".join(found.warnings)
+
+
+def test_a_score_column_for_no_labelled_class_gets_a_warning(upload):
+    assert '"spam" were read as classes' in upload("id,ok,fraud,spam\n007,1,2,0\n7,3,4,1\n=1+1,5,6,0\n").warnings[0]

@@ -94,3 +94,23 @@ def workbook(**sheets):
         for row in rows:
             sheet.append(row)
     return "book.xlsx", saved(book.save)
+
+
+def types(graph):
+    pairs = (graph.node_type, graph.node_type_names), (graph.edge_type, graph.edge_type_names)
+    return tuple(None if codes is None else [names[k] for k in codes] for codes, names in pairs)
+
+
+def edge_content(graph):
+    columns = [] if graph.edge_features is None else graph.edge_features.toarray().T.tolist()
+    cells = [[None if np.isnan(value) else value for value in column] for column in columns]
+    return dict(zip(graph.edge_feature_names, cells, strict=True))
+
+
+def answered(upload, choice):
+    """The upload read again with that choice of its first question, which must then be settled."""
+    question = read(**upload).questions[0]
+    options = question.choices[choice].options
+    dataset = read(**upload | ({"per_file": {question.scope: options}} if question.scope else options))
+    assert question.text not in dataset.warnings
+    return dataset

@@ -1,0 +1,127 @@
+"""A graph's label sets."""
+
+from dataclasses import asdict
+from datetime import datetime
+from typing import Annotated, Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from fastapi import APIRouter, File, Request, Response
+from fastapi.responses import JSONResponse, StreamingResponse
+from pydantic import BaseModel, Field
+
+from app.api.context import Db, UploadLimits
+from app.api.downloads import CSV, PARQUET, Exact, TableFormat, conditional, serves
+from app.api.schemas import Cursor, Limit, Page, position
+from app.api.uploads import DryRun, LabelSetForm, as_sources, parse_options
+from app.store import blobs, graphs
+from app.store.schema import label_sets
+from gerdq_core import formats
+from gerdq_core.base.arrays import TextArray
+from gerdq_core.data.label_changes import LabelChanges, extend
+from gerdq_core.data.labels import NO_LABEL, Labels, Split
+from gerdq_core.reporting import tables
+
+router = APIRouter(prefix="/{graph_id}/labels")
+
+
+class LabelSetPreview(BaseModel):
+    labelled: int = Field(examples=[400])
+    classes: list[str] = Field(examples=[["Neural_Networks", "Theory"]])
+    class_counts: dict[str, int] = Field({}, description="Empty for a set that 0.2.0 stored.")
+    split_counts: dict[str, int] = Field({}, description="Empty without splits.")
+    selected: int = Field(0, description="How many of the labels were added to an earlier set.")
+    base_id: str | None = Field(None, description="The set that this one extends.")
+    changes: LabelChanges | None = Field(None, description="How the uploaded rows differ from that set.")
+    warnings: list[str] = []
+    questions: list[formats.Question] = []
+    columns: list[formats.ColumnUse] = []
+
+
+class LabelSet(LabelSetPreview):
+    id: str
+    created_at: datetime
+
+
+@router.post(
+    "",
+    status_code=201,
+    response_model=LabelSet,
+    responses={200: {"model": LabelSetPreview, "description": "A dry run."}},
+)
+def upload_labels(
+    graph_id: str,
+    form: Annotated[LabelSetForm, File()],
+    db: Db,
+    limits: UploadLimits,
+    response: Response,
+    dry_run: DryRun = False,
+) -> LabelSet | Response:
+    """Add a label set, which later jobs use unless they name another. Without `base` it stands alone."""
+    options, node_ids = parse_options(form.options), graphs.load_node_ids(db, graph_id)
+    base = graphs.find_labels(db, graph_id, form.base) if form.base else None
+    with as_sources([form.labels]) as (source,):
+        upload = formats.read_label_upload(source, node_ids, options, limits, base.classes if base else ())
+    labels, facts = upload.labels, graphs.describe_reading(upload.columns, upload.warnings, upload.questions)
+    if base:
+        labels, changes = extend(base, labels)
+        limits.check("classes", len(labels.classes), source.name)
+        facts |= {"base_id": form.base, "changes": asdict(changes)}
+    if dry_run:
+        return JSONResponse(LabelSetPreview(**graphs.describe_labels(labels), **facts).model_dump())
+    record = graphs.add_labels(db, graph_id, labels, facts)
+    response.headers["Location"] = f"/graphs/{graph_id}/labels/{record.id}"
+    return LabelSet(**record.flat())
+
+
+@router.get("")
+def list_labels(graph_id: str, db: Db, limit: Limit = 100, cursor: Cursor = None) -> Page[LabelSet]:
+    with db.read() as tx:
+        graphs.get(tx, graph_id)
+        records, after = graphs.sets(tx, label_sets, graph_id, limit, position(cursor))
+    return Page(items=[LabelSet(**record.flat()) for record in records], next_cursor=after)
+
+
+@router.get("/{labels_id}")
+def get_labels(graph_id: str, labels_id: str, db: Db) -> LabelSet:
+    with db.read() as tx:
+        return LabelSet(**graphs.get_set(tx, label_sets, graph_id, labels_id).flat())
+
+
+@router.get("/{labels_id}/table", **serves(CSV, PARQUET))
+def download_labels(
+    graph_id: str, labels_id: str, db: Db, request: Request, format: TableFormat = "csv", exact: Exact = False
+) -> Response:
+    """The labelled nodes' `id` and `label`, and `split` and `selected` where the set has them."""
+    labels = graphs.find_labels(db, graph_id, labels_id)
+
+    def respond() -> Response:
+        table = _table(graphs.load_node_ids(db, graph_id), labels)
+        if format == "csv":
+            return StreamingResponse(tables.csv_chunks(tables.batches(table), exact), media_type=CSV)
+        pq.write_table(table, file := pa.BufferOutputStream())
+        return Response(file.getvalue().to_pybytes(), media_type=PARQUET)
+
+    return conditional(request, f"{labels_id}-{format}-{exact:d}", respond, f"labels.{format}")
+
+
+@router.delete("/{labels_id}", status_code=204)
+def delete_labels(graph_id: str, labels_id: str, db: Db) -> None:
+    """Refused while a job names the set. The sets that extend it stay whole."""
+    with db.write() as tx:
+        graphs.delete_labels(tx, graph_id, labels_id)
+    blobs.purge(db)
+
+
+def _table(node_ids: TextArray, labels: Labels) -> pa.Table:
+    nodes = np.flatnonzero(labels.y != NO_LABEL)
+    columns: dict[str, Any] = {
+        "id": pa.array(node_ids[nodes], pa.string()),
+        "label": pa.array(labels.classes, pa.string()).take(labels.y[nodes]),
+    }
+    if labels.split is not None:
+        columns["split"] = pa.array([part.name.lower() if part else "" for part in Split]).take(labels.split[nodes])
+    if labels.selected is not None:
+        columns["selected"] = labels.selected[nodes]
+    return pa.table(columns)

@@ -1,0 +1,66 @@
+"""A label set with more labels added to it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gerdq_core.base.arrays import BoolArray, IntArray
+from gerdq_core.data.labels import NO_LABEL, Labels, Split
+
+
+@dataclass(frozen=True)
+class LabelChanges:
+    """How many of the new labels were for unlabelled nodes, differed from the earlier label, or repeated it."""
+
+    added: int
+    changed: int
+    unchanged: int
+    new_classes: tuple[str, ...]
+
+
+def extend(base: Labels, more: Labels) -> tuple[Labels, LabelChanges]:
+    """The base's labels and `more`, which win where they differ.
+
+    A label for an unlabelled node is selected, unless its split is `random`. A node that had a label was not
+    chosen now, so it keeps its standing, and its split unless `more` gives another: a corrected test label stays
+    one. Labels without a split are for training where others have one.
+    """
+    classes = sorted({*base.classes, *more.classes})
+    old, new = _codes(base, classes), _codes(more, classes)
+    given, had = new != NO_LABEL, old != NO_LABEL
+    y = np.where(given, new, old)
+    split = None
+    if base.split is not None or more.split is not None:
+        earlier = np.where(had, Split.TRAIN if base.split is None else base.split, Split.NONE)
+        later = np.where(given, Split.NONE if more.split is None else more.split, Split.NONE)
+        split = np.where(later != Split.NONE, later, earlier).astype(np.int8)
+        split[given & (split == Split.NONE)] = Split.TRAIN
+    selected = (given & ~had) | (False if base.selected is None else base.selected)
+    frame = base.frame
+    if split is not None:
+        drawn, drawn_before = _random(more), _random(base)
+        if drawn.any() and frame is not None:
+            # The new sample speaks for every node. One from a part of the graph would tilt it.
+            split[drawn_before & ~drawn] = Split.TRAIN
+            selected, frame = selected | drawn_before, None
+        elif drawn_before.any() and frame is None and not drawn.any():
+            frame = ~had | drawn_before
+        selected &= split != Split.RANDOM
+    used = np.unique(y[y != NO_LABEL])
+    kept = tuple(classes[k] for k in used)
+    y = np.where(y == NO_LABEL, NO_LABEL, np.searchsorted(used, y)).astype(np.int32)
+    changes = LabelChanges(
+        added=int((given & ~had).sum()),
+        changed=int((given & had & (new != old)).sum()),
+        unchanged=int((given & (new == old)).sum()),
+        new_classes=tuple(name for name in kept if name not in base.classes),
+    )
+    return Labels(kept, y, split, selected if selected.any() else None, frame), changes
+
+
+def _random(labels: Labels) -> BoolArray:
+    return (labels.y != NO_LABEL) & (False if labels.split is None else labels.split == Split.RANDOM)
+
+
+def _codes(labels: Labels, classes: list[str]) -> IntArray:
+    return np.array([*map(classes.index, labels.classes), NO_LABEL], np.int32)[labels.y]

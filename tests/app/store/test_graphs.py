@@ -1,0 +1,39 @@
+from dataclasses import fields
+from datetime import datetime
+
+import numpy as np
+import pyarrow as pa
+import scipy.sparse as sp
+
+from app.store import archives, attributes, graphs
+from tests.core.formats.test_business import EDGES, NODES
+from tests.core.formats.uploads import read
+
+
+def test_a_stored_graph_keeps_every_field_and_its_tables(db):
+    dataset = read(nodes=NODES, edges=EDGES, text_columns=["bio"], date_columns=["amount"], directed=True)
+    graph_id = graphs.add(db, dataset.graph, None, {}, dataset.node_table, dataset.edge_table)
+
+    found = archives.read_graph(graphs.blob(db, graph_id).open())
+
+    for field in fields(found):
+        stored, given = (getattr(graph, field.name) for graph in (found, dataset.graph))
+        assert given is not None
+        np.testing.assert_equal(*(each.toarray() if sp.issparse(each) else each for each in (stored, given)))
+    assert graphs.load_attributes(db, graph_id, np.array([2, 1])).to_pylist() == [
+        {"type": "Shop", "amount": "7", "bio": "Sells tea"},
+        {"type": "user", "amount": "6", "bio": None},
+    ]
+    assert graphs.load_attributes(db, graph_id, np.array([1]), "edges")["via"].to_pylist() == ["app"]
+    assert graphs.load_attributes(db, graphs.add(db, dataset.graph, None, {}), np.array([0])) is None
+
+
+def test_rows_come_from_several_groups_in_the_order_asked(tmp_path):
+    count = 400_000
+    times = pa.repeat(datetime(2024, 1, 31), count)
+    with (tmp_path / "table").open("wb") as file:
+        attributes.write(file, pa.table({"k": np.arange(count), "x": np.full(count, np.nan), "at": times}))
+    with (tmp_path / "table").open("rb") as file:
+        found = attributes.read_rows(file, np.array([399_999, 3, 200_000, 3]))
+        assert attributes.read_rows(file, np.arange(0)).num_rows == 0
+    assert found.to_pylist() == [{"k": k, "x": None, "at": "2024-01-31"} for k in ("399999", "3", "200000", "3")]
