@@ -1,6 +1,6 @@
 """What every stage offers, and the values that stages hand to each other."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import ClassVar, Protocol, Self
 
@@ -44,6 +44,10 @@ class Run:
     trained_on: IntArray = field(init=False)
     probs: FloatArray = field(init=False)
     p_unknown: FloatArray = field(init=False)
+    decided: IntArray | None = None
+    target: BoolArray | None = None
+    suspicion: FloatArray | None = None
+    cluster: IntArray | None = None
 
     controls: dict[str, FloatArray] = field(default_factory=dict)
     reweighting: Reweighting | None = None
@@ -66,7 +70,8 @@ class Run:
 
     def predictions(self) -> Predictions:
         given, held_out = np.full(len(self.probs), NO_LABEL, np.int32), np.zeros(len(self.probs), bool)
-        return Predictions(self.classes, self.probs, self.p_unknown, self.label_used, given, held_out)
+        optional = self.decided, self.target, self.suspicion, self.cluster
+        return Predictions(self.classes, self.probs, self.p_unknown, self.label_used, given, held_out, *optional)
 
     def findings(self, controls: dict[str, FloatArray], cross_fitted: bool) -> Findings:
         """Gather what the report needs, with the controls as probabilities."""
@@ -108,7 +113,7 @@ class Fitting(Run):
     def predictions(self) -> Predictions:
         held_out = np.zeros(len(self.probs), bool)
         held_out[self.trained.held_out] = True
-        return Predictions(self.classes, self.probs, self.p_unknown, self.label_used, self.supervision.y, held_out)
+        return replace(super().predictions(), given=self.supervision.y, held_out=held_out)
 
 
 @dataclass(eq=False, kw_only=True)
