@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, Self
 
-from gerdq_core.base.settings import Settings, setting
 from gerdq_core.base.quoting import listing
+from gerdq_core.base.settings import Settings, setting
 from gerdq_core.errors import InputError
 from gerdq_core.methods import BACKBONES, CALIBRATORS, candidates
 
