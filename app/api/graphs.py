@@ -13,7 +13,7 @@ from app.api import label_sets
 from app.api.context import Db, UploadLimits
 from app.api.schemas import Cursor, Limit, Page, position
 from app.api.uploads import DryRun, GraphForm, ScoresForm, as_sources, parse_options
-from app.store import blobs, graphs
+from app.store import archives, blobs, graphs
 from app.store.schema import score_sets
 from gerdq_core import formats
 from gerdq_core.errors import InputError
@@ -114,9 +114,17 @@ def upload_scores(graph_id: str, form: Annotated[ScoresForm, File()], db: Db, li
     with db.read() as tx:
         newest = graphs.newest_labels(tx, graph_id)
     labels = graphs.load_labels(db, graph_id, newest.id) if newest else None
+    node_type = archives.read_node_type(graphs.blob(db, graph_id).open())
     with as_sources([form.scores]) as (source,):
-        positive = form.positive_class or None
-        upload = formats.read_score_upload(source, node_ids, form.kind, limits, labels=labels, positive_class=positive)
+        upload = formats.read_score_upload(
+            source,
+            node_ids,
+            form.kind,
+            limits,
+            labels=labels,
+            node_type=node_type,
+            positive_class=form.positive_class or None,
+        )
     return ScoreSet(**graphs.add_scores(db, graph_id, upload.scores, form.kind, upload.warnings).flat())
 
 

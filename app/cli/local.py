@@ -34,6 +34,7 @@ def run_here(args: argparse.Namespace, parts: dict[str, list[Path]], config: Sco
             args.kind,
             limits,
             labels=labels,
+            node_type=graph.node_type,
             positive_class=None,
             unknown_classes=config.unknown_classes,
         )

@@ -34,7 +34,14 @@ def register(commands: Commands) -> None:
     group.add_argument("--kind", choices=job_flags.SCORE_KINDS, help="what --scores holds")
     job_flags.add_settings(parser, JobConfig)
 
-    add_command(commands, "example", example).add_argument("folder", type=Path, metavar="DIR")
+    parser = add_command(commands, "example", example)
+    parser.add_argument("folder", type=Path, metavar="DIR")
+    parser.add_argument(
+        "--kind",
+        choices=("catalogue", "payments"),
+        default="catalogue",
+        help="products with an unknown class (default), or typed, directed payments with a rare class",
+    )
     benchmark_command.add_arguments(add_command(commands, "benchmark", benchmark))
 
 
@@ -91,9 +98,10 @@ def _run_there(args: argparse.Namespace, parts: dict[str, Any], settings: dict[s
 def example(args: argparse.Namespace) -> None:
     """Write a small generated graph to try."""
     from gerdq_core.data.example import write_example
+    from gerdq_core.data.example_payments import write_payments
 
     with TemporaryDirectory() as scratch:
-        write_example(Path(scratch))
+        (write_payments if args.kind == "payments" else write_example)(Path(scratch))
         copies = {file: args.folder / file.name for file in Path(scratch).iterdir()}
         for file, copy in copies.items():
             if copy.exists() and not filecmp.cmp(file, copy, shallow=False):
@@ -102,7 +110,8 @@ def example(args: argparse.Namespace) -> None:
         for file, copy in copies.items():
             shutil.copyfile(file, copy)
     nodes, edges = (shlex.quote(str(args.folder / name)) for name in ("nodes.csv", "edges.csv"))
-    tell(f"Wrote the example to {args.folder}. Next:", f"  gerdq run --nodes {nodes} --edges {edges} --out result")
+    flags = f"--nodes {nodes} --edges {edges}" + " --directed" * (args.kind == "payments")
+    tell(f"Wrote the example to {args.folder}. Next:", f"  gerdq run {flags} --out result")
 
 
 def benchmark(args: argparse.Namespace) -> int:

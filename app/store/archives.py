@@ -8,7 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from gerdq_core.base.arrays import TextArray
+from gerdq_core.base.arrays import IntArray, TextArray
 from gerdq_core.data.graph import Graph
 from gerdq_core.data.labels import Labels, Scores
 from gerdq_core.errors import GerdqError
@@ -68,6 +68,10 @@ def read_graph(file: BinaryIO, with_features: bool = True) -> Graph:
 
 def read_node_ids(file: BinaryIO) -> TextArray:
     return _node_ids(_read(file))
+
+
+def read_node_type(file: BinaryIO) -> IntArray | None:
+    return _read(file).get("node_type")
 
 
 def read_feature_names(file: BinaryIO) -> tuple[str, ...]:

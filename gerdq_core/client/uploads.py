@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -18,6 +19,12 @@ from gerdq_core.errors import InputError
 Upload: TypeAlias = Any
 """A path or a table (pandas, Arrow, or a dict of columns); for `features` also a matrix."""
 Files: TypeAlias = list[tuple[str, tuple[str, IO[bytes]]]]
+
+
+@dataclass(frozen=True)
+class _NamedMatrix:
+    matrix: sp.csr_array
+    names: Sequence[str]
 
 
 @contextmanager
@@ -38,17 +45,27 @@ def opened(**parts: Upload | Sequence[Upload] | None) -> Iterator[Files]:
 
 
 def parts_of(data: Any, class_names: Sequence[str] | None) -> dict[str, Upload]:
-    """A PyG `Data` as parts, read just as `gerdq_core.calibrate` reads it."""
+    """A PyG `Data` or `HeteroData` as parts, read just as `gerdq_core.calibrate` reads it."""
     from gerdq_core.data import pyg
 
     graph = pyg.graph_of(data)
     ids = pa.array(graph.node_ids.tolist(), pa.large_string())
-    parts: dict[str, Upload] = {
-        "nodes": {"id": ids},
-        "edges": {"source": ids.take(graph.source), "target": ids.take(graph.target), "weight": graph.weight},
-        "features": graph.features if graph.feature_names else None,
-    }
-    if getattr(data, "y", None) is not None and (labels := pyg.labels_of(data, class_names)).count:
+    nodes = {"id": ids}
+    edges = {"source": ids.take(graph.source), "target": ids.take(graph.target), "weight": graph.weight}
+    if graph.node_type is not None:
+        nodes["type"] = pa.array(graph.node_type_names).take(graph.node_type)
+    if graph.edge_type is not None:
+        edges["type"] = pa.array(graph.edge_type_names).take(graph.edge_type)
+    if graph.edge_features is not None:
+        edges |= dict(zip(graph.edge_feature_names, graph.edge_features.T.toarray(), strict=True))
+    features: Upload = graph.features if graph.feature_names else None
+    if pyg.is_hetero(data):
+        # The server makes the types' flags itself.
+        first = len(graph.node_type_names) if len(graph.node_type_names) > 1 else 0
+        names = graph.feature_names[first:]
+        features = _NamedMatrix(graph.features[:, first:], names) if names else None
+    parts: dict[str, Upload] = {"nodes": nodes, "edges": edges, "features": features}
+    if pyg.has_labels(data) and (labels := pyg.labels_of(data, class_names)).count:
         parts["labels"] = {
             "id": ids,
             "label": pa.array(labels.classes).take(pa.array(labels.y, mask=labels.y == NO_LABEL)),
@@ -83,6 +100,10 @@ def label_table(labels: Any) -> Upload:
 
 def _write(part: str, given: Any, file: IO[bytes]) -> str:
     """Returns the suffix of the format written."""
+    if isinstance(given, _NamedMatrix):
+        arrays = {name: getattr(given.matrix, name) for name in ("data", "indices", "indptr", "shape")}
+        np.savez(file, feature_names=np.array(given.names), **arrays)
+        return ".npz"
     if sp.issparse(given):
         sp.save_npz(file, given.tocsr(), compressed=False)
         return ".npz"

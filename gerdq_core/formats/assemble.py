@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import scipy.sparse as sp
 
 from gerdq_core.base.quoting import listing
 from gerdq_core.data.graph import Graph
@@ -17,7 +16,7 @@ from gerdq_core.formats.kinds import read_types
 from gerdq_core.formats.labelling import join_labels
 from gerdq_core.formats.links import Links, Rows, array_links, market_links, table_links
 from gerdq_core.formats.market import read_market
-from gerdq_core.formats.matrices import feature_matrix, read_matrix
+from gerdq_core.formats.matrices import column_names, feature_matrix, read_matrix
 from gerdq_core.formats.nodes import Nodes, read_nodes
 from gerdq_core.formats.parts import Contents
 from gerdq_core.formats.properties import Description, Properties
@@ -29,7 +28,7 @@ def assemble(contents: Contents, reading: Reading) -> tuple[Nodes, Rows]:
     if contents.archive:
         nodes, rows = read_archive(contents.archive, reading)
         if contents.features:
-            nodes = nodes.with_matrix(_matrix(contents.features, reading), contents.features.name, reading)
+            nodes = _with_features(nodes, contents.features, reading)
         edges_file = contents.archive.name
     else:
         links, described = _links(contents, reading)
@@ -114,15 +113,19 @@ def _listed_nodes(contents: Contents, links: Links, reading: Reading) -> Nodes |
         nodes = Nodes.bare(links.source.file, links.declared)
     if contents.features is None:
         return nodes
-    matrix, file = _matrix(contents.features, reading), contents.features.name
-    numbered = f"{file}, whose rows are the nodes 0, 1, ... since there is no node table"
-    return (nodes or Nodes.bare(numbered, ids.numbered(matrix.shape[0]))).with_matrix(matrix, file, reading)
+    return _with_features(nodes, contents.features, reading)
 
 
-def _matrix(file: File, reading: Reading) -> sp.csr_array:
-    if file.kind == "mtx":
-        return feature_matrix(read_market(file, "features", reading).matrix(), file.name, reading)
-    return feature_matrix(read_matrix(file, "features", reading), file.name, reading)
+def _with_features(nodes: Nodes | None, file: File, reading: Reading) -> Nodes:
+    stored = (
+        read_market(file, "features", reading).matrix()
+        if file.kind == "mtx"
+        else read_matrix(file, "features", reading)
+    )
+    matrix = feature_matrix(stored, file.name, reading)
+    numbered = f"{file.name}, whose rows are the nodes 0, 1, ... since there is no node table"
+    nodes = nodes or Nodes.bare(numbered, ids.numbered(matrix.shape[0]))
+    return nodes.with_matrix(matrix, file.name, reading, column_names(file, reading))
 
 
 def _connect(nodes: Nodes | None, links: Links, described: Description | None, reading: Reading) -> tuple[Nodes, Rows]:

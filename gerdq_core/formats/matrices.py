@@ -85,6 +85,14 @@ def read_matrix(file: File, columns: Axis, reading: Reading) -> Any:
     )
 
 
+def column_names(file: File, reading: Reading) -> list[str]:
+    """What an .npz calls its matrix's columns, if anything."""
+    if file.kind != "npz" or not (archive := Archive(file, reading)).first("feature_names"):
+        return []
+    with parsing(file, "an .npz archive"):
+        return [name.encode().decode() for name in archive["feature_names"].astype(str).ravel().tolist()]
+
+
 def feature_matrix(
     matrix: Any, place: str, reading: Reading, rows: Literal["nodes", "edges"] = "nodes"
 ) -> sp.csr_array:

@@ -36,7 +36,7 @@ class Nodes:
     def bare(origin: str, node_ids: pa.ChunkedArray) -> "Nodes":
         return Nodes(origin, node_ids, Labels.empty(len(node_ids)), Description.empty(len(node_ids)))
 
-    def with_matrix(self, matrix: sp.csr_array, file: str, reading: Reading) -> "Nodes":
+    def with_matrix(self, matrix: sp.csr_array, file: str, reading: Reading, named: Sequence[str] = ()) -> "Nodes":
         if matrix.shape[0] != len(self.ids):
             raise InputError(
                 f"{file} has {matrix.shape[0]:,} rows of features, but {self.origin} has {len(self.ids):,} nodes; "
@@ -46,7 +46,9 @@ class Nodes:
         reading.limits.check("features", len(own.names) + matrix.shape[1], file)
         reading.columns.append(ColumnUse(file, "features", "matrix", f"{matrix.shape[1]:,} columns", "features"))
         first = sum(name.startswith("features[") for name in own.names)
-        added = tuple(f"features[{first + k}]" for k in range(matrix.shape[1]))
+        added = tuple(named or (f"features[{first + k}]" for k in range(matrix.shape[1])))
+        if named and not len(set(added) - set(own.names)) == len(added) == matrix.shape[1]:
+            raise InputError(f"{file}: feature_names must hold {matrix.shape[1]:,} names that no other feature has.")
         joined = sp.hstack([own.features, matrix], format="csr") if own.names else matrix
         return replace(self, described=replace(own, features=joined, names=own.names + added))
 

@@ -5,7 +5,7 @@ from typing import get_args
 
 import pyarrow as pa
 
-from gerdq_core.base.arrays import TextArray
+from gerdq_core.base.arrays import IntArray, TextArray
 from gerdq_core.base.quoting import quoted
 from gerdq_core.data.labels import Labels, Scores
 from gerdq_core.data.single_score import other_class, paired
@@ -18,7 +18,7 @@ from gerdq_core.formats.labelling import class_name, join_labels, label_column, 
 from gerdq_core.formats.parts import open_parts
 from gerdq_core.formats.reading import Reading, begin
 from gerdq_core.formats.review import review
-from gerdq_core.formats.scores import join_scores, join_single_score
+from gerdq_core.formats.scores import Scored, join_scores, join_single_score
 from gerdq_core.formats.table import Column, Table
 from gerdq_core.formats.tables import read_table
 from gerdq_core.formats.typos import check_options
@@ -75,6 +75,7 @@ def read_score_upload(
     limits: Limits,
     *,
     labels: Labels | None = None,
+    node_type: IntArray | None = None,
     positive_class: str | None = None,
     unknown_classes: Sequence[str] = (),
 ) -> ScoreUpload:
@@ -92,12 +93,13 @@ def read_score_upload(
         if headless and positive_class is None:
             raise table.columns[0].fault(0, 'is a node, but the first row must be a header; add "id" and the classes')
         table = settle_header(table, 1, (), header=not headless)
+        graph = Scored(known, labels, node_type)
         if positive_class is None:
-            scores = join_scores(table, known, kind, labels.classes if labels else (), reading)
+            scores = join_scores(table, graph, kind, reading)
         else:
             positive = class_name(positive_class.strip())
             other = other_class(positive, labels, unknown_classes)
-            scores = paired(join_single_score(table, known, kind, reading), other, positive, sorted((other, positive)))
+            scores = paired(join_single_score(table, graph, kind, reading), other, positive, sorted((other, positive)))
         return ScoreUpload(scores, tuple(reading.warnings))
 
 

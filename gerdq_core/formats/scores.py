@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 
 from gerdq_core.base.arrays import FloatArray, IntArray
 from gerdq_core.base.quoting import listing, quoted
-from gerdq_core.data.labels import Scores
+from gerdq_core.data.labels import NO_LABEL, Labels, Scores
 from gerdq_core.errors import InputError
 from gerdq_core.formats import ids, names
 from gerdq_core.formats.labelling import class_name
@@ -26,10 +27,18 @@ _SCORE_OF = re.compile(r"^(p|probs?|proba|probability|logits?|scores?|class)[ _:
 _SUMMARIES = ("confidence", "maxprob", "entropy", "margin", "punknown")
 
 
-def join_scores(
-    table: Table, node_ids: pa.ChunkedArray, kind: ScoreKind, classes: Sequence[str], reading: Reading
-) -> Scores:
-    """`classes` are those of the labels, which the columns' names may spell in another way."""
+@dataclass(frozen=True, eq=False)
+class Scored:
+    """What is known of the nodes that the scores are for."""
+
+    node_ids: pa.ChunkedArray
+    labels: Labels | None
+    node_type: IntArray | None
+
+
+def join_scores(table: Table, graph: Scored, kind: ScoreKind, reading: Reading) -> Scores:
+    """The columns' names may spell the labels' classes in another way."""
+    classes = graph.labels.classes if graph.labels else ()
     id_column = ids.id_column(table, reading)
     columns = _by_class(_score_columns(table, id_column, classes, reading), classes, reading)
     if len(columns) < 2:
@@ -38,10 +47,10 @@ def join_scores(
     reading.limits.check("classes", len(columns), table.file)
     values = np.column_stack([strict_numbers(column, reading, "the node's score") for column in columns.values()])
     logits = _logits(values, kind, list(columns.values()))
-    return Scores(tuple(columns), logits[_node_rows(ids.as_ids(id_column), list(columns.values()), node_ids)])
+    return Scores(tuple(columns), _in_node_order(logits, ids.as_ids(id_column), list(columns.values()), graph, reading))
 
 
-def join_single_score(table: Table, node_ids: pa.ChunkedArray, kind: ScoreKind, reading: Reading) -> FloatArray:
+def join_single_score(table: Table, graph: Scored, kind: ScoreKind, reading: Reading) -> FloatArray:
     """[N, 2] logits of the other class and of the positive class, whose scores the table holds."""
     id_column = ids.id_column(table, reading)
     columns = _score_columns(table, id_column, (), reading)
@@ -54,7 +63,7 @@ def join_single_score(table: Table, node_ids: pa.ChunkedArray, kind: ScoreKind, 
     else:
         p = np.minimum(score if kind == "probs" else np.exp(score), 1)
         logits = _logits(np.column_stack([1 - p, p]), "probs", columns * 2)
-    return logits[_node_rows(ids.as_ids(id_column), columns, node_ids)]
+    return _in_node_order(logits, ids.as_ids(id_column), columns, graph, reading)
 
 
 def _score_columns(table: Table, id_column: Column, classes: Sequence[str], reading: Reading) -> list[Column]:
@@ -133,17 +142,28 @@ def _logits(values: FloatArray, kind: ScoreKind, columns: list[Column]) -> Float
     return np.where(finite, logits, np.minimum(logits.max(axis=1, keepdims=True) + np.log(_ZERO), least - 1))
 
 
-def _node_rows(mentions: Column, columns: list[Column], node_ids: pa.ChunkedArray) -> IntArray:
-    """Each node's row."""
+def _in_node_order(
+    logits: FloatArray, mentions: Column, columns: list[Column], graph: Scored, reading: Reading
+) -> FloatArray:
+    """A type without labels and without any row gets no class, so its logits are 0."""
+    node_ids = graph.node_ids
     nodes = ids.find(mentions.cells, node_ids)
     if (nodes < 0).any():
         raise ids.not_a_node(mentions, int(nodes.argmin()), node_ids, "the graph", "correct the id or remove the row")
     ids.check_repeats(mentions, ids.first_rows(nodes), columns)
     rows = np.full(len(node_ids), -1)
     rows[nodes] = np.arange(len(nodes))
-    if (absent := np.flatnonzero(rows < 0)).size:
+    needed = np.ones(len(rows), bool)
+    if graph.node_type is not None and graph.labels is not None:
+        needed = np.isin(graph.node_type, graph.node_type[(rows >= 0) | (graph.labels.y != NO_LABEL)])
+    if (absent := np.flatnonzero(needed & (rows < 0))).size:
         raise InputError(
             f"{mentions.file} has no row for node {quoted(node_ids[int(absent[0])].as_py())} "
             f"({len(absent):,} nodes lack one); give scores for every node of the graph."
         )
-    return rows
+    if not needed.all():
+        reading.warn(
+            f"{mentions.file} has no rows for {(~needed).sum():,} nodes of types without labels. They count as "
+            "undecided between the classes; keep their types out of the job's target_types."
+        )
+    return np.where(needed[:, None], logits[rows], 0)

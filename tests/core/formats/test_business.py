@@ -5,6 +5,7 @@ from datetime import datetime
 import numpy as np
 import pytest
 
+from gerdq_core.data.example_payments import write_payments
 from tests.core.formats.uploads import answered, content, edge_content, parquet, read, refusal, types, warned
 
 NODES = "id,type,label,amount,bio\na,User,x,5,Likes tea\nb,user,y,6,\nc,Shop,,7,Sells tea\nd,User,,8,\n"
@@ -167,3 +168,13 @@ def test_features_that_are_all_constant_give_way_to_structure():
 def test_differences_that_float32_loses_get_a_warning():
     assert warned(read(nodes="id,x\na,1000000001\nb,1000000002\n", edges=PAIR), '"x"', "seventh digit")
     assert not warned(read(nodes="id,x\na,1000000001\nb,1200000002\n", edges=PAIR), "seventh digit")
+
+
+def test_the_payments_example_reads_without_a_doubt(tmp_path):
+    write_payments(tmp_path)
+    dataset = read(**{part: (tmp_path / f"{part}.csv").read_text() for part in ("nodes", "edges")})
+    graph, labels = dataset.graph, dataset.labels
+    assert graph.node_type_names == ("account", "device", "merchant")
+    assert (graph.edge_type_names, graph.edge_feature_names) == (("login", "purchase", "transfer"), ("amount", "time"))
+    assert (graph.dates, graph.edge_dates, dataset.questions) == (("opened",), ("time",), ())
+    assert labels.classes == ("mule", "ok") and 20 < (labels.y == 0).sum() < 0.1 * labels.count

@@ -141,3 +141,11 @@ def test_score_columns_find_the_labels_classes(upload, header):
 
 def test_a_score_column_for_no_labelled_class_gets_a_warning(upload):
     assert '"spam" were read as classes' in upload("id,ok,fraud,spam\n007,1,2,0\n7,3,4,1\n=1+1,5,6,0\n").warnings[0]
+
+
+def test_only_a_type_without_labels_may_lack_scores(tmp_path):
+    file, labels = source(tmp_path, "s.csv", "id,a,b\n007,1,2\n7,3,4\n"), Labels(("a", "b"), np.array([0, 1, -1]))
+    found = read_score_upload(file, IDS, "logits", Limits(), labels=labels, node_type=np.array([0, 0, 1]))
+    assert found.scores.logits.tolist() == [[1, 2], [3, 4], [0, 0]]
+    with pytest.raises(InputError, match="no row for node"):
+        read_score_upload(file, IDS, "logits", Limits(), labels=labels, node_type=np.array([0, 1, 1]))
