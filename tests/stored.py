@@ -1,8 +1,11 @@
 """Rows put straight into the store, for tests that need a finished job but not its computation."""
 
+from types import SimpleNamespace
+
 from app.settings import Settings
-from app.store import blobs, jobs, leases, results
+from app.store import blobs, graphs, jobs, leases, results
 from app.store.migrate import open_database
+from gerdq_core.reporting import build_report
 
 
 def connect(url):
@@ -28,3 +31,16 @@ def plant_job(db, graph_id, **artifacts):
             assert leases.succeed(tx, leases.claim(tx, 60), list(artifacts))
             draft.attach(tx, job_id=job.id)
     return job.id
+
+
+def plant_result(db, job):
+    """A finished job from `tests.jobs_by_hand`, with its graph, predictions and report. No other may be queued."""
+    graph_id = graphs.add(db, job.graph, None, graphs.describe(job.graph, "by hand", [], []))
+    job_id, report = queue_job(db, graph_id), build_report(job.graph, job.task, job.findings)
+    with db.write() as tx:
+        lease = leases.claim(tx, 60)
+    found = SimpleNamespace(
+        graph=job.graph, predictions=job.findings.predictions, report=report, multiplier=None, model=None
+    )
+    results.save(db, lease, found)
+    return job_id

@@ -8,7 +8,22 @@ from fastapi.dependencies.models import Dependant
 from pydantic import BaseModel
 
 from app import web
-from app.api import audits, decisions, graphs, jobs, nodes, openapi, operations, problems, results, submission
+from app.api import (
+    answers,
+    audits,
+    comparison,
+    decisions,
+    graphs,
+    jobs,
+    nodes,
+    openapi,
+    operations,
+    problems,
+    rerun,
+    results,
+    review,
+    submission,
+)
 from app.api.guard import Guard
 from app.api.tracing import Tracing, Traffic
 from app.settings import Settings
@@ -32,7 +47,7 @@ def create_app(settings: Settings, **options: Any) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
         **options,
     )
-    for routes in (graphs, submission, jobs, results, audits, decisions, nodes):
+    for routes in (graphs, submission, rerun, jobs, results, comparison, audits, answers, review, decisions, nodes):
         app.include_router(routes.router, dependencies=[Depends(_refuse_unknown_query)])
     app.include_router(operations.router)
     app.include_router(web.router)

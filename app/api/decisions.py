@@ -1,6 +1,6 @@
-"""What to accept, what to flag and what to look at. The statistics are in `gerdq_core.guarantees`."""
+"""What to accept and what to flag. The statistics are in `gerdq_core.guarantees`."""
 
-from dataclasses import dataclass, fields
+from hashlib import sha256
 from typing import Annotated, Literal
 from zlib import crc32
 
@@ -11,32 +11,20 @@ from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field
 
-from app.api.audits import answered
-from app.api.context import Db, Finished
-from app.api.downloads import CSV, PARQUET, Exact, conditional, serves
-from app.api.schemas import Cursor, Limit, position
-from app.errors import Conflict
-from app.store import audits
+from app.api.context import Finished
+from app.api.downloads import CSV, PARQUET, Exact, TableFormat, conditional, serves
+from app.api.schemas import Cursor, Limit, next_cursor, position
+from app.store import findings
 from gerdq_core import guarantees
 from gerdq_core.data.edges import Edges
-from gerdq_core.guarantees.audit import LEAST_SHARE
-from gerdq_core.guarantees.review import Doubt, Reason
+from gerdq_core.errors import InputError
+from gerdq_core.guarantees.audit import LEAST_SHARE, MOST_STAGES
+from gerdq_core.guarantees.threshold import DEFAULT_PRECISION
 from gerdq_core.reporting import tables
 
 router = APIRouter(prefix="/jobs/{job_id}", tags=["Acting on the result"])
 
 Share = Annotated[float, Query(ge=LEAST_SHARE, le=1 - LEAST_SHARE)]
-
-
-@dataclass(frozen=True)
-class ReviewItem(Doubt):
-    id: str
-
-
-class ReviewQueue(BaseModel):
-    counts: dict[Reason, int]
-    items: list[ReviewItem]
-    next_cursor: str | None
 
 
 class PredictionSet(BaseModel):
@@ -68,55 +56,63 @@ class UnknownFlags(BaseModel):
     next_cursor: str | None
 
 
-def _newest_audit(
+def _threshold(
     results: Finished,
-    db: Db,
-    audit_id: Annotated[str | None, Query(description="By default the newest that has answers.")] = None,
-) -> guarantees.Audit | None:
-    with db.read() as tx:
-        job_id = results.job.id
-        stored = audits.newest_answered(tx, job_id) if audit_id is None else audits.get(tx, job_id, audit_id)
-    if stored and stored.answers is None:
-        raise Conflict(f"Audit {stored.id} has no answers; POST them to /jobs/{job_id}/audits/{stored.id}/labels.")
-    return answered(results, stored) if stored else None
+    precision: Annotated[
+        float | None, Query(ge=LEAST_SHARE, le=1 - LEAST_SHARE, description="By default 0.95.")
+    ] = None,
+    delta: Share = 0.05,
+    audit_id: Annotated[str | None, Query(description="By default the newest answered one that can prove it.")] = None,
+    class_name: Annotated[str | None, Query(alias="class", description="Threshold this class's score.")] = None,
+    recall: Annotated[float | None, Query(ge=LEAST_SHARE, le=1 - LEAST_SHARE, description="Needs `class`.")] = None,
+    stages: Annotated[int, Query(ge=1, le=MOST_STAGES, description="Plan `next_audit` with this many stages.")] = 1,
+) -> guarantees.Threshold:
+    if precision is not None and recall is not None:
+        raise InputError("Ask for a precision or for a recall; one threshold cannot be set by both.")
+    found = findings.current(results, audit_id)
+    return guarantees.find_threshold(
+        results.predictions(),
+        precision or DEFAULT_PRECISION,
+        delta,
+        found.chosen,
+        class_name=class_name,
+        recall=recall,
+        stages=stages,
+        evidence=found.evidence,
+    )
 
 
 def _newest_whole_audit(
     results: Finished,
-    db: Db,
     audit_id: Annotated[str | None, Query(description="By default the newest answered with min_confidence 0.")] = None,
 ) -> guarantees.Audit | None:
-    if audit_id is not None:
-        return _newest_audit(results, db, audit_id)
-    with db.read() as tx:
-        whole = [audit for audit in audits.of_job(tx, results.job.id) if audit.answers and not audit.min_confidence]
-    return answered(results, whole[-1]) if whole else None
+    found = findings.current(results, audit_id)
+    return found.chosen or next((audit for audit in reversed(found.evidence.audits) if audit.is_uniform), None)
 
 
-NewestAudit = Annotated[guarantees.Audit | None, Depends(_newest_audit)]
+AskedThreshold = Annotated[guarantees.Threshold, Depends(_threshold)]
 NewestWholeAudit = Annotated[guarantees.Audit | None, Depends(_newest_whole_audit)]
 
 
 @router.get("/threshold")
-def get_threshold(
-    results: Finished, audit: NewestAudit, precision: Share = 0.95, delta: Share = 0.05
-) -> guarantees.Threshold:
-    """The confidence from which nodes are right at this rate: proven with probability 1 − delta, or estimated."""
-    return guarantees.find_threshold(results.predictions(), precision, delta, audit)
+def get_threshold(found: AskedThreshold) -> guarantees.Threshold:
+    """The score from which nodes reach this precision or recall: proven with probability 1 − delta, or estimated."""
+    return found
 
 
-@router.get("/review-queue")
-def get_review_queue(
-    results: Finished, reason: Reason | None = None, limit: Limit = 100, cursor: Cursor = None
-) -> ReviewQueue:
-    """The nodes most worth a person's look. The reasons take turns, each with its strongest case first."""
-    start, ids = position(cursor) or 0, results.node_ids()
-    queue = guarantees.review_queue(results.predictions(), limit, start, reason)
-    total = queue.counts[reason] if reason else sum(queue.counts.values())
-    items = [
-        ReviewItem(id=ids[item.node], **{f.name: getattr(item, f.name) for f in fields(Doubt)}) for item in queue.items
-    ]
-    return ReviewQueue(counts=queue.counts, items=items, next_cursor=_next(start + limit, total))
+@router.get("/accepted", **serves(CSV, PARQUET))
+def download_accepted(
+    request: Request, results: Finished, found: AskedThreshold, format: TableFormat = "csv", exact: Exact = False
+) -> Response:
+    """The predictions of exactly the nodes that `threshold` counts as `accepted` for the same parameters."""
+    predictions = results.predictions()
+    nodes = guarantees.accepted_nodes(predictions, found)
+
+    def respond() -> Response:
+        return _file(tables.predictions_table(results.node_ids(), predictions, nodes), format, exact)
+
+    etag = f"{results.job.id}-{sha256(np.packbits(nodes).tobytes()).hexdigest()[:32]}-{format}-{exact}"
+    return conditional(request, etag, respond, f"accepted.{format}")
 
 
 @router.get("/prediction-sets", response_model=PredictionSets, responses=serves(CSV, PARQUET)["responses"])
@@ -126,6 +122,7 @@ def get_prediction_sets(
     audit: NewestWholeAudit,
     coverage: Share = 0.9,
     mix: Annotated[float, Query(ge=0, le=1, description="With an audit, the neighbours' share of a score.")] = 0.6,
+    per_class: Annotated[bool, Query(description="Cover within every class, not only on average.")] = False,
     format: Annotated[Literal["json", "csv", "parquet"], Query(description="A file holds every node.")] = "json",
     exact: Exact = False,
     limit: Limit = 100,
@@ -133,14 +130,16 @@ def get_prediction_sets(
 ) -> PredictionSets | Response:
     """For each node, a set that holds its class with probability `coverage`, if it is of a known class."""
     predictions, ids = results.predictions(), results.node_ids()
-    sets = guarantees.prediction_sets(predictions, coverage, audit, _edges(results) if audit and mix else None, mix)
+    edges = _edges(results) if audit and mix and not per_class else None
+    sets = guarantees.prediction_sets(predictions, coverage, audit, edges, mix, per_class=per_class)
     if format != "json":
         etag = f"{results.job.id}-{crc32(np.packbits(sets.members).tobytes()):x}-{format}-{exact}"
-        table = tables.sets_table(ids, predictions.classes, sets.members)
+        table = tables.sets_table(ids, predictions.classes, sets.members, predictions.target)
         return conditional(request, etag, lambda: _file(table, format, exact), f"prediction-sets.{format}")
 
-    start, sizes, items = position(cursor) or 0, sets.members.sum(axis=1), []
-    for node in range(len(ids))[start : start + limit]:
+    nodes = np.flatnonzero(predictions.classified)
+    start, sizes, items = position(cursor) or 0, sets.members.sum(axis=1)[nodes], []
+    for node in nodes[start : start + limit]:
         order = np.argsort(-predictions.probs[node], kind="stable")
         classes = [predictions.classes[k] for k in order[sets.members[node, order]]]
         items.append(PredictionSet(id=ids[node], classes=classes, p_unknown=predictions.p_unknown[node]))
@@ -151,7 +150,7 @@ def get_prediction_sets(
         mean_size=sizes.mean(),
         empty_share=np.mean(sizes == 0),
         items=items,
-        next_cursor=_next(start + limit, len(ids)),
+        next_cursor=next_cursor(start + limit, len(nodes)),
     )
 
 
@@ -171,12 +170,8 @@ def get_unknown_flags(
         reason=flags.reason,
         flagged=len(flags.nodes),
         items=[Flag(id=ids[node], p_unknown=predictions.p_unknown[node]) for node in flags.nodes[start:][:limit]],
-        next_cursor=_next(start + limit, len(flags.nodes)),
+        next_cursor=next_cursor(start + limit, len(flags.nodes)),
     )
-
-
-def _next(end: int, total: int) -> str | None:
-    return str(end) if end < total else None
 
 
 def _edges(results: Finished) -> Edges:

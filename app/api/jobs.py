@@ -33,6 +33,7 @@ class Job(BaseModel):
     labels_id: str | None
     scores_id: str | None
     source_job_id: str | None = Field(description="The job whose model a `score` job applies.")
+    rerun_of: str | None = Field(description="The job that this one repeats, with more labels or other settings.")
     state: jobs.State
     progress: Progress
     attempt: int = Field(description="How often a worker has taken the job.", examples=[1])

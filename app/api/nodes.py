@@ -1,26 +1,39 @@
-"""One node among its neighbours."""
+"""One node among its neighbours: with its prediction, or as an item to label without it."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Annotated, Any
+from unicodedata import normalize
 
 import numpy as np
-from fastapi import APIRouter
+from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
 from app.api.context import Finished
-from app.api.schemas import Limit
+from app.api.schemas import Cursor, Limit, next_cursor, position
 from app.errors import NotFound
+from gerdq_core.base.arrays import FloatArray, IntArray
+from gerdq_core.base.quoting import listing, quoted
+from gerdq_core.data.graph import Graph
 from gerdq_core.data.labels import NO_LABEL
 from gerdq_core.reporting.tables import as_decimal
 
 router = APIRouter(prefix="/jobs/{job_id}", tags=["Acting on the result"])
 
+NodeId = Annotated[str, Query(description="If no id is exactly this, accents, case and outer spaces are ignored.")]
 
-class Prediction(BaseModel):
+
+class Described(BaseModel):
     id: str
+    type: str | None = Field(description="Null in a graph without types.")
+    label: str | None = Field(description="The class that the job was given for this node.")
+    attributes: dict[str, str | None] = Field(description="Its own uploaded columns, as text; null for a blank.")
+
+
+class Prediction(Described):
+    target: bool = Field(description="False for a type that gets no class: `predicted` is then empty, the rest 0.")
     predicted: str
     confidence: float
     p_unknown: float
-    label: str | None = Field(description="The class that the job was given for this node.")
 
 
 class Neighbour(Prediction):
@@ -31,38 +44,108 @@ class Neighbour(Prediction):
 
 class Node(Prediction):
     probs: dict[str, float]
+    label_used: bool
+    p_unknown_estimated: bool = Field(description="False when `p_unknown` is no estimate, as without `open_world`.")
     degree: int = Field(description="All neighbours, listed or not.")
     neighbours: list[Neighbour] = Field(description="The most lowered first, and then the heaviest.")
+    next_cursor: str | None
+
+
+class ItemNeighbour(Described):
+    input_weight: float
+
+
+class Item(Described):
+    degree: int
+    neighbours: list[ItemNeighbour] = Field(description="The heaviest first.")
+    next_cursor: str | None
 
 
 @router.get("/nodes/{node_id:path}")
-def get_node(node_id: str, results: Finished, limit: Limit = 100) -> Node:
+def get_node(node_id: str, results: Finished, limit: Limit = 100, cursor: Cursor = None) -> Node:
     """Percent-encode the id; slashes may stay as they are."""
-    graph, predictions, multipliers = results.graph(), results.predictions(), results.multiplier()
-    found = np.flatnonzero(graph.node_ids == np.array(node_id, object))
-    if not len(found):
-        raise NotFound(f"The graph of this job has no node {node_id!r}; ids are matched exactly as uploaded.")
-    node = int(found[0])
+    node, predictions, multipliers = _find(results, node_id), results.predictions(), results.multiplier()
+    others, rows, weight = _neighbours(results.graph(), node)
+    multiplier = np.ones(len(others)) if multipliers is None else as_decimal(multipliers[rows])
+    start = position(cursor) or 0
+    page = np.lexsort((-weight, multiplier))[start : start + limit]
 
-    def describe(k: int) -> dict[str, Any]:
-        return {
-            "id": graph.node_ids[k],
-            "predicted": predictions.classes[predictions.predicted[k]],
-            "confidence": predictions.confidence[k],
-            "p_unknown": predictions.p_unknown[k],
-            "label": None if predictions.given[k] == NO_LABEL else predictions.classes[predictions.given[k]],
-        }
+    def predicted(k: int) -> dict[str, Any]:
+        if not predictions.classified[k]:
+            return {"target": False, "predicted": "", "confidence": 0, "p_unknown": 0}
+        figures = {"confidence": predictions.confidence[k], "p_unknown": predictions.p_unknown[k]}
+        return {"target": True, "predicted": predictions.classes[predictions.predicted[k]], **figures}
 
+    own, *around = _describe(results, [node, *others[page]])
+    weights = (
+        {"input_weight": weight[k], "multiplier": multiplier[k], "weight": weight[k] * multiplier[k]} for k in page
+    )
+    probs = dict(zip(predictions.classes, predictions.probs[node].tolist(), strict=True))
+    found = results.report_as_written().open_world
+    return Node(
+        **own,
+        **predicted(node),
+        probs=probs if predictions.classified[node] else {},
+        label_used=predictions.label_used[node],
+        p_unknown_estimated=found.estimated and not (found.is_unsupported and not predictions.p_unknown[node]),
+        degree=len(others),
+        neighbours=[
+            Neighbour(**each, **predicted(k), **edge)
+            for each, k, edge in zip(around, others[page], weights, strict=True)
+        ],
+        next_cursor=next_cursor(start + limit, len(others)),
+    )
+
+
+@router.get("/node")
+def find_node(id: NodeId, results: Finished, limit: Limit = 100, cursor: Cursor = None) -> Node:
+    """The same as `nodes/{node_id}`, for any id: a browser cannot put `.` or `..` in a path."""
+    return get_node(id, results, limit, cursor)
+
+
+@router.get("/item")
+def get_item(id: NodeId, results: Finished, limit: Limit = 100, cursor: Cursor = None) -> Item:
+    """A node and its neighbours as they were uploaded, for labelling. It holds nothing that the model said."""
+    node, start = _find(results, id), position(cursor) or 0
+    others, _, weight = _neighbours(results.graph(), node)
+    page = np.argsort(-weight, kind="stable")[start : start + limit]
+    own, *around = _describe(results, [node, *others[page]])
+    neighbours = [ItemNeighbour(**each, input_weight=weight[k]) for each, k in zip(around, page, strict=True)]
+    return Item(**own, degree=len(others), neighbours=neighbours, next_cursor=next_cursor(start + limit, len(others)))
+
+
+def _find(results: Finished, node_id: str) -> int:
+    positions = results.positions()
+    if node_id in positions:
+        return positions[node_id]
+    wanted = _loosely(node_id)
+    alike = [other for other in positions if _loosely(other) == wanted]
+    if len(alike) != 1:
+        hint = f"; it has {listing(alike)}" if alike else ""
+        raise NotFound(f"The graph of this job has no node {quoted(node_id)}{hint}.")
+    return positions[alike[0]]
+
+
+def _loosely(node_id: str) -> str:
+    return normalize("NFC", node_id).strip().casefold()
+
+
+def _neighbours(graph: Graph, node: int) -> tuple[IntArray, IntArray, FloatArray]:
+    """The distinct neighbours, the first edge row to each, and the mean weight of those rows."""
     rows = np.flatnonzero((graph.source == node) != (graph.target == node))
     ends = np.where(graph.source[rows] == node, graph.target[rows], graph.source[rows])
     others, first, pair = np.unique(ends, return_index=True, return_inverse=True)
-    weight = np.bincount(pair, graph.weight[rows]) / np.bincount(pair)
-    multiplier = np.ones(len(others)) if multipliers is None else as_decimal(multipliers[rows[first]])
-    neighbours = [
-        Neighbour(
-            **describe(others[k]), input_weight=weight[k], multiplier=multiplier[k], weight=weight[k] * multiplier[k]
-        )
-        for k in np.lexsort((-weight, multiplier))[:limit]
+    return others, rows[first], np.bincount(pair, graph.weight[rows]) / np.bincount(pair)
+
+
+def _describe(results: Finished, nodes: Sequence[int]) -> list[dict[str, Any]]:
+    graph, predictions, columns = results.graph(), results.predictions(), results.attributes(np.array(nodes))
+    return [
+        {
+            "id": graph.node_ids[k],
+            "type": None if graph.node_type is None else graph.node_type_names[graph.node_type[k]],
+            "label": None if predictions.given[k] == NO_LABEL else predictions.classes[predictions.given[k]],
+            "attributes": {name: cells[row] for name, cells in columns.items()},
+        }
+        for row, k in enumerate(nodes)
     ]
-    probs = dict(zip(predictions.classes, predictions.probs[node].tolist(), strict=True))
-    return Node(**describe(node), probs=probs, degree=len(others), neighbours=neighbours)

@@ -37,7 +37,7 @@ class Problem(BaseModel):
     title: str = Field(examples=["Not Found"])
     status: int = Field(examples=[404])
     detail: str = Field(
-        description="The cause and the fix.", examples=["There is no job 'x'; list jobs with GET /jobs."]
+        description="The cause and the fix.", examples=["There is no job 'x'; it may have been deleted."]
     )
     request_id: str | None = Field(description="Finds the request in the server's log.")
 

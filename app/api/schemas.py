@@ -33,6 +33,11 @@ def position(cursor: str | None) -> int | None:
     return None if cursor is None else int(cursor)
 
 
+def next_cursor(end: int, total: int) -> str | None:
+    """The cursor after the first `end` items of a list that is paged by position."""
+    return str(end) if end < total else None
+
+
 def request_model(settings: type[Settings]) -> Any:
     """A request with the fields of a settings class. Dump it with `exclude_unset`: the presets own the defaults."""
     declared: dict[str, Any] = {}

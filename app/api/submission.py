@@ -2,6 +2,7 @@
 
 import json
 import logging
+from collections.abc import Callable
 from hashlib import sha256
 from typing import Annotated, Any
 
@@ -65,11 +66,15 @@ class _Submitter:
 
     def __call__(self, kind: jobs.Kind, settings: type[Settings], request: _OnGraph) -> Job:
         given = request.model_dump(exclude_unset=True)
-        idempotency = jobs.Idempotency(_hash(self._key), _hash([kind, given])) if self._key else None
+        return self.order([kind, given], lambda: self._order(kind, settings, given))
+
+    def order(self, request: object, make: Callable[[], jobs.Order]) -> Job:
+        """Queue the order that `make` gives, unless this `request` came with the same key before."""
+        idempotency = jobs.Idempotency(_hash(self._key), _hash(request)) if self._key else None
         with self._service.db.read() as tx:
             job = jobs.repeated(tx, idempotency)
         if job is None:
-            job = self._queue(self._order(kind, settings, given), idempotency)
+            job = self._queue(make(), idempotency)
         self._response.headers["Location"] = f"/jobs/{job.id}"
         return view(job)
 
@@ -132,7 +137,7 @@ def _require_inputs(tx: sa.Connection, order: jobs.Order) -> None:
         if set_id is not None:
             graphs.get_set(tx, table, order.graph_id, set_id)
     if order.source_job_id is not None and "model" not in jobs.get_succeeded(tx, order.source_job_id).artifacts:
-        raise Conflict(f"Job {order.source_job_id} fitted no model; name a job from POST /jobs/gerdq.")
+        raise Conflict(f"Job {order.source_job_id} fitted no model; name a job that trained one.")
 
 
 def _hash(value: object) -> str:

@@ -35,6 +35,7 @@ class Order:
     labels_id: str | None = None
     scores_id: str | None = None
     source_job_id: str | None = None
+    rerun_of: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,14 +82,14 @@ def repeated(tx: sa.Connection, idempotency: Idempotency | None) -> Job | None:
 
 def get(tx: sa.Connection, job_id: str, lock: bool = False) -> Job:
     query = sa.select(jobs).where(has_id(jobs.c.id, job_id))
-    missing = f"There is no job {job_id!r}; list jobs with GET /jobs."
+    missing = f"There is no job {job_id!r}; it may have been deleted."
     return from_row(one(tx, query.with_for_update() if lock else query, missing))
 
 
 def get_succeeded(tx: sa.Connection, job_id: str) -> Job:
     job = get(tx, job_id)
     if job.state in UNFINISHED:
-        raise Conflict(f"Job {job_id} is {job.state}; poll GET /jobs/{job_id} until it has succeeded.")
+        raise Conflict(f"Job {job_id} is {job.state}, and has no results until it has succeeded.")
     if job.state != State.SUCCEEDED:
         raise Conflict(f"Job {job_id} has no results: its state is {job.state}. {job.error or 'Submit it again.'}")
     return job
@@ -137,7 +138,7 @@ def refuse_while_in_use(tx: sa.Connection, **having: str) -> None:
     chosen = sa.select(jobs.c.id).filter_by(**having).correlate(None)
     needing = jobs.c.id.in_(chosen) | jobs.c.source_job_id.in_(chosen)
     if job := tx.execute(sa.select(jobs.c.id, jobs.c.state).where(needing, jobs.c.state.in_(UNFINISHED))).first():
-        raise Conflict(f"Job {job.id} is {job.state} and needs this; wait for it, or POST /jobs/{job.id}/cancel.")
+        raise Conflict(f"Job {job.id} is {job.state} and needs this; wait for it, or cancel it.")
 
 
 def ending(state: State, error: str | None = None) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """What a job leaves behind: its files and its report."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Sized
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, BinaryIO, TypeVar, cast
@@ -14,10 +14,10 @@ from cachetools import TTLCache
 from app.store import archives, blobs, graphs, leases, outcomes, reports
 from app.store.database import Database
 from app.store.jobs import Job
-from gerdq_core.base.arrays import FloatArray, TextArray
+from gerdq_core.base.arrays import FloatArray, IntArray, TextArray
 from gerdq_core.data.graph import Graph
 from gerdq_core.data.predictions import Predictions
-from gerdq_core.reporting import Report, tables
+from gerdq_core.reporting import Report, own_columns, tables
 
 if TYPE_CHECKING:
     from gerdq_core import Result
@@ -36,6 +36,7 @@ _ROW_GROUP_BYTES = 4 * 2**20
 _CACHE_BYTES = 512 * 2**20
 _CACHE_SECONDS = 300
 _ID_OBJECT_BYTES = 80
+_PARSED_SIZE = 4
 
 
 class LeaseLost(Exception):
@@ -62,7 +63,7 @@ def save(db: Database, lease: leases.Lease, result: "Result") -> None:
         with db.write() as tx:
             if not leases.succeed(tx, lease, [*writers, "report", "report.html"]):
                 raise LeaseLost
-            reports.put(tx, lease.job_id, result.report)
+            reports.add(tx, lease.job_id, result.report)
             draft.attach(tx, job_id=lease.job_id)
 
 
@@ -91,6 +92,18 @@ class Cache:
                 self._entries[blob.id, read] = entry
             return cast(T, entry[0])
 
+    def remember(self, key: Hashable, make: Callable[[], T], size: Callable[[T], int]) -> T:
+        """Like `get`, for a value that is worked out from others. It is made outside the lock, which they take."""
+        with self._lock:
+            entry = self._entries.get(key)
+        if entry is None:
+            value = make()
+            entry = value, size(value)
+            if entry[1] <= _CACHE_BYTES:
+                with self._lock:
+                    self._entries[key] = entry
+        return cast(T, entry[0])
+
     def expire(self) -> None:
         with self._lock:
             self._entries.expire()
@@ -110,20 +123,40 @@ class JobResults:
     def file(self, artifact: str) -> blobs.Blob:
         return blobs.find(self.db, self.job.id, FILES[artifact])
 
-    def stored_report(self) -> reports.StoredReport:
-        with self.db.read() as tx:
-            return reports.get(tx, self.job.id)
+    def report_as_written(self) -> Report:
+        """The report without what audits have added since."""
 
-    def report(self) -> Report:
-        return self.stored_report().report
+        def load() -> reports.StoredReport:
+            with self.db.read() as tx:
+                return reports.get(tx, self.job.id)
+
+        return self.cache.remember(self.job.id, load, lambda stored: _PARSED_SIZE * len(stored.body)).report
 
     def node_ids(self) -> TextArray:
         return self.cache.get(graphs.blob(self.db, self.job.graph_id), archives.read_node_ids, _id_bytes)
 
+    def positions(self) -> dict[str, int]:
+        """Each node's position, by id."""
+        return self.cache.remember(
+            (self.job.graph_id, "positions"), lambda: {node: k for k, node in enumerate(self.node_ids())}, _id_bytes
+        )
+
+    def attributes(self, nodes: IntArray) -> dict[str, list[str | None]]:
+        """These nodes' own columns as text. Where the upload's table was not kept, their features stand in."""
+        if (table := graphs.load_attributes(self.db, self.job.graph_id, nodes)) is not None:
+            return table.to_pydict()
+        blob = graphs.blob(self.db, self.job.graph_id)
+        if not len(nodes) or not own_columns.readable_features(
+            self.cache.get(blob, archives.read_feature_names, _id_bytes)
+        ):
+            return {}
+        graph = self.cache.get(blob, archives.read_graph, lambda found: _graph_bytes(found) + 8 * found.features.nnz)
+        return own_columns.columns_from_features(graph, nodes)
+
     def graph(self) -> Graph:
         """The graph without its features."""
         blob = graphs.blob(self.db, self.job.graph_id)
-        return self.cache.get(blob, _read_rows, lambda graph: _id_bytes(graph.node_ids) + 16 * len(graph.source))
+        return self.cache.get(blob, _read_rows, _graph_bytes)
 
     def predictions(self) -> Predictions:
         return self.cache.get(self._outcome(), outcomes.read_predictions, lambda found: 2 * found.probs.nbytes)
@@ -136,5 +169,9 @@ class JobResults:
         return blobs.find(self.db, self.job.id, _OUTCOME_FILE)
 
 
-def _id_bytes(node_ids: TextArray) -> int:
+def _graph_bytes(graph: Graph) -> int:
+    return _id_bytes(graph.node_ids) + 16 * len(graph.source)
+
+
+def _id_bytes(node_ids: Sized) -> int:
     return _ID_OBJECT_BYTES * len(node_ids)

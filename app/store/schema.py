@@ -67,6 +67,7 @@ jobs = _records(
     sa.Column("labels_id", _ID),
     sa.Column("scores_id", _ID),
     sa.Column("source_job_id", _ID),
+    sa.Column("rerun_of", _ID),
     sa.Column("config", sa.JSON, nullable=False),
     sa.Column("idempotency_key", sa.String(64), unique=True),
     sa.Column("request_hash", sa.String(64)),
@@ -88,6 +89,7 @@ reports = sa.Table(
     sa.Column("job_id", _ID, sa.ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True),
     sa.Column("version", sa.Integer, nullable=False),
     sa.Column("body", sa.LargeBinary, nullable=False),
+    sa.Column("audit_changes", sa.Integer, nullable=False, server_default="0"),
 )
 
 audits = _records(
@@ -98,7 +100,19 @@ audits = _records(
     sa.Column("min_confidence", sa.Double, nullable=False),
     sa.Column("seed", sa.BigInteger, nullable=False),
     sa.Column("nodes", sa.JSON, nullable=False),
-    sa.Column("answers", sa.JSON(none_as_null=True)),
+    *(
+        sa.Column(name, sa.JSON(none_as_null=True))
+        for name in ("answers", "class_name", "stages", "reserve", "purpose")
+    ),
+    sa.Column("size_below", sa.Integer, nullable=False, server_default="0"),
+    sa.Column("deleted_at", sa.Double),
+)
+
+reviews = sa.Table(
+    "reviews",
+    metadata,
+    sa.Column("job_id", _ID, sa.ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True),
+    sa.Column("answers", sa.JSON, nullable=False),
 )
 
 # A blob belongs to a graph, a job, or the draft that is writing it. With none of the three it is an orphan.

@@ -1,11 +1,12 @@
 """The server's replies, as frozen dataclasses."""
 
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import dataclass, field, fields, is_dataclass
 from datetime import datetime
 from types import NoneType, UnionType
 from typing import Any, Literal, TypeVar, Union, get_args, get_origin
 
-from gerdq_core.formats import ColumnUse
+from gerdq_core.data.label_changes import LabelChanges
+from gerdq_core.formats import ColumnUse, Question
 from gerdq_core.reporting.report import AllNodeMetrics
 
 Record = TypeVar("Record")
@@ -26,13 +27,28 @@ class Graph:
     warnings: tuple[str, ...]
     columns: tuple[ColumnUse, ...]
     created_at: datetime | None
+    node_types: dict[str, int] = field(default_factory=dict)
+    edge_types: dict[str, int] = field(default_factory=dict)
+    edge_features: int = 0
+    directed: bool = False
+    options: dict[str, Any] = field(default_factory=dict)
+    questions: tuple[Question, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
 class LabelSet:
+    """`changes` says how the uploaded rows differ from the set `base_id`, which this one extends."""
+
     id: str
     labelled: int
     classes: tuple[str, ...]
+    class_counts: dict[str, int] = field(default_factory=dict)
+    split_counts: dict[str, int] = field(default_factory=dict)
+    selected: int = 0
+    base_id: str | None = None
+    changes: LabelChanges | None = None
+    warnings: tuple[str, ...] = ()
+    created_at: datetime | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,6 +56,7 @@ class ScoreSet:
     id: str
     kind: str
     classes: tuple[str, ...]
+    warnings: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

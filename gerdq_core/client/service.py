@@ -5,6 +5,7 @@ import math
 import os
 import time
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any, Literal, Self
 from uuid import uuid4
 
@@ -77,9 +78,28 @@ class Client:
             request = {"files": files, "data": form, "params": {"dry_run": dry_run}}
             return parse(Graph, self._connection.post("/graphs", repeatable=dry_run, **request))
 
-    def upload_labels(self, graph: Graph | str, labels: Upload, **options: Any) -> LabelSet:
-        """Add a label set, from a table or a mapping of id to label. It stands alone, and later jobs use it."""
-        return parse(LabelSet, self._add(graph, "labels", uploads.label_table(labels), options=_as_json(options)))
+    def upload_labels(
+        self, graph: Graph | str, labels: Upload, *, base: LabelSet | str | None = None, **options: Any
+    ) -> LabelSet:
+        """Add a label set, from a table or a mapping of id to label. Later jobs use it.
+
+        With `base`, it is that set plus these labels. Otherwise it stands alone.
+        """
+        form = {"options": _as_json(options)} | ({} if base is None else {"base": _id(base)})
+        return parse(LabelSet, self._add(graph, "labels", uploads.label_table(labels), **form))
+
+    def label_sets(self, graph: Graph | str) -> Iterator[LabelSet]:
+        """Newest first."""
+        return (parse(LabelSet, item) for item in self._connection.items(route("graphs", _id(graph), "labels"), 100))
+
+    def save_labels(self, graph: Graph | str, labels: LabelSet | str, file: str | os.PathLike[str]) -> Path:
+        """Write a label set as CSV, or as Parquet to a name that ends in `.parquet`."""
+        query = "?format=parquet" if Path(file).suffix == ".parquet" else ""
+        return self._connection.save(route("graphs", _id(graph), "labels", _id(labels), "table") + query, Path(file))
+
+    def delete_labels(self, graph: Graph | str, labels: LabelSet | str) -> None:
+        """Delete a label set that no job uses."""
+        self._connection.delete(route("graphs", _id(graph), "labels", _id(labels)))
 
     def upload_scores(
         self,
@@ -89,13 +109,18 @@ class Client:
         kind: Literal["logits", "log_probs", "probs"],
         ids: Sequence[Any] | None = None,
         class_names: Sequence[str] | None = None,
+        positive_class: str | None = None,
     ) -> ScoreSet:
-        """Add your model's output: a table of `id` and a column for each class, or a matrix with its rows' `ids`."""
+        """Add your model's output: a table of `id` and a column for each class, or a matrix with its rows' `ids`.
+
+        With `positive_class` there is one column or a vector, that class's scores; the labels name the other class.
+        """
         if ids is not None:
             scores = uploads.score_table(scores, ids, class_names)
         elif class_names is not None or (hasattr(scores, "ndim") and not hasattr(scores, "columns")):
             raise InputError("A matrix of scores needs the ids of its rows; for a PyG Data, ids=range(data.num_nodes).")
-        return parse(ScoreSet, self._add(graph, "scores", scores, kind=kind))
+        form = {"kind": kind} | ({} if positive_class is None else {"positive_class": str(positive_class)})
+        return parse(ScoreSet, self._add(graph, "scores", scores, **form))
 
     def graph(self, graph: Graph | str) -> Graph:
         return parse(Graph, self._connection.get(route("graphs", _id(graph))))

@@ -1,72 +1,104 @@
-"""How many labels a proof takes, and where to draw them."""
+"""An audit that is likely to prove a precision: how many labels it takes, and where to draw them."""
 
 import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import bdtr, bdtrin
+from scipy.special import bdtr, gammaincinv, ndtri
 
+from gerdq_core.base.arrays import FloatArray, IntArray
+from gerdq_core.data.predictions import Predictions
+from gerdq_core.guarantees.audit import Audit
+from gerdq_core.guarantees.binomial import errors_allowed, fewest_labels
+from gerdq_core.guarantees.claim import Claim
+from gerdq_core.guarantees.precision import first_share
 from gerdq_core.guarantees.ranking import Ranking
 from gerdq_core.guarantees.wording import leading_nines
 
-_POWER = 0.8
-_SIZES = (1, 1.7, 2.5, 3.5, 5, 7, 10, 15)
+POWER = 0.8
+LARGEST_AUDIT = 100_000
+_SIZES = np.geomspace(1, 15, 16)
+_FEWEST_FOR_A_CLASS = 60
+_PRIOR_ERRORS = 6
+"""Unchecked, the model's error rate is trusted as if this many errors had borne it out: to about 40%."""
+_QUANTILES = (np.arange(21) + 0.5) / 21
 
 
 @dataclass(frozen=True)
 class AuditPlan:
-    """An audit with about four chances in five, or more, of proving the precision."""
+    """An audit to draw. Its fields are the arguments of `draw_audit`, and of the request that draws one."""
 
     size: int
     min_confidence: float
+    class_name: str | None = None
+    size_below: int = 0
+    extend_to: tuple[int, ...] = ()
 
 
-def fewest_labels(precision: float, delta: float, errors: int = 0) -> int:
-    """The smallest n with BinomialCDF(errors; n, 1 - precision) <= delta: 59 without errors at 0.95 and 0.05."""
-    if not errors:
-        return math.ceil(math.log(delta) / math.log(precision))
-    return math.ceil(bdtrin(errors, delta, 1 - precision))
+def plan_for_precision(
+    predictions: Predictions, ranking: Ranking, claim: Claim, delta: float, earlier: Audit | None = None
+) -> tuple[AuditPlan, float] | None:
+    """The widest audit, and then the smallest, that passes four times in five, with its chance; None without one.
 
-
-def first_share(n: int, precision: float, delta: float) -> float:
-    """The share of the audited nodes that the first test accepts. It depends on no answer.
-
-    A stricter start would hold too few labels to pass, and one failure ends the sequence.
+    The chance allows for the model being wrong about its own error rate, as far as `earlier` and the labels leave open.
     """
-    ratio = fewest_labels(precision, delta) / n
-    return min(1, max(1.3 * ratio, min(0.45, 3 * ratio), 0.1))
-
-
-def plan_audit(ranking: Ranking, precision: float, delta: float, optimism: float = 1.0) -> AuditPlan | None:
-    """The widest audit, and then the smallest, whose first test is likely to pass; None when there is none.
-
-    `optimism` is how many times more errors an earlier audit found than the model expected.
-    """
-    sizes = [math.ceil(times * fewest_labels(precision, delta)) for times in _SIZES]
+    fewest = fewest_labels(claim.level, delta)
+    sizes = np.ceil(_SIZES * (fewest if claim.k is None else max(fewest, _FEWEST_FOR_A_CLASS))).astype(int)
+    if (loosest := ranking.estimate(claim.level)) is None:
+        return None
+    optimism = _optimism(predictions, claim, loosest, earlier)
     for margin in (1, 2, 4):
-        threshold = ranking.estimate(1 - (1 - precision) / (margin * optimism))
+        threshold = ranking.estimate(1 - (1 - claim.level) / (margin * max(1, float(np.median(optimism)))))
         if threshold is None:
             break
-        floor = 0.0 if threshold == ranking.confidence[-1] else _round_down(threshold)
+        floor = 0.0 if threshold == ranking.confidence[-1] else round_down(threshold)
         pool = int(ranking.accepted(floor))
-        for size in sorted({min(size, pool) for size in sizes}):
-            start = ranking.thresholds(np.array([first_share(size, precision, delta)]), pool)
-            accepted = int(ranking.accepted(start)[0])
-            error_rate = min(1, max(0, optimism * (1 - ranking.precision[accepted - 1])))
-            n = size * accepted // pool
-            allowed = int(n * (1 - precision)) if size == pool else _errors_allowed(n, precision, delta)
-            if n >= sizes[0] and allowed >= 0 and bdtr(allowed, n, error_rate) >= _POWER:
-                return AuditPlan(size, floor)
+        for size in np.unique(sizes.clip(max=min(pool, LARGEST_AUDIT))).tolist():
+            if (chance := _chance(ranking, claim, delta, size, pool, optimism)) >= POWER:
+                return AuditPlan(size, floor, claim.class_name), chance
     return None
 
 
-def _round_down(confidence: float) -> float:
-    """To two digits after the leading nines: 0.8765 gives 0.87, and 0.99876 gives 0.9987."""
-    scale = 10 ** (2 + leading_nines(confidence))
+def round_down(confidence: float) -> float:
+    """To two digits after the leading nines or zeros: 0.8765 gives 0.87, 0.99876 gives 0.9987, 0.00123 gives 0.0012."""
+    scale = 10 ** (2 + leading_nines(confidence) + leading_nines(1 - confidence))
     # The product may round up to a whole number, as 0.9199999999999999 * 100 does.
     return min(confidence, math.floor(confidence * scale) / scale)
 
 
-def _errors_allowed(n: int, precision: float, delta: float) -> int:
-    """The most errors among n labels that still pass; -1 when even none would fail."""
-    return int(np.count_nonzero(bdtr(np.arange(math.ceil(n * (1 - precision))), n, 1 - precision) <= delta)) - 1
+def _optimism(predictions: Predictions, claim: Claim, threshold: float, earlier: Audit | None) -> FloatArray:
+    """Quantiles of how many times more errors there are than the model expects, from a gamma-Poisson posterior.
+
+    An audit checks all errors at or above the threshold. Held-out labels check only those among known classes.
+    """
+    score = predictions.score(claim.k)
+
+    def errors(nodes: IntArray, y: IntArray, stated: FloatArray) -> tuple[float, float]:
+        above = stated >= threshold
+        return float((above & ~claim.hits(predictions, nodes, y)).sum()), float((1 - stated[above]).sum())
+
+    nodes = np.flatnonzero(predictions.held_out)
+    stated = predictions.probs[nodes, predictions.predicted[nodes] if claim.k is None else claim.k]
+    accepted = predictions.served & (score >= threshold)
+    known_part = 1 - predictions.p_unknown[accepted].sum() / max((1 - score[accepted]).sum(), 1e-12)
+    found, expected = known_part**2 * np.array(errors(nodes, predictions.given[nodes], stated))
+    if earlier is not None:
+        answered = earlier.answered()
+        found, expected = np.add((found, expected), errors(answered.nodes, answered.y, score[answered.nodes]))
+    return gammaincinv(_PRIOR_ERRORS + found, _QUANTILES) / (_PRIOR_ERRORS + expected)
+
+
+def _chance(ranking: Ranking, claim: Claim, delta: float, size: int, pool: int, optimism: FloatArray) -> float:
+    """The chance of passing the first test, over the number of labels that it gets and the true error rate."""
+    start = ranking.thresholds(np.array([first_share(ranking, claim, size, pool, delta)]), pool)
+    accepted = int(ranking.accepted(start)[0])
+    share = accepted / pool
+    spread = math.sqrt(size * share * (1 - share) * (1 - size / pool))
+    labels = np.rint(size * share + spread * ndtri(_QUANTILES)).astype(int).clip(0)[:, None]
+    allowed = errors_allowed(labels, claim.level, delta)
+    if size == pool:
+        allowed = np.where(allowed < 0, -1, (labels * (1 - claim.level)).astype(int))
+    # Scaling the odds of an error keeps its rate below 1.
+    expected = min(1.0, float(ranking.precision[accepted - 1]))
+    error_rate = optimism * (1 - expected) / (optimism * (1 - expected) + expected)
+    return float(np.mean((allowed >= 0) * bdtr(allowed.clip(0), labels, error_rate)))

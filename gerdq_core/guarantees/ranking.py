@@ -24,9 +24,9 @@ class Ranking:
     precision: FloatArray
 
     @staticmethod
-    def of(predictions: Predictions) -> "Ranking":
-        """Over the nodes whose label the job did not use; over all nodes when it used every label."""
-        confidence = np.sort(predictions.confidence[predictions.served])[::-1]
+    def of(predictions: Predictions, class_index: int | None = None) -> "Ranking":
+        """Rank the nodes that a threshold counts by their confidence, or by one class's score in its place."""
+        confidence = np.sort(predictions.score(class_index)[predictions.served])[::-1]
         return Ranking(confidence, confidence.cumsum() / np.arange(1, len(confidence) + 1))
 
     def __len__(self) -> int:
@@ -40,6 +40,19 @@ class Ranking:
         """The distinct thresholds that accept these shares of the first `among` nodes, from strict to loose."""
         ranks = np.clip(np.ceil(shares * among - 1e-9).astype(int), 1, among)
         return np.unique(self.confidence[ranks - 1])[::-1]
+
+    @property
+    def positives(self) -> float:
+        """How many nodes the model expects to be of the class."""
+        return self.positives_among(len(self))
+
+    def positives_among(self, first: int) -> float:
+        return first * float(self.precision[first - 1])
+
+    def thresholds_for_recall(self, recalls: FloatArray) -> FloatArray:
+        """The distinct strictest thresholds at which the model expects these recalls, from loose to strict."""
+        found = self.confidence.cumsum()
+        return np.unique(self.confidence[np.searchsorted(found, (recalls - 1e-12) * found[-1])])
 
     def estimate(self, precision: float) -> float | None:
         """The loosest threshold at which the model expects this precision. Tied nodes go in or out together."""

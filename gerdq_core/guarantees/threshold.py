@@ -1,27 +1,47 @@
-"""The confidence above which nodes can be accepted at a wanted precision."""
+"""The score above which nodes can be accepted at a wanted precision or recall."""
 
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
-from scipy.special import bdtr
 
-from gerdq_core.base.arrays import BoolArray, FloatArray, IntArray
+from gerdq_core.base.arrays import BoolArray
 from gerdq_core.data.predictions import Predictions
-from gerdq_core.guarantees.audit import UNANSWERED, Audit, require_share
-from gerdq_core.guarantees.planning import AuditPlan, fewest_labels, first_share, plan_audit
-from gerdq_core.guarantees.ranking import Ranking, is_worth_accepting
-from gerdq_core.guarantees.wording import counted, cutoff, level, percent
-from gerdq_core.metrics.uncertainty import rate_lower_bound
+from gerdq_core.errors import InputError
+from gerdq_core.guarantees.audit import MOST_STAGES, Audit, class_index, require_share
+from gerdq_core.guarantees.binomial import fewest_labels
+from gerdq_core.guarantees.claim import Claim, Proof, Shortfall
+from gerdq_core.guarantees.evidence import Evidence
+from gerdq_core.guarantees.planning import LARGEST_AUDIT, AuditPlan, plan_for_precision
+from gerdq_core.guarantees.precision import prove_precision
+from gerdq_core.guarantees.ranking import Ranking
+from gerdq_core.guarantees.recall import prove_recall
+from gerdq_core.guarantees.recall_planning import plan_for_recall
+from gerdq_core.guarantees.wording import Tone, counted, cutoff, level
+
+Basis = Literal["proven", "estimated", "doubtful", "contradicted", "none"]
+DEFAULT_PRECISION = 0.95
+_SHOWN: dict[Basis, tuple[Tone, str]] = {
+    "proven": ("good", "Proven"),
+    "estimated": ("neutral", "Estimated, not proven"),
+    "doubtful": ("warn", "A doubtful estimate"),
+    "contradicted": ("bad", "Contradicted by measurement"),
+    "none": ("warn", "No node is confident enough"),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Threshold:
-    """Accept the nodes with `confidence >= threshold`; it is null when no node is confident enough.
+    """Accept the nodes with a score of `threshold` or more; it is null when no node is confident enough.
 
-    `accepted` counts them among the nodes whose label the job did not use, and `coverage` is their share.
-    `expected_precision` is their mean confidence. `precision_lower_bound` is proven, and null unless
-    `certified`. `labels_needed` is the fewest audit labels above a threshold, in all, that could prove the
-    precision given the errors found so far; `next_audit` is an audit that is likely to.
+    The score is `confidence`, or with `class_name` it is (1 - p_unknown) prob_<class>. `precision` is 0 when a
+    `recall` was asked for. `accepted` counts among the nodes whose label the job did not use, and `coverage` is
+    their share. The expected figures are the model's own; a lower bound is proven, and null unless `certified`.
+
+    `labels_needed` is the fewest audit labels above a threshold (for a recall: of the class), in all, that could
+    prove it given the errors found so far. `next_audit` is an audit that does so with `next_audit_chance`.
+    Of the `attempts` audits that have tried this claim, deleted ones included, those in `proven_by` prove it, and
+    `total_delta` bounds the chance that any of them does so wrongly.
     """
 
     precision: float
@@ -36,119 +56,200 @@ class Threshold:
     next_audit: AuditPlan | None = None
     audit_id: str | None = None
     reason: str = ""
+    class_name: str | None = None
+    recall: float | None = None
+    expected_recall: float | None = None
+    recall_lower_bound: float | None = None
+    basis: Basis = "estimated"
+    tone: Tone = "neutral"
+    headline: str = ""
+    rule: str = ""
+    contradiction: str = ""
+    next_audit_chance: float | None = None
+    can_extend: bool = False
+    attempts: int = 0
+    total_delta: float = 0.0
+    proven_by: tuple[str, ...] = ()
 
 
 def find_threshold(
-    predictions: Predictions, precision: float = 0.95, delta: float = 0.05, audit: Audit | None = None
+    predictions: Predictions,
+    precision: float = DEFAULT_PRECISION,
+    delta: float = 0.05,
+    audit: Audit | None = None,
+    *,
+    class_name: str | None = None,
+    recall: float | None = None,
+    stages: int = 1,
+    evidence: Evidence | None = None,
 ) -> Threshold:
     """A threshold that `audit` proves with probability 1 - delta, or else the model's own estimate.
 
-    Learn then Test (Angelopoulos et al., 2021): thresholds fixed without the answers are tested from strict
-    to loose with p = BinomialCDF(errors; labels, 1 - precision), and the first failure ends the sequence.
+    Args:
+        class_name: threshold this class's score, for its precision or else its `recall`.
+        stages: plan `next_audit` with this many stages.
+        evidence: the job's audits and test labels. Without `audit`, the newest that can prove the claim counts.
     """
-    require_share("precision", precision)
+    claim, evidence = _claim(predictions, precision, recall, class_name), evidence or Evidence()
     require_share("delta", delta)
-    ranking = Ranking.of(predictions)
-    estimate = _at(ranking, ranking.estimate(precision), precision, delta)
-    if audit is None:
-        needed, plan = fewest_labels(precision, delta), plan_audit(ranking, precision, delta)
-        cause = f"No audit has been answered; a proof takes at least {needed:,} audit labels, all of them right."
-        advice = _advice(plan, ranking, needed, predictions)
-        return replace(estimate, labels_needed=needed, next_audit=plan, reason=f"{cause} {advice}")
+    if not 1 <= stages <= MOST_STAGES:
+        raise InputError(f"stages must lie between 1 and {MOST_STAGES}, not {stages}.")
+    if audit is not None and audit not in evidence.audits:
+        evidence = replace(evidence, audits=(*evidence.audits, audit))
+    ranking = Ranking.of(predictions, claim.k)
+    outcomes = {
+        each: _prove(predictions, ranking, claim, each, delta) for each in evidence.audits if claim.is_tried_by(each)
+    }
+    audit = audit or next(reversed(outcomes or evidence.audits), None)
+    outcome = outcomes.get(audit) if audit else None
+    attempts = len(outcomes) + sum(map(claim.is_tried_by, evidence.deleted))
 
-    pool, start = int(ranking.accepted(audit.min_confidence)), first_share(len(audit.nodes), precision, delta)
-    ladder = ranking.thresholds(np.append(np.arange(start, 1, 0.02), 1), pool)
-    if whole := len(audit.nodes) == pool:
-        ladder = np.unique(ranking.confidence[ranking.accepted(ladder[0]) - 1 : pool])[::-1]
-    ladder = ladder[: max(1, int(is_worth_accepting(ladder, precision).sum()))]
-    labels, right = tally(predictions.confidence[audit.nodes], audit.correct(predictions), ladder)
-    proof = (_prove_by_count if whole else _prove_by_test)(labels, right, precision, delta)
-    if proof is None:
-        return _refusal(replace(estimate, audit_id=audit.id), predictions, ranking, audit, float(ladder[0]))
-    last, bound = proof
-    return replace(
-        _at(ranking, float(ladder[last]), precision, delta),
-        certified=True,
-        precision_lower_bound=max(precision, bound),
-        audit_id=audit.id,
-        reason=f"The audit proves a precision of at least {level(precision)} with probability {level(1 - delta)}: "
-        f"{right[last]:,} of its {labels[last]:,} nodes at or above the threshold were right"
-        + (", and it left no such node out." if whole else "."),
+    if isinstance(outcome, Proof):
+        found = _proven(ranking, claim, delta, outcome)
+    else:
+        found = _unproven(predictions, ranking, claim, delta, stages, audit, outcome)
+    found = replace(
+        found,
+        audit_id=audit.id if audit and outcome else None,
+        attempts=attempts,
+        total_delta=min(1.0, round(attempts * delta, 12)),
+        proven_by=tuple(each.id for each, result in outcomes.items() if each.id and isinstance(result, Proof)),
+        contradiction="" if found.threshold is None else evidence.contradiction(predictions, claim, found.threshold),
     )
+    return _judged(found, evidence.doubt)
 
 
-def _prove_by_test(labels: IntArray, right: IntArray, precision: float, delta: float) -> tuple[int, float] | None:
-    """The last threshold before the first failure, and its proven precision."""
-    passes = (labels > 0) & (bdtr(labels - right, labels, 1 - precision) <= delta)
-    if passes.all():
-        return len(passes) - 1, min(rate_lower_bound(k, n, delta) for k, n in zip(right, labels, strict=True))
-    # Where the answers chose the stopping point, only the tested level itself is proven (Hsu & Berger, 1999).
-    return (int(passes.argmin()) - 1, precision) if passes[0] else None
+def accepted_nodes(predictions: Predictions, found: Threshold) -> BoolArray:
+    """[N] the nodes that `found.accepted` counts."""
+    score = predictions.score(class_index(predictions, found.class_name))
+    return predictions.served & (score >= (np.inf if found.threshold is None else found.threshold))
 
 
-def _prove_by_count(labels: IntArray, right: IntArray, precision: float, delta: float) -> tuple[int, float] | None:
-    """An audit of every node leaves nothing to infer. A lucky handful at the top still does not count."""
-    enough = np.flatnonzero((right / labels >= precision) & (labels >= fewest_labels(precision, delta)))
-    return (int(enough[-1]), float(right[enough[-1]] / labels[enough[-1]])) if len(enough) else None
+def _claim(predictions: Predictions, precision: float, recall: float | None, class_name: str | None) -> Claim:
+    k = class_index(predictions, class_name)
+    if recall is None:
+        require_share("precision", precision)
+        return Claim("precision", precision, class_name, k)
+    require_share("recall", recall)
+    if k is None or precision != DEFAULT_PRECISION:
+        raise InputError("A recall is that of one class: name the class, and ask for no precision with it.")
+    return Claim("recall", recall, class_name, k)
 
 
-def tally(confidence: FloatArray, correct: BoolArray, thresholds: FloatArray) -> tuple[IntArray, IntArray]:
-    """For each threshold, how many of these nodes it accepts, and how many of those are right."""
-    every, right = (
-        len(part) - np.searchsorted(np.sort(part), thresholds) for part in (confidence, confidence[correct])
-    )
-    return every, right
+def _prove(predictions: Predictions, ranking: Ranking, claim: Claim, audit: Audit, delta: float) -> Proof | Shortfall:
+    """Each stage has its own share of delta, so the most useful of their proofs may be taken."""
+    prove = prove_precision if claim.measure == "precision" else prove_recall
+    share = delta / max(1, len(audit.stages))
+    outcomes = [prove(predictions, ranking, claim, stage, share) for stage in audit.open_stages()]
+    proofs = sorted((each for each in outcomes if isinstance(each, Proof)), key=lambda proof: proof.threshold)
+    return proofs[0 if claim.measure == "precision" else -1] if proofs else outcomes[-1]
 
 
-def _at(ranking: Ranking, threshold: float | None, precision: float, delta: float) -> Threshold:
+def _at(ranking: Ranking, threshold: float | None, claim: Claim, delta: float) -> Threshold:
     accepted = 0 if threshold is None else int(ranking.accepted(threshold))
+    of_a_class = claim.k is not None and ranking.positives > 0
     return Threshold(
-        precision=precision,
+        precision=claim.level if claim.measure == "precision" else 0.0,
+        recall=claim.level if claim.measure == "recall" else None,
+        class_name=claim.class_name,
         delta=delta,
         certified=False,
         threshold=threshold,
         coverage=accepted / len(ranking),
         accepted=accepted,
         expected_precision=float(ranking.precision[accepted - 1]) if accepted else None,
+        expected_recall=ranking.positives_among(accepted) / ranking.positives if of_a_class else None,
+        rule="" if threshold is None else f"{claim.score_name} of about {cutoff(threshold)} or more",
     )
 
 
-def _refusal(
-    estimate: Threshold, predictions: Predictions, ranking: Ranking, audit: Audit, strictest: float
+def _proven(ranking: Ranking, claim: Claim, delta: float, proof: Proof) -> Threshold:
+    return replace(
+        _at(ranking, proof.threshold, claim, delta),
+        certified=True,
+        precision_lower_bound=proof.bound if claim.measure == "precision" else None,
+        recall_lower_bound=proof.bound if claim.measure == "recall" else None,
+        reason=f"The audit proves a {claim.measure} of at least {level(claim.level)} "
+        f"with probability {level(1 - delta)}: {proof.counts}.",
+    )
+
+
+def _unproven(
+    predictions: Predictions,
+    ranking: Ranking,
+    claim: Claim,
+    delta: float,
+    stages: int,
+    audit: Audit | None,
+    shortfall: Shortfall | None,
 ) -> Threshold:
-    precision, delta = estimate.precision, estimate.delta
-    confidence = predictions.confidence[audit.nodes]
-    tested = confidence >= strictest
-    n, errors = int(tested.sum()), int((tested & ~audit.correct(predictions)).sum())
-    missing = int((tested & (audit.y == UNANSWERED)).sum())
-    needed, fewest = fewest_labels(precision, delta, errors), fewest_labels(precision, delta)
-    expected_errors = (1 - confidence[tested & (audit.y != UNANSWERED)]).sum()
-    plan = plan_audit(ranking, precision, delta, optimism=max(1, (errors - missing + 1) / (expected_errors + 1)))
-
-    cause = (
-        f"The audit does not prove {level(precision)}: it has {counted(n, 'label')} with a confidence of "
-        f"{cutoff(strictest)} or more, and {counted(errors, 'error')} among them. "
-        f"That takes at least {needed:,} labels, {needed - n:,} more"
-        + (f" ({fewest:,} in all if none is wrong)." if errors and n < fewest else ".")
-    )
-    if missing:
-        advice = f"Of those errors, {missing:,} are missing answers: answer every node of the audit first."
+    fewest = fewest_labels(claim.level, delta)
+    if claim.measure == "precision":
+        estimate = ranking.estimate(claim.level)
+        planned = plan_for_precision(predictions, ranking, claim, delta / stages, audit if shortfall else None)
     else:
-        advice = _advice(plan, ranking, fewest, predictions)
-    if errors - missing > n * (1 - precision) and n >= fewest:
-        cause += f" Only {percent(1 - errors / n)} were right, so do not rely on the estimated threshold."
-    return replace(estimate, labels_needed=needed, next_audit=plan, reason=f"{cause} {advice}")
+        estimate = float(ranking.thresholds_for_recall(np.array([claim.level]))[0]) if ranking.positives else None
+        planned = plan_for_recall(ranking, claim, delta / stages, stratify=stages == 1)
+    plan, chance = planned if planned and predictions.unlabelled.any() else (None, None)
+    if plan:
+        later = {min(plan.size * 2**stage, LARGEST_AUDIT) for stage in range(1, stages)}
+        plan = replace(plan, extend_to=tuple(sorted(later - {plan.size})))
+
+    kind = "all of them right" if claim.measure == "precision" else "of nodes in the class"
+    cause = f"No audit has been answered; a proof takes at least {fewest:,} audit labels, {kind}."
+    if audit:
+        cause = shortfall.cause if shortfall else claim.why_not(audit)
+    can_extend = bool(shortfall and audit and len(audit.reserve))
+    if shortfall and shortfall.missing:
+        advice = f"Answers that are missing count against it ({shortfall.missing:,}): answer every node first."
+    elif can_extend:
+        advice = "Extend the audit to its next stage, and label the new nodes."
+    else:
+        advice = _advice(plan, claim, fewest, predictions)
+    return replace(
+        _at(ranking, estimate, claim, delta),
+        labels_needed=shortfall.labels_needed if shortfall else fewest,
+        next_audit=plan,
+        next_audit_chance=chance,
+        can_extend=can_extend,
+        reason=f"{cause} {advice}",
+    )
 
 
-def _advice(plan: AuditPlan | None, ranking: Ranking, fewest: int, predictions: Predictions) -> str:
-    if not predictions.unlabelled.any():
+def _advice(plan: AuditPlan | None, claim: Claim, fewest: int, predictions: Predictions) -> str:
+    if not (unlabelled := int(predictions.unlabelled.sum())):
         return "The job used the label of every node, so none is left to audit."
-    if len(ranking) < fewest:
-        return f"The graph has only {counted(len(ranking), 'unlabelled node')}: ask for a lower precision."
+    if unlabelled < fewest and plan is None:
+        return f"The graph has only {counted(unlabelled, 'unlabelled node')}: ask for a lower {claim.measure}."
     if plan is None:
         return (
             "Too few nodes are that reliable for an audit to be likely to succeed: "
-            "ask for a lower precision, or add labels and run the job again."
+            f"ask for a lower {claim.measure}, or add labels and run the job again."
         )
-    source = f"with min_confidence {plan.min_confidence}" if plan.min_confidence else "from all unlabelled nodes"
+    source = f"with {claim.score_name} of {plan.min_confidence} or more"
+    below = f", and {plan.size_below:,} with less" if plan.size_below else ""
+    source = source + below if plan.min_confidence else "from all unlabelled nodes"
     return f"Draw a new audit of {plan.size:,} nodes {source}, and label them all."
+
+
+def _judged(found: Threshold, doubt: str) -> Threshold:
+    """Add the basis, and what qualifies it: a measurement that disagrees, doubt about the model, repeated attempts."""
+    basis: Basis = "doubtful" if doubt else "none" if found.threshold is None else "estimated"
+    basis = "proven" if found.certified else "contradicted" if found.contradiction else basis
+    tone, headline = _SHOWN[basis]
+    lines = [found.reason]
+    if found.contradiction and found.certified:
+        tone, headline = "warn", "Proven, but contradicted elsewhere"
+        lines.append(f"But outside this audit, {found.contradiction}.")
+    elif found.contradiction:
+        lines.insert(0, f"Do not rely on the estimated threshold, since {found.contradiction}.")
+    elif basis == "doubtful":
+        lines.insert(0, doubt)
+    if found.certified and found.attempts > 1:
+        lines.append(
+            f"{found.attempts} audits have tried this claim, so the chance that one of them "
+            f"proves it wrongly is up to {level(found.total_delta)}."
+        )
+    elif found.proven_by and not found.certified:
+        lines.append("Another audit of this job does prove it, and can be chosen.")
+    return replace(found, basis=basis, tone=tone, headline=headline, reason=" ".join(lines))

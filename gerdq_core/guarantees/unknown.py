@@ -43,14 +43,16 @@ def flag_unknown(
     """
     require_share("false_discovery_rate", false_discovery_rate)
     rate, score, pool = false_discovery_rate, unknown_score(predictions), eligible(predictions)
-    if audit is not None and not audit.min_confidence:
+    if audit is not None and audit.is_uniform:
+        # Whether later stages were opened depends on the answers, so only the first is a sample of fixed size.
+        audit = audit.open_stages()[0]
         pool[audit.nodes] = False
     nodes = np.flatnonzero(pool)
     nodes = nodes[np.argsort(-score[nodes], kind="stable")]
     rank = np.arange(1, len(nodes) + 1)
-    if audit is None or audit.min_confidence:
+    if audit is None or not audit.is_uniform:
         flagged = nodes[(1 - predictions.p_unknown[nodes]).cumsum() <= rate * rank]
-        reason = "This is the model's own estimate. To prove it, answer an audit drawn with min_confidence 0."
+        reason = "This is the model's own estimate. To prove it, answer an audit drawn from all unlabelled nodes."
         return UnknownFlags(flagged, False, reason)
 
     # A missing answer counts against every flag.

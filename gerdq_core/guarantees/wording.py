@@ -1,6 +1,9 @@
 """Numbers inside sentences."""
 
 import math
+from typing import Literal
+
+Tone = Literal["good", "warn", "bad", "neutral"]
 
 
 def counted(n: int, noun: str) -> str:
@@ -19,8 +22,14 @@ def level(share: float) -> str:
     return f"{100 * share:.10g}%"
 
 
+def span(interval: tuple[float, float]) -> str:
+    return f"{interval[0]:.1%} to {interval[1]:.1%}"
+
+
 def cutoff(confidence: float) -> str:
-    """A threshold, to three digits after the leading nines."""
+    """A threshold, to three digits after the leading nines, or to three that are significant."""
+    if confidence < 0.1:
+        return f"{confidence:.3g}"
     return f"{confidence:.{3 + leading_nines(confidence)}f}" if confidence < 1 else "1"
 
 

@@ -98,7 +98,7 @@ def score_confidence(confidence: FloatArray, correct: BoolArray) -> Metrics:
         classwise_ece=None,
         nll=float(log_loss(np.where(correct, confidence, 1 - confidence)).mean()),
         brier=float(np.mean((confidence - correct) ** 2)),
-        bins=_bins(confidence, correct),
+        bins=reliability_bins(confidence, correct),
     )
 
 
@@ -140,7 +140,7 @@ def _outcomes(probs: FloatArray, y: IntArray, predicted: IntArray | None) -> tup
     return probs[rows, predicted].astype(np.float64), predicted == y, probs[rows, y].astype(np.float64)
 
 
-def _bins(confidence: FloatArray, correct: BoolArray) -> tuple[Bin, ...]:
+def reliability_bins(confidence: FloatArray, correct: BoolArray) -> tuple[Bin, ...]:
     index = bin_index(confidence)
     counts, hits, stated = (np.bincount(index, weights).tolist() for weights in (None, correct, confidence))
     return tuple(

@@ -6,16 +6,18 @@ import numpy as np
 
 from gerdq_core.base.arrays import BoolArray, FloatArray, IntArray
 from gerdq_core.data.findings import OpenWorld
-from gerdq_core.data.labels import NO_LABEL, Truth
+from gerdq_core.data.labels import NO_LABEL, Supervision, Truth
 from gerdq_core.data.predictions import Predictions
 from gerdq_core.guarantees.audit import UNANSWERED
+from gerdq_core.guarantees.binomial import tally
 from gerdq_core.guarantees.ranking import Ranking
-from gerdq_core.guarantees.threshold import find_threshold, tally
+from gerdq_core.guarantees.threshold import find_threshold
 from gerdq_core.guarantees.unknown import unknown_score
 from gerdq_core.metrics.detection import detection
 from gerdq_core.metrics.summary import score_confidence
 from gerdq_core.metrics.uncertainty import rate_interval
 from gerdq_core.reporting.histograms import histogram
+from gerdq_core.reporting.measured import count_unknown
 from gerdq_core.reporting.report import Acceptance, AllNodeMetrics, Check, CurvePoint, OpenWorldReport
 
 _SHARES = np.arange(1, 101) / 100
@@ -35,7 +37,9 @@ def acceptance(predictions: Predictions, ranking: Ranking, test: Truth) -> Accep
     return Acceptance(len(ranking), target, tested[0] if tested else None, curve)
 
 
-def open_world(predictions: Predictions, ranking: Ranking, test: Truth, found: OpenWorld | None) -> OpenWorldReport:
+def open_world(
+    predictions: Predictions, ranking: Ranking, test: Truth, supervision: Supervision, found: OpenWorld | None
+) -> OpenWorldReport:
     metrics = None
     if 0 < (test.y == NO_LABEL).sum() < len(test.y):
         metrics = score_all_nodes(predictions, ranking, test.nodes, test.y, "test")
@@ -43,11 +47,14 @@ def open_world(predictions: Predictions, ranking: Ranking, test: Truth, found: O
     for name, members in (("known", test.y != NO_LABEL), ("unknown", test.y == NO_LABEL)):
         groups[name] = np.zeros(len(predictions.p_unknown), bool)
         groups[name][test.nodes[members]] = True
+    frame = predictions.unlabelled & (True if supervision.frame is None else supervision.frame)
     return OpenWorldReport(
         **vars(found or _NOT_ESTIMATED),
-        estimated=found is not None,
+        estimated=found is not None and bool(predictions.unlabelled.any()),
         histogram=histogram(predictions.p_unknown, groups) if found and groups["unlabelled"].any() else {},
         metrics=metrics,
+        sample=count_unknown(predictions, supervision.y[supervision.random], frame, "random"),
+        test_unknown=int((test.y == NO_LABEL).sum()),
     )
 
 

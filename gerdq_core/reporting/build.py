@@ -8,16 +8,15 @@ import numpy as np
 from gerdq_core.base.arrays import FloatArray
 from gerdq_core.data.findings import Driver, Episode, Findings
 from gerdq_core.data.graph import Graph
-from gerdq_core.data.labels import NO_LABEL, Task, Truth
-from gerdq_core.data.predictions import Predictions
-from gerdq_core.guarantees.audit import UNANSWERED, Audit
+from gerdq_core.data.labels import NO_LABEL, Supervision, Task, Truth
+from gerdq_core.guarantees.evidence import Evidence
 from gerdq_core.guarantees.ranking import Ranking
-from gerdq_core.guarantees.threshold import find_threshold
 from gerdq_core.metrics.summary import Gain, Metrics, paired_gain, score_classes
-from gerdq_core.reporting import all_nodes, sentences
+from gerdq_core.reporting import all_nodes, by_class, cautions
 from gerdq_core.reporting.cells import formulas
 from gerdq_core.reporting.histograms import entropy_histogram, histogram
-from gerdq_core.reporting.report import AuditReport, ClassRow, GraphCounts, LoweredEdge, Report, ReweightingReport
+from gerdq_core.reporting.judging import with_evidence
+from gerdq_core.reporting.report import GraphCounts, LoweredEdge, Report, ReweightingReport
 
 _MOST_LOWERED = 20
 _Row = TypeVar("_Row", Episode, Driver)
@@ -41,7 +40,7 @@ def build_report(graph: Graph, task: Task, findings: Findings) -> Report:
         graph=GraphCounts(size.nodes, size.edge_rows, size.features, int(predictions.label_used.sum()), len(test.y)),
         methods=findings.methods,
         evaluated_on=evaluated_on,
-        classes=_class_rows(predictions, scored),
+        classes=by_class.class_rows(predictions, scored, task.supervision),
         metrics=metrics,
         comparison=comparison,
         gains=gains,
@@ -49,33 +48,23 @@ def build_report(graph: Graph, task: Task, findings: Findings) -> Report:
             stage: entropy_histogram(probs, shown, predictions) for stage, probs in stages.items() if probs is not None
         },
         acceptance=all_nodes.acceptance(predictions, ranking, test),
-        open_world=all_nodes.open_world(predictions, ranking, test, findings.open_world),
+        open_world=all_nodes.open_world(predictions, ranking, test, task.supervision, findings.open_world),
         reweighting=_reweighting(graph, findings),
         drift=findings.drift,
         backbone=findings.backbone,
+        typical=evaluated_on in ("test", None) or _is_typical(findings, task.supervision),
     )
-    own = sentences.warnings(report, formulas([*predictions.classes, *graph.node_ids.tolist()]))
+    own = cautions.warnings(report, formulas([*predictions.classes, *graph.node_ids.tolist()]))
     warnings = tuple(dict.fromkeys((*task.warnings, *findings.warnings, *own)))
-    return replace(report, summary=sentences.summary(report), warnings=warnings)
+    return with_evidence(replace(report, warnings=warnings), predictions, Evidence(test=test))
 
 
-def with_audit(report: Report, predictions: Predictions, audit: Audit) -> Report:
-    """A job's report with what an answered audit adds, in place of any earlier audit."""
-    ranking = Ranking.of(predictions)
-    metrics = all_nodes.score_all_nodes(predictions, ranking, audit.nodes, audit.y, "audit", audit.min_confidence)
-    missing, population = int((audit.y == UNANSWERED).sum()), int(ranking.accepted(audit.min_confidence))
-    open_world = report.open_world
-    if open_world.metrics is None or open_world.metrics.evaluated_on == "audit":
-        open_world = replace(open_world, metrics=None if metrics.auroc is None else metrics)
-    stale = set(sentences.bin_warnings(report.audit.metrics, "audited") if report.audit else ())
-    report = replace(
-        report,
-        acceptance=replace(report.acceptance, target=find_threshold(predictions, audit=audit)),
-        open_world=open_world,
-        audit=AuditReport(audit.id, len(audit.nodes), missing, population, metrics),
-    )
-    warnings = (*(line for line in report.warnings if line not in stale), *sentences.bin_warnings(metrics, "audited"))
-    return replace(report, summary=sentences.summary(report), warnings=warnings)
+def _is_typical(findings: Findings, supervision: Supervision) -> bool:
+    """Whether nothing says that the held-out labels differ from the other nodes."""
+    if len(supervision.random) and np.isin(np.flatnonzero(findings.predictions.held_out), supervision.random).all():
+        return supervision.frame is None or bool(supervision.frame[findings.predictions.unlabelled].all())
+    selected = findings.open_world is not None and findings.open_world.labels_look_random is False
+    return not (selected or len(supervision.selected) or "class_mix" in findings.methods)
 
 
 def _scored_nodes(
@@ -104,19 +93,6 @@ def _compare(findings: Findings, scored: Truth) -> tuple[Metrics | None, dict[st
         if name != "gerdq" and len(probs) > 1:
             gains[name] = paired_gain(subject, probs, scored.y, decided)
     return metrics, comparison, gains
-
-
-def _class_rows(predictions: Predictions, scored: Truth) -> tuple[ClassRow, ...]:
-    right = scored.y[predictions.predicted[scored.nodes] == scored.y]
-    given = predictions.given[predictions.given != NO_LABEL]
-    counts = (
-        np.bincount(classes, minlength=len(predictions.classes)).tolist()
-        for classes in (given, predictions.predicted[predictions.classified], scored.y, right)
-    )
-    return tuple(
-        ClassRow(name, labelled, predicted, n, hits / n if n else None)
-        for name, labelled, predicted, n, hits in zip(predictions.classes, *counts, strict=True)
-    )
 
 
 def _reweighting(graph: Graph, findings: Findings) -> ReweightingReport | None:

@@ -1,5 +1,6 @@
 """A job's results as files in a folder."""
 
+from datetime import date
 from pathlib import Path
 
 import scipy.sparse as sp
@@ -26,6 +27,6 @@ def write_all(
             file.writelines(tables.csv_chunks(tables.batches(table), exact=False))
     (folder / "report.json").write_text(report.to_json(), encoding="utf-8")
     pngs = {name: plots.render(report, name, "png") for name in plots.available(report)}
-    (folder / "report.html").write_text(page.render(report, pngs), encoding="utf-8")
+    (folder / "report.html").write_text(page.render(report, pngs, f"Written on {date.today()}"), encoding="utf-8")
     for name, png in pngs.items():
         (folder / f"{name}.png").write_bytes(png)

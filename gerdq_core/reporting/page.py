@@ -5,11 +5,9 @@ from collections.abc import Mapping
 from functools import cache
 from typing import TYPE_CHECKING
 
-from gerdq_core.guarantees.ranking import is_worth_accepting
-from gerdq_core.guarantees.wording import cutoff, level
+from gerdq_core.guarantees.wording import cutoff, level, span
 from gerdq_core.reporting import plots
-from gerdq_core.reporting.report import CurvePoint, Report
-from gerdq_core.reporting.sentences import SCORED_ON, span
+from gerdq_core.reporting.report import SCORED_ON, Report
 
 if TYPE_CHECKING:
     from jinja2 import Template
@@ -21,19 +19,18 @@ _CONTROLS = {
     "shuffled": ("Shuffled", "the multipliers on the wrong edges"),
     "gerdq": ("GERDQ", "a multiplier for each edge"),
 }
-_PRECISIONS = (0.99, 0.98, 0.95, 0.9, 0.8)
+_MOST_CLASS_PLOTS = 3
 
 
-def render(report: Report, pngs: Mapping[str, bytes] | None = None) -> str:
-    """A caller that has drawn the plots already passes them as `pngs`, by name."""
-    pngs = pngs or {name: plots.render(report, name, "png") for name in plots.available(report)}
+def render(report: Report, pngs: Mapping[str, bytes] | None = None, about: str = "") -> str:
+    """Render the page. `about` names its graph, job and date; `pngs` are plots that the caller has drawn already."""
+    pngs = dict(pngs or {name: plots.render(report, name, "png") for name in plots.available(report)})
+    notable = [
+        name for name, k in plots.class_plots(report).items() if report.classes[k].off or report.classes[k].added
+    ]
+    pngs |= {name: plots.render(report, name, "png") for name in notable[:_MOST_CLASS_PLOTS]}
     images = {name: base64.b64encode(png).decode() for name, png in pngs.items()}
-    options = {
-        precision: enough[-1]
-        for precision in _PRECISIONS
-        if (enough := [point for point in report.acceptance.curve if _reaches(point, precision)])
-    }
-    return _template().render(vars(report), images=images, options=options, controls=_CONTROLS, scored_on=SCORED_ON)
+    return _template().render(vars(report), images=images, about=about, controls=_CONTROLS, scored_on=SCORED_ON)
 
 
 @cache
@@ -50,12 +47,9 @@ def _template() -> "Template":
     environment.filters |= {
         "percent": lambda share: "–" if share is None else f"{share:.1%}",
         "number": "{:,}".format,
+        "decimal": lambda value: "–" if value is None else f"{value:.2f}",
         "span": span,
         "cutoff": cutoff,
         "level": level,
     }
     return environment.get_template("report.html")
-
-
-def _reaches(point: CurvePoint, precision: float) -> bool:
-    return point.expected_precision >= precision and bool(is_worth_accepting(point.threshold, precision))

@@ -1,11 +1,14 @@
 """The report: plain data that holds all that the page and the plots show. Every figure is a fraction."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, TypeAlias
 
 from gerdq_core.data.findings import BackboneChoice, Drift, OpenWorld, Reweighting
+from gerdq_core.guarantees.planning import AuditPlan
 from gerdq_core.guarantees.threshold import Threshold
+from gerdq_core.guarantees.wording import Tone
+from gerdq_core.metrics.one_class import ClassFigures
 from gerdq_core.metrics.summary import Gain, Metrics
 from gerdq_core.metrics.uncertainty import Interval
 
@@ -13,6 +16,27 @@ FORMAT_VERSION = 1
 HISTOGRAM_BINS = 20
 Histogram: TypeAlias = dict[str, tuple[int, ...]]
 """For each group, its counts in 20 equal bins over [0, 1], closed on the right."""
+Mark: TypeAlias = Literal["better", "worse", ""]
+SCORED_ON = {"test": "test", "cross-validation": "cross-validated", "validation": "validation"}
+
+
+@dataclass(frozen=True)
+class Verdict:
+    topic: str
+    tone: Tone
+    headline: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Tile:
+    """A headline figure, ready to show."""
+
+    topic: str
+    title: str
+    value: str
+    detail: str
+    tone: Tone
 
 
 @dataclass(frozen=True)
@@ -25,14 +49,25 @@ class GraphCounts:
 
 
 @dataclass(frozen=True)
-class ClassRow:
-    """`accuracy` is the share of the class's `scored` nodes that were predicted right."""
+class ClassRow(ClassFigures):
+    """`accuracy` is the share of the class's `scored` nodes that were predicted right.
+
+    `audited` has the figures from the largest audit of all nodes, and `off` is the verdict of both. `found` counts
+    the unlabelled nodes that get the class with a confidence of 0.5 or more. A class is `added` when it has only
+    labels from a review; it is `learned` when some are found, and `held_out_recall` is at least a half.
+    """
 
     name: str
     labelled: int
     predicted: int
     scored: int
     accuracy: float | None
+    audited: ClassFigures | None = None
+    off: bool = False
+    found: int = 0
+    added: bool = False
+    held_out_recall: float | None = None
+    learned: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -57,12 +92,17 @@ class Check:
 
 @dataclass(frozen=True)
 class Acceptance:
-    """`target` is the threshold for 95% precision, and `tested` what test nodes gave at its estimate."""
+    """`target` is the threshold for 95% precision, and `tested` what test nodes gave at its estimate.
+
+    `options` are the thresholds for five precisions, and `pool` says which `nodes` they count.
+    """
 
     nodes: int
     target: Threshold
     tested: Check | None
     curve: tuple[CurvePoint, ...]
+    options: tuple[Threshold, ...] = ()
+    pool: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,13 +122,43 @@ class AllNodeMetrics(Metrics):
     curve: tuple[Check, ...]
 
 
+@dataclass(frozen=True)
+class UnknownCount:
+    """The unknown nodes in a uniform sample of a frame, which `covers` this share of the unlabelled nodes.
+
+    `expected` is the frame's mean p_unknown, which the sample `contradicts` when it lies outside the `interval`.
+    """
+
+    source: Literal["audit", "random"]
+    n: int
+    unknown: int
+    share: float
+    interval: Interval
+    expected: float
+    covers: float
+    min_confidence: float
+    contradicts: bool
+
+
 @dataclass(frozen=True, kw_only=True)
 class OpenWorldReport(OpenWorld):
-    """`estimated` is false when the job did not look for unknown nodes; `p_unknown` is then 0."""
+    """`estimated` is false when the job did not look for unknown nodes; `p_unknown` is then 0.
+
+    The shares are the job's estimate. `sample` counts among the `random` labels, and `test_unknown` among the test
+    labels. `measured` is the audit or sample that the verdicts follow in place of the estimate, if one does.
+    """
 
     estimated: bool
     histogram: Histogram
     metrics: AllNodeMetrics | None
+    sample: UnknownCount | None = None
+    test_unknown: int = 0
+    measured: UnknownCount | None = None
+
+    @property
+    def is_unsupported(self) -> bool:
+        """Whether the labels look selected, and no random sample makes up for it."""
+        return self.labels_look_random is False and not self.anchored
 
 
 @dataclass(frozen=True)
@@ -111,7 +181,10 @@ class ReweightingReport(Reweighting):
 
 @dataclass(frozen=True)
 class AuditReport:
-    """The newest answered audit. It speaks for the `population` nodes that it was drawn from."""
+    """The newest or chosen audit. It speaks for the `population` nodes that it was drawn from.
+
+    `metrics` leaves out the nodes with a `missing` answer.
+    """
 
     id: str | None
     n: int
@@ -126,6 +199,11 @@ class Report:
 
     `comparison` scores each control on the same nodes. `gains` sets the `gerdq` row, or without one the job's
     own predictions, against each other row. `entropy` is in units of log C, `before` and `after` the job.
+
+    `summary` is the text of the `verdicts`. `marks` says which of the gains are clear. `typical` is false when the
+    labels behind `metrics` are not typical of the graph. `random_sample` is the audit to draw when the labels look
+    selected, and `sample_audit_id` an answered one to run the job again with. `estimated_drift` is what `drift` said
+    before a measurement overruled it.
     """
 
     format_version: int = FORMAT_VERSION
@@ -145,6 +223,13 @@ class Report:
     drift: Drift | None
     audit: AuditReport | None = None
     backbone: BackboneChoice | None = None
+    verdicts: tuple[Verdict, ...] = ()
+    tiles: tuple[Tile, ...] = ()
+    marks: dict[str, dict[str, Mark]] = field(default_factory=dict)
+    typical: bool = True
+    random_sample: AuditPlan | None = None
+    sample_audit_id: str | None = None
+    estimated_drift: Drift | None = None
 
     def to_json(self) -> str:
         return json.dumps(asdict(self), allow_nan=False, indent=1)

@@ -48,10 +48,13 @@ def edges_table(graph: Graph, multiplier: FloatArray) -> pa.Table:
     return pa.Table.from_arrays([_numbers(np.arange(len(multiplier))), source, target, *weights], names)
 
 
-def sets_table(node_ids: TextArray, classes: Sequence[str], members: BoolArray) -> pa.Table:
-    """`id, size, in_<class>...` from prediction sets [N, C], in node order."""
-    flags = {f"in_{name}": members[:, k] for k, name in enumerate(classes)}
-    return pa.table({"id": _texts(node_ids.tolist()), "size": members.sum(axis=1), **flags})
+def sets_table(
+    node_ids: TextArray, classes: Sequence[str], members: BoolArray, target: BoolArray | None = None
+) -> pa.Table:
+    """`id, size, in_<class>...` from prediction sets [N, C], in node order, blank outside `target`."""
+    blank = None if target is None else ~target
+    flags = {f"in_{name}": pa.array(members[:, k], mask=blank) for k, name in enumerate(classes)}
+    return pa.table({"id": _texts(node_ids.tolist()), "size": _numbers(members.sum(axis=1), target), **flags})
 
 
 def adjacency(graph: Graph, multiplier: FloatArray) -> sp.csr_array:

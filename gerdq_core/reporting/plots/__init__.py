@@ -15,6 +15,7 @@ _PLOTS: dict[str, tuple[str, str, Callable[[Report], object]]] = {
     "reliability": ("reliability", "known_classes", lambda report: report.metrics),
     "all-nodes": ("reliability", "all_nodes", lambda report: report.open_world.metrics or report.audit),
     "precision": ("curves", "precision", lambda report: report.acceptance.curve),
+    "classes": ("classes", "overview", lambda report: any(row.n or row.audited for row in report.classes)),
     "unknown": ("distributions", "unknown", lambda report: report.open_world.histogram),
     "entropy": ("distributions", "entropy", lambda report: report.entropy),
     "multipliers": ("distributions", "multipliers", lambda report: report.reweighting and report.reweighting.histogram),
@@ -29,14 +30,25 @@ def available(report: Report) -> tuple[str, ...]:
     return tuple(name for name, (_, _, needs) in _PLOTS.items() if needs(report))
 
 
-def render(report: Report, name: str, format: Literal["png", "svg"] = "png") -> bytes:
-    """The same report gives the same bytes."""
-    if name not in available(report):
+def class_plots(report: Report) -> dict[str, int]:
+    """The name of each scored class's own plot, and its position. `available` leaves these out: they may be many."""
+    return {f"class-{k}": k for k, row in enumerate(report.classes) if row.n or row.audited}
+
+
+def render(report: Report, name: str, format: Literal["png", "svg"] = "png", narrow: bool = False) -> bytes:
+    """Draw a plot; `narrow` stacks its panels for a phone. The same report gives the same bytes."""
+    arguments: tuple[int, ...] = ()
+    if name in (classes := class_plots(report)):
+        module, function, arguments = "classes", "one_class", (classes[name],)
+    elif name in available(report):
+        module, function, _ = _PLOTS[name]
+    else:
         raise InputError(f'This report has no plot "{name}"; it has {", ".join(available(report))}.')
-    module, function, _ = _PLOTS[name]
     file = io.BytesIO()
     with _DRAWING:
-        figure = getattr(import_module(f"{__name__}.{module}"), function)(report)
+        figure = getattr(import_module(f"{__name__}.{module}"), function)(report, *arguments)
+        if narrow:
+            import_module(f"{__name__}.narrow").stack(figure)
         figure.savefig(file, format=format, dpi=160, metadata={"Date": None} if format == "svg" else None)
     return _numbered(file.getvalue()) if format == "svg" else file.getvalue()
 

@@ -48,16 +48,16 @@ def _measured(panel: Axes, metrics: AllNodeMetrics, name: str, colour: str) -> f
 
 
 def _mark(panel: Axes, target: Threshold) -> None:
-    if target.threshold is None:
+    if target.threshold is None or target.expected_precision is None:
         return
     name = (
-        f"{'Proven' if target.certified else 'Estimated'} {level(target.precision)}: confidence ≥ "
+        f"{target.basis.capitalize()} {level(target.precision)}: confidence ≥ "
         f"{cutoff(target.threshold)} accepts {percent(target.coverage)}"
     )
     face = style.INK if target.certified else "white"
     panel.scatter(
         target.coverage,
-        target.precision,
+        target.expected_precision,
         90,
         face,
         edgecolor=style.INK,

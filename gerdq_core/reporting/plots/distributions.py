@@ -26,12 +26,11 @@ _MOST_DRIVERS = 8
 
 def unknown(report: Report) -> Figure:
     found = report.open_world
-    low, high = found.unknown_share_interval
-    subtitle = f"Estimated unknown share: {found.unknown_share:.0%} (plausibly {low:.0%} to {high:.0%})."
+    tile = next((tile for tile in report.tiles if tile.topic == "unknown"), None)
     test = {name: counts for name, counts in found.histogram.items() if name != "unlabelled"}
     figure, (axes,) = style.canvas(
         "How likely each node is to be of no known class",
-        subtitle if found.detected else "There is no sign of unknown nodes.",
+        f"{tile.title}: {tile.value} ({tile.detail})." if tile else "",
         columns=2 if test else 1,
     )
     _stacked(axes[0], {"unlabelled": found.histogram["unlabelled"]}, "Nodes")

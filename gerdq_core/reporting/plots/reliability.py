@@ -4,10 +4,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from gerdq_core.guarantees.wording import span
 from gerdq_core.metrics.summary import Metrics
 from gerdq_core.reporting.plots import style
-from gerdq_core.reporting.report import AllNodeMetrics, Report
-from gerdq_core.reporting.sentences import SCORED_ON, span
+from gerdq_core.reporting.report import SCORED_ON, AllNodeMetrics, Report
 
 
 def known_classes(report: Report) -> Figure:
@@ -17,6 +17,7 @@ def known_classes(report: Report) -> Figure:
     if raw and raw != report.metrics:
         panels = [("Before: the raw model", raw, style.GREY), ("After", report.metrics, style.BLUE)]
     nodes = f"{report.metrics.n:,} {SCORED_ON[report.evaluated_on]} nodes"
+    nodes += "" if report.typical else ", not typical of the graph"
     return _diagrams("Reliability on nodes of known classes", nodes, panels)
 
 

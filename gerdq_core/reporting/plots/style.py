@@ -6,6 +6,7 @@ from typing import Any
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 from matplotlib.ticker import MaxNLocator, PercentFormatter, StrMethodFormatter
 
 INK, MUTED, FAINT = "#1c2430", "#5b6675", "#e4e8ee"
@@ -32,6 +33,15 @@ def canvas(
         panel.grid(axis="y", color=FAINT)
         panel.set_axisbelow(True)
     return figure, axes
+
+
+def literal(figure: Figure) -> Figure:
+    """Keep users' text, such as a class named $x$, from being read as mathematics."""
+    legends = (panel.get_legend() for panel in figure.axes)
+    texts: list[Text] = [*figure.texts, *(text for legend in legends if legend for text in legend.get_texts())]
+    for text in texts:
+        text.set_parse_math(False)
+    return figure
 
 
 def heading(panel: Axes, title: str, detail: str = "") -> None:

@@ -14,13 +14,16 @@ def test_generated_requests_get_the_answers_that_the_document_describes(start_se
     embedded = start_server()
     graph = embedded.upload(small_graph())["id"]
     job = embedded.run(graph_id=graph, **QUICK)["id"]
-    audit = embedded.call("POST", f"/jobs/{job}/audits", 201, json={"size": 5}).json()["id"]
+    audit = embedded.call("POST", f"/jobs/{job}/audits", 201, json={"size": 5}).json()
+    embedded.call("PATCH", f"/jobs/{job}/audits/{audit['id']}/labels", json={"answers": {audit["nodes"][0]: "c0"}})
     embedded.kill()
     # With a broker that no worker listens to, generated jobs stay queued.
     server = start_server(GERDQ_BROKER_URL=redis.url.removesuffix("0") + "3")
-    real = {"graph_id": graph, "job_id": job, "audit_id": audit, "node_id": "n1"}
+    real = {"graph_id": graph, "job_id": job, "audit_id": audit["id"], "node_id": "n1"}
     # Real ids take requests past the 404, for as long as nothing deletes them.
     lines = ["[parameters]", *(f'"path.{name}" = "{value}"' for name, value in real.items())]
+    asked = {"audit_id": audit["id"], "class": "c0", "id": "n1", "with": job}
+    lines += [f'"query.{name}" = "{value}"' for name, value in asked.items()]
     (tmp_path / "schemathesis.toml").write_text("\n".join(lines))
     options = ["--checks", CHECKS, "--phases", "examples,fuzzing", "--max-examples", "10", "--seed", "0"]
     options += ["--exclude-method", "DELETE"]

@@ -15,6 +15,19 @@ def assert_still_says(now, then):
         assert now == then
 
 
+def assert_old_audit_goes_on(server, then):
+    job, path = f"/jobs/{then['job']}", next(path for path in then["json"] if "/audits/" in path)
+    audit, report = then["json"][path], server.get(f"{job}/report")
+    assert report["verdicts"] and report["tiles"] and report["classes"][0]["auroc"] > 0.5
+    assert len(server.get(f"{job}/node", id="n7")["attributes"]) == 8
+    first = audit["nodes"][0]
+    server.call("PATCH", f"{path}/labels", json={"answers": {first: "none of these"}})
+    assert server.get(path)["answers"] == audit["answers"] | {first: "none of these"}
+    assert server.get(f"{job}/report")["audit"]["metrics"]["unknown"] == 1
+    server.call("DELETE", path, 204)
+    assert server.get(f"{job}/report")["audit"] is None
+
+
 @pytest.mark.parametrize("kind", ["sqlite", "postgres"])
 @pytest.mark.parametrize("release", sorted(databases.RELEASES.iterdir()), ids=lambda folder: folder.name)
 def test_a_released_database_opens_answers_as_it_did_and_runs_its_queued_job(
@@ -31,6 +44,7 @@ def test_a_released_database_opens_answers_as_it_did_and_runs_its_queued_job(
         assert_still_says(server.table(then["job"], name), rows)
     assert server.get(f"/jobs/{then['job']}/nodes/n7")["predicted"] == then["tables"]["predictions"][7]["predicted"]
     assert "<html" in server.call("GET", f"/jobs/{then['job']}/report.html").text
+    assert_old_audit_goes_on(server, then)
     scored = server.table(server.finish(then["queued"])["id"], "predictions")
     # The nodes from 45 on have no label, so the stored model made their rows then, too.
     for now, before in zip(scored[45:], then["tables"]["predictions"][45:], strict=True):

@@ -7,7 +7,8 @@ from scipy.stats import chisquare
 from gerdq_core.data.labels import NO_LABEL
 from gerdq_core.errors import InputError
 from gerdq_core.guarantees import answer_audit, draw_audit
-from gerdq_core.guarantees.audit import UNANSWERED, answer_warnings
+from gerdq_core.guarantees.answers import answer_warnings
+from gerdq_core.guarantees.audit import UNANSWERED
 from tests.jobs_by_hand import unlabelled, with_confidence
 
 # Node k has confidence k / 32, and the job used the labels of the odd nodes.

@@ -8,7 +8,7 @@ from gerdq_core.data.labels import NO_LABEL
 from gerdq_core.errors import InputError
 from gerdq_core.guarantees import draw_audit, find_threshold
 from gerdq_core.guarantees.audit import UNANSWERED
-from gerdq_core.guarantees.planning import fewest_labels
+from gerdq_core.guarantees.binomial import fewest_labels
 from tests.jobs_by_hand import with_confidence
 
 SURE = with_confidence(np.linspace(0.98, 1, 2000))
@@ -83,7 +83,7 @@ def test_a_failure_at_the_strict_end_is_final():
     # The most confident 2% are wrong. All nodes together would pass, but the sequence never gets there.
     refusal = find_threshold(SURE, audit=audited(SURE, np.arange(2000) < 1960, 1999))
     assert not refusal.certified
-    assert "do not rely on the estimated threshold" in refusal.reason
+    assert "Only 80.0% of those answered were right" in refusal.reason
 
 
 def test_an_audit_of_every_node_gives_the_precision_exactly():

@@ -38,13 +38,13 @@ def test_writes_every_file_and_text_stays_text(report, tmp_path):
     settings = dict(matplotlib.rcParams.copy()) | {"backend": None}
     write_all(tmp_path / "out", JOB.graph, PREDICTIONS, JOB.graph.per_row(JOB.findings.multiplier), report)
     files = {path.name: path.read_bytes() for path in (tmp_path / "out").iterdir()}
-    for name in ("reliability", "all-nodes", "precision", "unknown", "entropy", "multipliers", "training"):
+    for name in ("reliability", "all-nodes", "precision", "classes", "unknown", "entropy", "multipliers", "training"):
         assert files.pop(f"{name}.png").startswith(b"\x89PNG")
     assert set(files) == {"predictions.csv", "edges.csv", "adjacency.npz", "report.json", "report.html"}
     assert json.loads(files["report.json"]) == report.to_dict()
     html = files["report.html"].decode()
     assert MARKUP not in html and "&lt;b&gt;bold" in html
-    assert html.count('src="data:image/png') == html.count("src=") == 7
+    assert html.count('src="data:image/png') == html.count("src=") == 8
     assert "<script" not in html and "href=" not in html
     assert "Retrain now." in html and "1,234 nodes are new" in html
     assert dict(matplotlib.rcParams.copy()) | {"backend": None} == settings

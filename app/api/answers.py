@@ -1,0 +1,128 @@
+"""An audit's answers: given one by one, or on a sheet."""
+
+from dataclasses import replace
+from typing import Annotated
+
+import numpy as np
+from fastapi import APIRouter, Depends, File, Request, Response
+from pydantic import BaseModel, Field
+
+from app.api import sheets
+from app.api.context import Db, Finished, UploadLimits
+from app.api.downloads import CSV, Exact, serves
+from app.api.uploads import LabelsForm
+from app.store import audits, findings
+from gerdq_core.base.quoting import quoted
+from gerdq_core.errors import InputError
+from gerdq_core.guarantees.answers import SheetPreview, answer_warnings, preview_sheet, slip_warnings
+from gerdq_core.guarantees.ranking import Ranking
+from gerdq_core.reporting.all_nodes import score_all_nodes
+from gerdq_core.reporting.report import AllNodeMetrics
+
+router = APIRouter(prefix="/jobs/{job_id}/audits/{audit_id}", tags=["Audits"])
+
+
+class AuditOutcome(BaseModel):
+    n: int
+    missing: int = Field(description="Nodes without an answer. Each counts as an error.")
+    metrics: AllNodeMetrics
+    warnings: list[str]
+
+
+class AuditProgress(BaseModel):
+    n: int
+    n_answered: int
+    missing: int
+    replaced: dict[str, str] = Field(description="The earlier answers that this request changed or took back.")
+    warnings: list[str]
+
+
+def _stored(audit_id: str, results: Finished, db: Db) -> audits.Audit:
+    with db.read() as tx:
+        return audits.get(tx, results.job.id, audit_id)
+
+
+Stored = Annotated[audits.Audit, Depends(_stored)]
+
+
+@router.patch("/labels")
+def add_audit_answers(body: sheets.Answers, stored: Stored, results: Finished, db: Db) -> AuditProgress:
+    """Add or correct answers, and leave the rest. Any number of people may do so at once."""
+    known = sheets.known_labels(results)
+    given = body.checked(set(results.node_ids()[stored.nodes]), known, "the nodes of this audit")
+    with db.write() as tx:
+        stored = audits.get(tx, stored.job_id, stored.id, lock=True)
+        answers, replaced = sheets.merged(stored.answers or {}, given)
+        audits.answer(tx, stored, answers)
+    warnings = slip_warnings({node: label for node, label in given.items() if label}, known, "counts as unknown")
+    missing = stored.size - len(answers)
+    return AuditProgress(n=stored.size, n_answered=len(answers), missing=missing, replaced=replaced, warnings=warnings)
+
+
+@router.post("/labels")
+def answer_audit(
+    form: Annotated[LabelsForm, File()], stored: Stored, results: Finished, db: Db, limits: UploadLimits
+) -> AuditOutcome:
+    """The answers, in place of all earlier ones. A label outside the job's classes means unknown."""
+    predictions, ids = results.predictions(), results.node_ids()[stored.nodes].tolist()
+    given = sheets.read(form.labels, results, set(ids), limits)
+    if not (answers := {node: given[node] for node in ids if node in given}):
+        raise _wrong_sheet(form, f"gives a label to none of the {len(ids):,} nodes of this audit", ids[0])
+    with db.write() as tx:
+        audits.answer(tx, audits.get(tx, stored.job_id, stored.id, lock=True), answers)
+
+    warnings = answer_warnings(predictions.classes, [answers.get(node) for node in ids])
+    if extra := len(given) - len(answers):
+        warnings.append(f"Labels of nodes that are not in this audit were ignored: {extra:,}.")
+    audit = findings.answered(results, replace(stored, answers=answers))
+    floor = 0.0 if audit.is_for_one_class else audit.min_confidence
+    metrics = score_all_nodes(predictions, Ranking.of(predictions), audit.nodes, audit.y, "audit", floor)
+    return AuditOutcome(n=len(ids), missing=len(ids) - len(answers), metrics=metrics, warnings=warnings)
+
+
+@router.get("/sheet", **serves(CSV, sheets.XLSX))
+def download_audit_sheet(
+    request: Request,
+    stored: Stored,
+    results: Finished,
+    attributes: sheets.WithAttributes = False,
+    format: sheets.SheetFormat = "csv",
+    exact: Exact = False,
+) -> Response:
+    """`id, label` to fill in, with any answers so far. It shows no prediction, which would sway the answers."""
+    content = (np.array(stored.nodes), stored.answers or {}, results.predictions().classes)
+    return sheets.send(request, results, "audit", *content, attributes=attributes, format=format, exact=exact)
+
+
+@router.post("/sheet")
+def add_audit_sheet(
+    form: Annotated[LabelsForm, File()],
+    stored: Stored,
+    results: Finished,
+    db: Db,
+    limits: UploadLimits,
+    dry_run: sheets.Preview = False,
+    accept_unrecognised: sheets.AcceptUnrecognised = False,
+) -> SheetPreview:
+    """Add a sheet's answers to those given so far. A blank row changes nothing."""
+    ids, known = results.node_ids()[stored.nodes].tolist(), sheets.known_labels(results)
+    given = sheets.read(form.labels, results, set(ids), limits)
+    preview = preview_sheet(given, stored.answers or {}, set(ids), known)
+    if not given:
+        raise _wrong_sheet(form, "has no answers in its label column", ids[0])
+    if len(preview.strangers) > len(preview.answers):
+        counts = f"{len(preview.strangers):,} of its {len(given):,} answers are for other nodes"
+        raise _wrong_sheet(form, f"seems to belong to another audit: {counts}", ids[0])
+    if dry_run:
+        return preview
+    if not accept_unrecognised:
+        sheets.require_recognised(preview, "unknown")
+    with db.write() as tx:
+        stored = audits.get(tx, stored.job_id, stored.id, lock=True)
+        audits.answer(tx, stored, sheets.merged(stored.answers or {}, preview.answers)[0])
+    return preview_sheet(given, stored.answers or {}, set(ids), known)
+
+
+def _wrong_sheet(form: LabelsForm, fault: str, example: str) -> InputError:
+    name = form.labels.filename or "The file"
+    return InputError(f"{name} {fault}. Fill in this audit's own sheet, which begins with {quoted(example)}.")

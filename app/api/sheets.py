@@ -1,0 +1,104 @@
+"""What audits and reviews share: answers that are merged as they arrive, and sheets that go out and come back."""
+
+from collections.abc import Collection, Mapping, Sequence
+from hashlib import sha256
+from typing import Annotated, Literal
+
+import pyarrow as pa
+from fastapi import Query, Request, Response, UploadFile
+from pydantic import Field
+
+from app.api import schemas
+from app.api.downloads import CSV, conditional
+from app.api.uploads import as_sources
+from app.store.results import JobResults
+from gerdq_core import formats
+from gerdq_core.base.arrays import IntArray
+from gerdq_core.base.quoting import abridged, listing, quoted
+from gerdq_core.data.labels import NONE_OF_THESE
+from gerdq_core.errors import InputError
+from gerdq_core.formats import sheets
+from gerdq_core.guarantees.answers import SheetPreview, tidy
+from gerdq_core.reporting import tables
+from gerdq_core.reporting.cells import formulas
+
+XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
+SheetFormat = Annotated[Literal["csv", "xlsx"], Query(description="In xlsx, ids stay text and labels are picked.")]
+WithAttributes = Annotated[bool, Query(description="Add the nodes' own uploaded columns.")]
+Preview = Annotated[bool, Query(description="Say what the sheet would change, but store nothing.")]
+AcceptUnrecognised = Annotated[bool, Query(description="Store labels that are no class, and do not refuse them.")]
+_Text = Annotated[str, Field(max_length=10_000)]
+
+
+class Answers(schemas.Request):
+    answers: dict[_Text, _Text | None] = Field(
+        description=f'Labels by node id. "{NONE_OF_THESE}" is for no known class; null or "" takes an answer back.',
+        examples=[{"n17": "fraud", "n42": NONE_OF_THESE}],
+    )
+
+    def checked(self, expected: Collection[str], known: Sequence[str], place: str) -> dict[str, str]:
+        """The answers as they are stored, with "" for one that is taken back."""
+        if strangers := [node for node in self.answers if node not in expected]:
+            raise InputError(f"No answer was stored, because these are not among {place}: {listing(strangers)}.")
+        return {node: tidy(label or "", known) for node, label in self.answers.items()}
+
+
+def known_labels(results: JobResults) -> list[str]:
+    return [*results.predictions().classes, *results.job.config.get("unknown_classes", ())]
+
+
+def merged(earlier: Mapping[str, str], given: Mapping[str, str]) -> tuple[dict[str, str], dict[str, str]]:
+    """All answers, and the earlier ones that `given` replaced."""
+    replaced = {node: earlier[node] for node, label in given.items() if earlier.get(node, label) != label}
+    return {node: label for node, label in {**earlier, **given}.items() if label}, replaced
+
+
+def send(
+    request: Request,
+    results: JobResults,
+    name: str,
+    nodes: IntArray,
+    answers: Mapping[str, str],
+    choices: Sequence[str],
+    *,
+    attributes: bool,
+    format: str,
+    exact: bool,
+) -> Response:
+    own = results.attributes(nodes) if attributes else {}
+    columns = sheets.sheet_columns(results.node_ids()[nodes].tolist(), answers, own)
+    table = pa.table({title: pa.array(cells, pa.string()) for title, cells in columns.items()})
+    text = b"".join(tables.csv_chunks(tables.batches(table), exact))
+
+    def respond() -> Response:
+        if format == "csv":
+            return Response(text, media_type=CSV)
+        return Response(sheets.as_workbook(columns, [*choices, NONE_OF_THESE]), media_type=XLSX)
+
+    etag = sha256(text + repr(choices).encode()).hexdigest()[:32]
+    return conditional(request, f"{etag}-{format}", respond, f"{name}.{format}")
+
+
+def read(upload: UploadFile, results: JobResults, expected: Collection[str], limits: formats.Limits) -> dict[str, str]:
+    """A sheet's answers by id, without the apostrophes that our CSV adds or the harm that a spreadsheet does."""
+    with as_sources([upload]) as (source,):
+        given = formats.read_answers(source, limits)
+    nodes, labels = (
+        {f"'{text}": text for text in formulas(texts) if f"'{text}" not in texts}
+        for texts in (expected, results.predictions().classes)
+    )
+    answers = {nodes.get(node, node): labels.get(label, label) for node, label in given.items() if label}
+    return sheets.restore_ids(answers, expected, results.positions())
+
+
+def require_recognised(preview: SheetPreview, meaning: str) -> None:
+    if slips := preview.unrecognised:
+        named = [
+            f"{quoted(slip.label)} for {quoted(slip.ids[0])}"
+            + (f" ({quoted(slip.suggestion)}?)" if slip.suggestion else "")
+            for slip in slips
+        ]
+        raise InputError(
+            f"No answer was stored, because these labels are no class: {abridged(named, len(named))}. Correct them, "
+            f'write "{NONE_OF_THESE}" for a node of no known class, or accept them as {meaning}.'
+        )
