@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from gerdq_core.backbones.gcn.field import Field, used_columns
+from gerdq_core.backbones.gcn.receptive_field import ReceptiveField, used_columns
 from torch_geometric.nn import GCNConv
 from torch_geometric.utils import to_torch_csr_tensor
 
@@ -60,7 +60,7 @@ def bound_seconds(case: datasets.Case, train: IntArray) -> float:
     square, cached = np.ones((1024, 1024), np.float32), np.ones((2, 1 << 16), np.float32)
     multiply_adds = 1024**3 / best_seconds(lambda: square @ square)
     bytes_moved = cached.nbytes / best_seconds(lambda: np.copyto(cached[0], cached[1]), 200)
-    outer, adjacency = used_columns(Field.around(case.graph.edges, train).first)
+    outer, adjacency = used_columns(ReceptiveField.around(case.graph.edges, train).first)
     x = case.graph.features[outer]
     terms = min((adjacency @ x).nnz, adjacency.nnz + x.nnz)
     epoch = 0.75 * terms * _HIDDEN / multiply_adds + 28 * x.shape[1] * _HIDDEN / bytes_moved

@@ -35,21 +35,19 @@ def calibrate(
     nodes: IntArray,
     seed: int,
     cross_validate: bool,
-    keep_classes: bool = False,
     source: CrossFit | None = None,
 ) -> Calibration:
     """Fit the calibrator of this name on the labels of `nodes`.
 
     With `cross_validate`, the rows of `nodes` come from calibrators that were not fitted on them.
-    `keep_classes` bars `auto` from changing a predicted class. `source` is the cross-fit that held out `nodes`,
-    if their logits come from one.
+    `source` is the cross-fit that held out `nodes`, if their logits come from one.
     """
     if name != "none" and not len(nodes):
         raise InputError(f'Calibrator "{name}" has no label to fit on; add validation labels, or choose "none".')
     nodes, cross_validate = np.sort(nodes), cross_validate and len(nodes) > 1
     logits, labels = scored.logits[nodes].astype(np.float64), y[nodes]
     if name == "auto":
-        name, learn = auto.choose(logits, labels, keep_classes)
+        name, learn = auto.choose(logits, labels)
     elif issubclass(kind := kind_of(name), Pointwise):
         learn = kind.learn
     else:

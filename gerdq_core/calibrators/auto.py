@@ -1,21 +1,24 @@
-"""`auto`: temperature scaling, unless cross-validation clearly favours another cheap calibrator."""
+"""`auto`: temperature scaling, unless the labels clearly favour class offsets or another cheap calibrator."""
 
 import math
 
 import numpy as np
 from scipy.optimize import minimize_scalar
+from scipy.special import chdtrc
 
 from gerdq_core.base.arrays import FloatArray, IntArray
 from gerdq_core.calibrators.cross_validation import cross_validate_pointwise
 from gerdq_core.calibrators.ets import Ets
 from gerdq_core.calibrators.pointwise import Learner
 from gerdq_core.calibrators.temperature import Temperature
-from gerdq_core.calibrators.vector import Vector
+from gerdq_core.calibrators.vector import Vector, with_offsets
 from gerdq_core.metrics.temperature import fit_temperature
 
 STANDARD_ERRORS = 2
 LEAST_ERRORS = 20
 """With fewer wrong predictions, the cost of over-confidence is too rarely seen for a standard error to hold."""
+OFFSETS_SIGNIFICANCE = 0.01
+"""Of the likelihood ratio test for an offset for each class."""
 LABELS_FOR_EACH_CLASS = 5
 MOST_CLASSES = 100
 # A Student's t with three degrees of freedom on log T. A GCN trained with dropout is mostly a little under-confident.
@@ -40,29 +43,31 @@ def cautious_temperature(logits: FloatArray, y: IntArray) -> Temperature:
     return Temperature(math.exp(min(between, fitted, key=cost)))
 
 
-def choose(logits: FloatArray, y: IntArray, keep_classes: bool) -> tuple[str, Learner]:
+def choose(logits: FloatArray, y: IntArray) -> tuple[str, Learner]:
     """Choose the name and learner of the calibrator to fit on `logits` [n, C] and `y` [n]."""
-    simple: Learner = cautious_temperature
+    counts, on_label = np.bincount(y, minlength=logits.shape[1]), (np.arange(len(y)), y)
+    by_class = counts.min() >= LABELS_FOR_EACH_CLASS and len(counts) <= MOST_CLASSES
+
+    def log_likelihoods(learn: Learner, out_of_fold: bool) -> FloatArray:
+        if out_of_fold:
+            return np.log(cross_validate_pointwise(learn, logits, y, on_label[0]).merged(logits)[on_label] + 1e-12)
+        return np.log(learn(logits, y).apply(logits)[on_label] + 1e-12)
+
+    best: tuple[str, Learner] = "temperature", cautious_temperature
+    if by_class:
+        # A class-weighted model is off for each class in its own way, which no temperature mends.
+        ratio = (log_likelihoods(with_offsets, False) - log_likelihoods(Temperature.learn, False)).sum()
+        best = ("vector", with_offsets) if chdtrc(len(counts) - 1, 2 * max(ratio, 0)) < OFFSETS_SIGNIFICANCE else best
     if (logits.argmax(axis=1) != y).sum() < LEAST_ERRORS:
-        return "temperature", simple
-    challengers: dict[str, Learner] = {"ets": Ets.learn}
-    counts = np.bincount(y, minlength=logits.shape[1])
-    if not keep_classes and counts.min() >= LABELS_FOR_EACH_CLASS and len(counts) <= MOST_CLASSES:
-        challengers["vector"] = Vector.learn
+        return best
 
-    def gain(probs: FloatArray, baseline: FloatArray) -> float:
+    def gain(learn: Learner, out_of_fold: bool) -> float:
         """Bound the drop in log loss that the labels vouch for."""
-        on_label, before = (np.log(p[np.arange(len(y)), y] + 1e-12) for p in (probs, baseline))
-        return float((on_label - before).mean() - STANDARD_ERRORS * (on_label - before).std() / np.sqrt(len(y)))
+        drops = log_likelihoods(learn, out_of_fold) - log_likelihoods(best[1], out_of_fold)
+        return float(drops.mean() - STANDARD_ERRORS * drops.std() / np.sqrt(len(y)))
 
-    def out_of_fold(learn: Learner) -> FloatArray:
-        return cross_validate_pointwise(learn, logits, y, np.arange(len(y))).merged(logits)
-
-    best, most = "temperature", 0.0
-    fitted = simple(logits, y).apply(logits)
-    for name, learn in challengers.items():
-        # What does not win on the labels that it was fitted on is not worth cross-validating.
-        if gain(learn(logits, y).apply(logits), fitted) > 0:
-            held_out = gain(out_of_fold(learn), out_of_fold(simple))
-            best, most = (name, held_out) if held_out > most else (best, most)
-    return best, challengers.get(best, simple)
+    challengers: dict[str, Learner] = {"ets": Ets.learn, "vector": Vector.learn} if by_class else {"ets": Ets.learn}
+    # What does not win on the labels that it was fitted on is not worth cross-validating.
+    gains = {name: gain(learn, True) for name, learn in challengers.items() if gain(learn, False) > 0}
+    winner = max(gains, key=gains.__getitem__, default=None)
+    return (winner, challengers[winner]) if winner and gains[winner] > 0 else best

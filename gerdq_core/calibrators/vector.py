@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy.linalg import block_diag
 from scipy.special import log_softmax, softmax
 
 from gerdq_core.base.arrays import FloatArray, IntArray
@@ -17,7 +18,7 @@ class Vector(Pointwise):
     offset: FloatArray
 
     @classmethod
-    def learn(cls, logits: FloatArray, y: IntArray) -> Self:
+    def learn(cls, logits: FloatArray, y: IntArray, one_scale: bool = False) -> Self:
         """Run Newton's method on the convex log loss, from plain temperature scaling.
 
         The targets hold one label's worth of that starting point. Without it there is no optimum when a class has
@@ -35,7 +36,7 @@ class Vector(Pointwise):
         theta = np.array([np.ones(n_classes), np.zeros(n_classes)])
         least = loss(theta)
         for _ in range(50):
-            step = _newton_step(z, softmax(z * theta[0] + theta[1], axis=1), targets)
+            step = _newton_step(z, softmax(z * theta[0] + theta[1], axis=1), targets, one_scale)
             while (reached := loss(theta - step)) > least:
                 step /= 2
             theta, gain, least = theta - step, least - reached, reached
@@ -47,7 +48,12 @@ class Vector(Pointwise):
         return softmax(logits * self.scale + self.offset, axis=1)
 
 
-def _newton_step(z: FloatArray, p: FloatArray, targets: FloatArray) -> FloatArray:
+def with_offsets(logits: FloatArray, y: IntArray) -> Vector:
+    """Fit one temperature and an offset for each class (Alexandari et al., 2020)."""
+    return Vector.learn(logits, y, one_scale=True)
+
+
+def _newton_step(z: FloatArray, p: FloatArray, targets: FloatArray, one_scale: bool) -> FloatArray:
     """Solve H^-1 g for the scales and the offsets, [2, C]."""
     gradient = np.concatenate([((p - targets) * z).sum(axis=0), (p - targets).sum(axis=0)])
     weighted = np.hstack([p * z, p])
@@ -55,4 +61,5 @@ def _newton_step(z: FloatArray, p: FloatArray, targets: FloatArray) -> FloatArra
     hessian = np.block([[square, cross], [cross, plain]]) - weighted.T @ weighted
     # Adding one constant to every offset changes nothing, so H alone is singular.
     hessian += 1e-10 * (square.max() + len(z)) * np.eye(len(hessian))
-    return np.linalg.solve(hessian, gradient).reshape(2, -1)
+    free = block_diag(np.ones((z.shape[1], 1)), np.eye(z.shape[1])) if one_scale else np.eye(len(hessian))
+    return (free @ np.linalg.solve(free.T @ hessian @ free, gradient @ free)).reshape(2, -1)

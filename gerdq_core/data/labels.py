@@ -13,6 +13,7 @@ from gerdq_core.errors import InputError
 NO_LABEL = -1
 NONE_OF_THESE = "none of these"
 """The label of a node that someone looked at and found to be of no known class. It is never a class."""
+_FEWEST_EARLIER = 20
 
 
 class Split(IntEnum):
@@ -85,6 +86,12 @@ class Supervision:
     def labelled(self) -> IntArray:
         """`train` and `val` together, sorted."""
         return np.union1d(self.train, self.val)
+
+    @property
+    def reviewed(self) -> IntArray:
+        """The known-class labels that a review added, unless they outnumber the earlier ones, as a second batch may."""
+        added = np.intersect1d(np.setdiff1d(self.selected, self.random), self.labelled)
+        return added if len(self.labelled) - len(added) >= max(len(added), _FEWEST_EARLIER) else added[:0]
 
 
 @dataclass(frozen=True, eq=False)

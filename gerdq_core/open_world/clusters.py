@@ -24,16 +24,24 @@ def describe_clusters(
     graph: Graph, observed: Observed, estimate: Estimate, classes: Sequence[str], seed: int
 ) -> tuple[UnknownCluster, ...]:
     """Group the estimate's suspects into a few clusters, largest first, each with its most typical nodes."""
+    return find_clusters(graph, observed, estimate, classes, seed)[0]
+
+
+def find_clusters(
+    graph: Graph, observed: Observed, estimate: Estimate, classes: Sequence[str], seed: int
+) -> tuple[tuple[UnknownCluster, ...], IntArray | None]:
+    """Describe the clusters, and give [N] each node's position among them, or -1."""
     if not len(estimate.suspects):
-        return ()
+        return (), None
     rng = np.random.default_rng(seed)
     sample = estimate.positions[rng.permutation(len(estimate.suspects))[:_SAMPLE]]
     similarity = estimate.positions @ _centres(sample).T
     group = similarity.argmax(axis=1)
-    mean, deviation = _moments(graph, np.arange(len(graph.node_ids)), rng)
-    clusters = []
-    for k in np.unique(group):
+    mean, deviation = _moments(graph, np.flatnonzero(observed.classified), rng)
+    clusters, position, sizes = [], np.full(len(graph.node_ids), -1, np.int8), np.bincount(group)
+    for number, k in enumerate(np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]):
         members = estimate.suspects[group == k]
+        position[members] = number
         typical = np.argsort(-similarity[group == k, k] * estimate.p_unknown[members], kind="stable")
         contrast = (_moments(graph, members, rng)[0] - mean) / np.where(deviation > 0, deviation, np.inf)
         clusters.append(
@@ -44,7 +52,7 @@ def describe_clusters(
                 features=_notable(graph.feature_names, contrast),
             )
         )
-    return tuple(sorted(clusters, key=lambda cluster: -cluster.size))
+    return tuple(clusters), position
 
 
 def _centres(points: FloatArray) -> FloatArray:

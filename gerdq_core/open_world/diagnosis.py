@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from gerdq_core.base.quoting import listing
-from gerdq_core.data.edges import Edges
 from gerdq_core.data.labels import Supervision
 from gerdq_core.open_world.search import Search
 
@@ -15,7 +14,7 @@ _HIDDEN_LABELS = 15
 """An unknown class can stay hidden until it would have drawn about this many labels."""
 _LEAST_SKILL = 0.3
 _MOSTLY = 0.8
-_NOTICEABLE = 0.03
+NOTICEABLE = 0.03
 _SURE = 0.9
 
 
@@ -26,9 +25,9 @@ class Diagnosis:
     warnings: tuple[str, ...]
 
 
-def diagnose(found: Search, supervision: Supervision, edges: Edges, share: float, belief: float) -> Diagnosis:
+def diagnose(found: Search, supervision: Supervision, share: float, belief: float) -> Diagnosis:
     """Bound the unknown `share`, which is already weighted by the `belief` that any node is unknown."""
-    detected = belief > 0.5 or share > _NOTICEABLE
+    detected = belief > 0.5 or share > NOTICEABLE
     margin = 1.96 * np.hypot(found.fit.share_deviation, _MISFIT * found.doubt)
     low, high, warnings = found.share - margin, found.share + margin, []
     if not detected:
@@ -47,13 +46,7 @@ def diagnose(found: Search, supervision: Supervision, edges: Edges, share: float
             "The nodes that look unknown overlap with labelled ones. Either they resemble a known class, or parts "
             "of the graph were just labelled less often; the unknown share is rough until an audit settles it."
         )
-    if detected and _clumped(found, supervision, edges):
-        low = 0
-        warnings.append(
-            "Labelled nodes are linked to each other far more often than a random sample would be. Known nodes far "
-            "from them then look unknown, so the unknown share may be much too high; label a random sample."
-        )
-    elif detected and share > _MOSTLY:
+    if detected and share > _MOSTLY:
         low = 0
         warnings.append(
             "Most of the graph looks unknown. If the labels come from one part of it, that is why; "
@@ -80,14 +73,6 @@ def _skill(found: Search) -> float:
     # A class with a handful of labels says little about the graph.
     accuracy, chance = np.average(recalls, weights=np.minimum(found.counts, 20)), 1 / len(recalls)
     return float((accuracy - chance) / (1 - chance))
-
-
-def _clumped(found: Search, supervision: Supervision, edges: Edges) -> bool:
-    """Tell whether edges join two labelled nodes far more often than if labels fell independently."""
-    labelled = np.zeros(edges.n_nodes, bool)
-    labelled[supervision.labelled] = True
-    expected = found.p_labelled[edges.low] @ found.p_labelled[edges.high]
-    return bool((labelled[edges.low] & labelled[edges.high]).sum() > 1.5 * expected + 30)
 
 
 def _stranded(found: Search, supervision: Supervision) -> list[str]:

@@ -1,65 +1,88 @@
 """p_unknown on the graph that has the labels, and on a newer one that has none."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.special import expit
 
 from gerdq_core.base.arrays import BoolArray, FloatArray, IntArray, State, nest, unnest
 from gerdq_core.base.quoting import listing
+from gerdq_core.config import Labelling
 from gerdq_core.data.findings import OpenWorld
 from gerdq_core.data.labels import NO_LABEL, Supervision
-from gerdq_core.open_world.density import Densities, positions
-from gerdq_core.open_world.detection_scores import DetectionScores
-from gerdq_core.open_world.diagnosis import diagnose
-from gerdq_core.open_world.label_rate import unknown_odds
-from gerdq_core.open_world.link import Link
+from gerdq_core.open_world import new_classes
+from gerdq_core.open_world.density import positions
+from gerdq_core.open_world.detector import Detector
+from gerdq_core.open_world.fitting import Evidence, fit_detector
 from gerdq_core.open_world.observed import Estimate, Observed
+from gerdq_core.open_world.saved import restore_summary, save_summary
 from gerdq_core.open_world.search import FEWEST_NODES, Search, search
 
-_CONVINCING = 5.0
-"""The evidence at which unknown nodes are as likely to exist as not."""
-_CONVINCING_WITH_MARKS = 2.0
 _CONVINCING_ARRIVALS = 15.0
 """Newer nodes always differ a little from older ones, so a new kind needs stronger evidence."""
 
 
 def estimate(
-    observed: Observed, supervision: Supervision, seen: IntArray, seed: int, single_model: bool = False
+    observed: Observed,
+    supervision: Supervision,
+    seen: IntArray,
+    seed: int,
+    single_model: bool = False,
+    *,
+    labelling: Labelling = "auto",
+    signs: tuple[str, ...] = (),
 ) -> Estimate:
     """Fit p_unknown: 0 on nodes with a known label, and 1 on those marked unknown.
 
     `seen` are the labelled nodes whose logits are not out of fold. The logits count as evidence only when one
     model gave them all, which `seen` nodes imply: under cross-fitting a labelled node has one network's logits and
-    any other node the mean of several, and that difference alone would look like unknown nodes.
+    any other node the mean of several, and that difference alone would look like unknown nodes. `signs` of selected
+    labels that the caller found join those found here.
     """
-    labelled, n_nodes = supervision.labelled, observed.edges.n_nodes
+    labelled, everyone = supervision.labelled, np.arange(observed.edges.n_nodes)
     read = np.union1d(labelled, supervision.unknown)
-    unread = np.setdiff1d(np.arange(n_nodes), read, assume_unique=True)
+    unread = np.setdiff1d(everyone[observed.classified], read, assume_unique=True)
     has_labels = np.bincount(supervision.y[labelled], minlength=len(supervision.classes)) > 0
     unlabelled = unread[has_labels[observed.probs.argmax(axis=1)[unread]]]
     points = positions(observed)
-    p_unknown: FloatArray = np.zeros(n_nodes)
     state: State = {"read": read}
-
     if min(len(labelled), len(unlabelled)) < FEWEST_NODES:
-        summary = OpenWorld(False, 0.0, (0.0, float(len(unread) > 0)), 0.0)
+        summary = OpenWorld(False, 0.0, (0.0, float(len(unread) > 0)), 0.0, random_labels=len(supervision.random))
         warnings = _too_few(len(labelled)) if len(unread) else ()
-    else:
-        fair = np.setdiff1d(labelled, seen) if single_model or len(seen) else labelled[:0]
-        found = search(observed, points, supervision, fair, unlabelled, seed)
-        surplus = found.fit.evidence - (_CONVINCING_WITH_MARKS if len(supervision.unknown) else _CONVINCING)
-        state |= _saved(found, supervision) | {"belief": np.array(expit(1.2 * surplus)), "has_labels": has_labels}
-        p_unknown = _believed(found.log_odds, state, observed)
-        share = float(p_unknown[unread].mean())
-        diagnosis = diagnose(found, supervision, observed.edges, share, float(state["belief"]))
-        summary = OpenWorld(diagnosis.detected, share, diagnosis.interval, max(found.fit.evidence, 0.0))
-        warnings = diagnosis.warnings + _without_labels(supervision, has_labels)
+        p_unknown = np.isin(everyone, supervision.unknown).astype(float)
+        return Estimate(p_unknown, summary, warnings, state | save_summary(summary), unread[:0], points[:0])
 
+    reviewed = supervision.reviewed
+    taught = new_classes.taught_classes(supervision, reviewed)
+    pupils, others = reviewed[taught[supervision.y[reviewed]]], reviewed[~taught[supervision.y[reviewed]]]
+    older = _without(supervision, reviewed, as_unknown=pupils)
+    held_out = np.setdiff1d(older.labelled, seen)
+    evidence = Evidence(
+        np.union1d(unlabelled, others), has_labels, held_out, single_model or len(seen) > 0, labelling, signs, others
+    )
+    fitted = fit_detector(observed, points, older, evidence, unread, seed)
+    if len(pupils) and np.median(fitted.p_unknown[pupils]) < 0.5:
+        # The new class does not lie where the older labels are missing, so it is a class like any other.
+        pupils, evidence = pupils[:0], replace(evidence, held_out=np.union1d(held_out, np.setdiff1d(pupils, seen)))
+        fitted = fit_detector(observed, points, _without(supervision, others, pupils), evidence, unread, seed)
+    state |= fitted.detector.state()
+    p_unknown, probs, summary = fitted.p_unknown, None, fitted.summary
+    warnings = fitted.warnings + _without_labels(supervision, has_labels)
+
+    if len(pupils):
+        suspects = unread[p_unknown[unread] > 0.5]
+        remainder = new_classes.fit_remainder(observed, points, supervision, pupils, suspects, seed)
+        state |= nest("remainder", remainder.state()) if isinstance(remainder, Detector) else {"remainder": remainder}
+        state["taught"] = taught
+        probs, p_unknown = _with_taught_classes(state, observed, points, everyone, p_unknown)
+        summary, warnings = new_classes.summarise_remainder(summary, float(p_unknown[unread].mean())), ()
+
+    p_unknown = p_unknown * observed.classified
     p_unknown[labelled], p_unknown[supervision.unknown] = 0, 1
-    low, high = summary.unknown_share_interval
-    state["margins"] = np.array([low, high]) - summary.unknown_share
-    state["detected"], state["evidence"] = np.array(summary.detected), np.array(summary.evidence)
-    suspects = unread[p_unknown[unread] > 0.5]
-    return Estimate(p_unknown, summary, warnings, state, suspects, points[suspects])
+    suspects, suspicion = unread[p_unknown[unread] > 0.5], fitted.log_odds if _is_withheld(summary) else None
+    return Estimate(
+        p_unknown, summary, warnings, state | save_summary(summary), suspects, points[suspects], suspicion, probs
+    )
 
 
 def apply(state: State, observed: Observed, previous: IntArray) -> Estimate:
@@ -67,27 +90,51 @@ def apply(state: State, observed: Observed, previous: IntArray) -> Estimate:
 
     A node that had a label is scored like any other. The share leaves it out, so as to compare with the fitted one.
     """
-    points, is_new = positions(observed), previous < 0
+    points, is_new, summary = positions(observed), previous < 0, restore_summary(state)
     p_unknown: FloatArray = np.zeros(len(previous))
-    if "belief" in state:
-        ratios = Densities(**unnest("densities", state)).log_ratios(points, previous, observed.device)
-        logits = Link.restore(unnest("link", state)).logits(DetectionScores.read(observed, ratios, state["counts"]))
-        p_unknown = _believed(unknown_odds(*logits) + is_new * state["new_node_shift"], state, observed)
-    detected, evidence = bool(state["detected"]), float(state["evidence"])
+    log_odds = probs = None
+    if detector := Detector.restore(state):
+        p_unknown, log_odds = detector.predict(detector.read(observed, points, previous), observed.probs, previous)
+    if "taught" in state:
+        probs, p_unknown = _with_taught_classes(state, observed, points, previous, p_unknown)
     warnings: tuple[str, ...] = ()
 
     if arrivals := _arrivals(observed, points, is_new):
         p_unknown[is_new] = np.maximum(p_unknown[is_new], expit(arrivals.log_odds[is_new]))
-        detected, evidence = True, max(evidence, arrivals.fit.evidence)
+        summary, log_odds = replace(summary, detected=True, evidence=max(summary.evidence, arrivals.fit.evidence)), None
         warnings = (
             f"About {arrivals.share:.0%} of the new nodes are unlike any node of the graph that the model was "
             "fitted on, and count as unknown. Label some of them and retrain.",
         )
-    unread = ~np.isin(previous, state["read"])
+    p_unknown = p_unknown * observed.classified
+    unread = observed.classified & ~np.isin(previous, state["read"])
     share = float(p_unknown[unread].mean()) if unread.any() else 0.0
     low, high = np.clip(share + state["margins"], 0, 1).tolist()
-    summary, suspects = OpenWorld(detected, share, (low, high), evidence), np.flatnonzero(unread & (p_unknown > 0.5))
-    return Estimate(p_unknown, summary, warnings, state, suspects, points[suspects])
+    summary = replace(summary, unknown_share=share, unknown_share_interval=(low, high))
+    suspects, suspicion = np.flatnonzero(unread & (p_unknown > 0.5)), log_odds if _is_withheld(summary) else None
+    return Estimate(p_unknown, summary, warnings, state, suspects, points[suspects], suspicion, probs)
+
+
+def _is_withheld(summary: OpenWorld) -> bool:
+    return summary.labels_look_random is False and not summary.anchored
+
+
+def _without(supervision: Supervision, nodes: IntArray, as_unknown: IntArray) -> Supervision:
+    """Take the labels of `nodes` out, and mark those of `as_unknown` unknown. A random sample stays whole."""
+    y = supervision.y.copy()
+    y[as_unknown] = NO_LABEL
+    train, val = (np.setdiff1d(part, nodes) for part in (supervision.train, supervision.val))
+    return replace(supervision, y=y, train=train, val=val, unknown=np.union1d(supervision.unknown, as_unknown))
+
+
+def _with_taught_classes(
+    state: State, observed: Observed, points: FloatArray, previous: IntArray, unexplained: FloatArray
+) -> tuple[FloatArray, FloatArray]:
+    if detector := Detector.restore(unnest("remainder", state)):
+        remainder = detector.predict(detector.read(observed, points, previous), observed.probs, previous)[0]
+    else:
+        remainder = state["remainder"]
+    return new_classes.divide_unexplained(observed.probs, state["taught"], unexplained, remainder)
 
 
 def _arrivals(observed: Observed, points: FloatArray, is_new: BoolArray) -> Search | None:
@@ -96,7 +143,7 @@ def _arrivals(observed: Observed, points: FloatArray, is_new: BoolArray) -> Sear
     New nodes often settle together at the graph's edge without being of a new kind, so their own features must
     tell the same story as their positions.
     """
-    old, new = np.flatnonzero(~is_new), np.flatnonzero(is_new)
+    old, new = np.flatnonzero(~is_new & observed.classified), np.flatnonzero(is_new & observed.classified)
     if min(len(old), len(new)) < FEWEST_NODES:
         return None
     y = np.where(is_new, NO_LABEL, observed.probs.argmax(axis=1))
@@ -106,20 +153,6 @@ def _arrivals(observed: Observed, points: FloatArray, is_new: BoolArray) -> Sear
         return None
     alone = search(observed, observed.embedding, older, old[:0], new, seed=0)
     return found if alone.fit.evidence > _CONVINCING_ARRIVALS and alone.share > 0.6 * found.share else None
-
-
-def _saved(found: Search, supervision: Supervision) -> State:
-    """Save the search. A new node had no chance of a label, so its odds are shifted to the whole graph's."""
-    unknown, known = (np.array([found.share, 1 - found.share]) * len(found.unlabelled)) + 1
-    shift = np.log1p(len(supervision.unknown) / unknown) - np.log1p(len(supervision.labelled) / known)
-    parts = nest("densities", vars(found.densities)) | nest("link", found.fit.link.state())
-    return parts | {"counts": found.counts, "new_node_shift": np.array(shift)}
-
-
-def _believed(log_odds: FloatArray, state: State, observed: Observed) -> FloatArray:
-    """Weight p_unknown by the belief that any node is unknown. A class without labels counts as known."""
-    untestable = observed.probs[:, ~state["has_labels"]].sum(axis=1)
-    return state["belief"] * expit(log_odds) * np.maximum(1 - untestable, 0)
 
 
 def _too_few(labels: int) -> tuple[str, ...]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from gerdq_core.base.arrays import BoolArray, FloatArray, IntArray, State
 from gerdq_core.open_world.detection_scores import DetectionScores
-from gerdq_core.open_world.label_rate import WeightedSample, fit_label_rate, loss_when_all_known
+from gerdq_core.open_world.label_rate import LabelRate, WeightedSample, fit_label_rate, loss_when_all_known
 
 _SCORES = 3
 _MEAN = np.array([4.0, 1.0, 0.0])
@@ -42,6 +42,10 @@ class Link:
 
     def state(self) -> State:
         return dict(zip(_SAVED_AS, vars(self).values(), strict=True))
+
+    def scores(self, detection: DetectionScores) -> FloatArray:
+        """Compute the three scores of looking known, [N, 3]."""
+        return detection.columns(self.log_rates)[:, :_SCORES]
 
     def logits(self, detection: DetectionScores) -> tuple[FloatArray, FloatArray]:
         """Compute the logits of q and of c, [N] each."""
@@ -93,7 +97,7 @@ def _fit(
         sample = WeightedSample(
             *_design(columns, centre, scale), is_labelled, weight, np.r_[_MILD, np.full(groups, spread)]
         )
-        rate = fit_label_rate(sample, _MEAN * used, np.where(used, _DEVIATION, _IGNORED))
+        rate = _fit_rising(sample, used)
         # The wider prior fits anything better, and pays for that freedom.
         cost = (groups - 1) * np.log(spread / _MILD) / 2
         return Fit(
@@ -108,6 +112,17 @@ def _fit(
     fits = [given(given(log_rates, spread).link.rate[2:], spread) for log_rates, spread in starts]
     best = min(fits, key=lambda fit: fit.loss)
     return replace(best, loss_when_all_known=min(fit.loss_when_all_known for fit in fits))
+
+
+def _fit_rising(sample: WeightedSample, used: BoolArray) -> LabelRate:
+    """Fit with no negative weight on a score.
+
+    Where positions say nothing, a score varies by little but its leave-one-out correction, which lowers it on labelled
+    nodes alone. A negative weight would read that as evidence.
+    """
+    rate = fit_label_rate(sample, _MEAN * used, np.where(used, _DEVIATION, _IGNORED))
+    rising = used & (rate.known[1:] > 0)
+    return rate if (rising == used).all() else _fit_rising(sample, rising)
 
 
 def _sample_rows(

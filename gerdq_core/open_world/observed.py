@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 
-from gerdq_core.base.arrays import FloatArray, IntArray, State
+from gerdq_core.base.arrays import BoolArray, FloatArray, IntArray, State
 from gerdq_core.data.edges import Edges
 from gerdq_core.data.findings import OpenWorld
 
@@ -16,6 +17,7 @@ class Observed:
     Shapes:
         embedding: [N, D] unit rows made without labels, before any diffusion.
         logits, probs: [N, C] raw and calibrated; out of fold on labelled nodes, unless declared as seen.
+        target: [N] whether a node is of a type that gets a class; None when all are.
     """
 
     edges: Edges
@@ -23,6 +25,11 @@ class Observed:
     logits: FloatArray
     probs: FloatArray
     device: torch.device
+    target: BoolArray | None = None
+
+    @property
+    def classified(self) -> BoolArray:
+        return np.ones(self.edges.n_nodes, bool) if self.target is None else self.target
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +40,8 @@ class Estimate:
         p_unknown: [N] float64.
         suspects: [n] the nodes without a label that are more likely unknown than not.
         positions: [n, 2D] theirs, by which they are clustered.
+        suspicion: [N] ranks the nodes by how unknown they look, where selected labels make the job withhold p_unknown.
+        probs: [N, C] the class probabilities, where a review taught a class and they were resized.
     """
 
     p_unknown: FloatArray
@@ -41,3 +50,5 @@ class Estimate:
     state: State
     suspects: IntArray
     positions: FloatArray
+    suspicion: FloatArray | None = None
+    probs: FloatArray | None = None

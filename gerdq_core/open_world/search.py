@@ -24,9 +24,11 @@ class Search:
     Shapes:
         groups, counts: G samples of known labels, as in `label_samples`, and their sizes.
         log_odds: [N] of being unknown, for a node without a label.
-        p_labelled: [N] the chance of having a label.
+        known_logit: [N] of being known, before it is seen whether the node has a label.
+        p_labelled: [N] the chance of having a label; 0 for nodes that the search left out.
     """
 
+    labelled: IntArray
     unlabelled: IntArray
     groups: list[Sample]
     counts: IntArray
@@ -34,6 +36,7 @@ class Search:
     detection: DetectionScores
     fit: Fit
     log_odds: FloatArray
+    known_logit: FloatArray
     p_labelled: FloatArray
 
     @property
@@ -64,5 +67,7 @@ def search(
     )
     fit = fit_link(detection, supervision.labelled, fair, unlabelled, rng)
     known, rate = fit.link.logits(detection)
-    log_odds, p_labelled = unknown_odds(known, rate), expit(known) * expit(rate)
-    return Search(unlabelled, samples[: len(counts)], counts, densities, detection, fit, log_odds, p_labelled)
+    searched = np.isin(np.arange(len(points)), np.r_[supervision.labelled, unlabelled])
+    odds, p_labelled = unknown_odds(known, rate), expit(known) * expit(rate) * searched
+    groups = samples[: len(counts)]
+    return Search(supervision.labelled, unlabelled, groups, counts, densities, detection, fit, odds, known, p_labelled)

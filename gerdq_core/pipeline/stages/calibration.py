@@ -29,8 +29,10 @@ class Calibration(Stage):
         config, trained = run.config, run.trained
         source = trained.judged if isinstance(trained, CrossFitted) else None
         fitting = (run.supervision.y, trained.held_out, config.seed, run.cross_validated)
-        fitted = calibrators.calibrate(config.calibrator, _scored(run), *fitting, run.given_scores, source)
+        fitted = calibrators.calibrate(config.calibrator, _scored(run), *fitting, source)
         run.probs, run.methods["calibrator"] = fitted.probs, fitted.name
+        if run.given_scores and (config.calibrator == "auto" or config.class_prior):
+            run.decided = run.logits.argmax(axis=1)
         run.warnings += _no_split(run.supervision) if run.given_scores else _few_labels(run.supervision)
         return cls(fitted.name, fitted.state)
 

@@ -18,8 +18,8 @@ def test_labels_gathered_along_edges_have_no_lower_bound():
 
     found = world.estimate(labelled)
 
-    assert found.summary.unknown_share_interval[0] == 0
-    assert "linked to each other" in found.warnings[0]
+    assert found.summary.unknown_share_interval == (0, 1)
+    assert "linked to each other" in found.summary.selection_signs[0]
 
 
 def test_thin_evidence_is_called_so():

@@ -165,8 +165,8 @@ def test_nodes_that_the_model_trained_on_raise_no_alarm(closed):
     logits[labelled[::2]] *= 5
     overfitted = with_logits(closed, logits)
 
-    assert overfitted.estimate(labelled, single_model=True).summary.detected
-    assert not overfitted.estimate(labelled, seen=labelled[::2]).summary.detected
+    assert overfitted.estimate(labelled, single_model=True).summary.evidence > 100
+    assert overfitted.estimate(labelled, seen=labelled[::2]).summary.evidence < 5
 
 
 def test_a_class_of_the_model_needs_no_label(closed):
