@@ -20,6 +20,10 @@ def register(commands: Commands) -> None:
     _add_starter(commands, "submit", submit, JobConfig, "graph")
     _add_starter(commands, "calibrate", calibrate, CalibrateConfig, "graph", "scores")
     _add_starter(commands, "score", score, ScoreConfig, "job", "graph")
+    parser = add_client_command(commands, "rerun", rerun, "job")
+    parser.add_argument("--review", action="store_true", help="add the review's answers to the labels")
+    parser.add_argument("--audit", metavar="ID", help="add this audit's answers, as the random labels")
+    _add_starting_flags(parser, JobConfig)
 
     parser = add_client_command(commands, "jobs", jobs)
     parser.add_argument("--graph", help="only the jobs on the graph with this id")
@@ -33,7 +37,8 @@ def register(commands: Commands) -> None:
     add_quiet(parser)
     add_client_command(commands, "cancel", cancel, "job")
     add_client_command(commands, "delete-job", delete_job, "job")
-    add_client_command(commands, "report", report, "job")
+    parser = add_client_command(commands, "report", report, "job")
+    parser.add_argument("--audit", metavar="ID", help="the audit to show (default: the newest answered one)")
     parser = add_client_command(commands, "download", download, "job")
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="the folder for the results")
 
@@ -54,6 +59,16 @@ def score(args: argparse.Namespace) -> None:
     """Apply a finished job to a newer graph, and print the new job's id."""
     with connect(args) as client:
         _follow(args, client, client.score(args.job, args.graph, **_request(args)))
+
+
+def rerun(args: argparse.Namespace) -> None:
+    """Run a job again with the answers of its review or an audit, and print the new job's id.
+
+    Settings that are not given stay as the job had them.
+    """
+    with connect(args) as client:
+        added = {"review": args.review, "audit": args.audit, "idempotency_key": args.idempotency_key}
+        _follow(args, client, client.rerun(args.job, **added, **job_flags.settings(args)))
 
 
 def jobs(args: argparse.Namespace) -> None:
@@ -97,7 +112,7 @@ def delete_job(args: argparse.Namespace) -> None:
 def report(args: argparse.Namespace) -> None:
     """Print the summary of a job's report."""
     with connect(args) as client:
-        found = client.results(args.job).report()
+        found = client.results(args.job).report(audit=args.audit)
     warn(found.warnings)
     answer(args, found, *found.summary)
 
@@ -112,6 +127,10 @@ def download(args: argparse.Namespace) -> None:
 def _add_starter(commands: Commands, name: str, handler: Handler, config: type[Settings], *ids: str) -> None:
     parser = add_client_command(commands, name, handler, *ids)
     parser.add_argument("--labels-id", metavar="ID", help="the label set (default: the graph's newest)")
+    _add_starting_flags(parser, config)
+
+
+def _add_starting_flags(parser: argparse.ArgumentParser, config: type[Settings]) -> None:
     parser.add_argument("--idempotency-key", metavar="KEY", help="a repeat with the same key gives the first job")
     parser.add_argument("--wait", action="store_true", help="return when the job has ended")
     add_quiet(parser)

@@ -4,12 +4,15 @@ from gerdq_core.client.errors import ApiError, JobFailed, Unreachable, WaitTimeo
 from gerdq_core.client.records import (
     Audit,
     AuditOutcome,
+    AuditProgress,
+    AuditSummary,
     Graph,
     Job,
     JobProgress,
     LabelSet,
     Neighbour,
     Node,
+    ReviewProgress,
     ScoreSet,
 )
 from gerdq_core.client.results import Results
@@ -19,6 +22,8 @@ __all__ = [
     "ApiError",
     "Audit",
     "AuditOutcome",
+    "AuditProgress",
+    "AuditSummary",
     "Client",
     "Graph",
     "Job",
@@ -28,6 +33,7 @@ __all__ = [
     "Neighbour",
     "Node",
     "Results",
+    "ReviewProgress",
     "ScoreSet",
     "Unreachable",
     "WaitTimeout",

@@ -56,6 +56,9 @@ class Connection:
         """A request that is not `repeatable` is sent again only when it is sure not to have been acted on."""
         return self._send("POST", path, repeatable, self._json, **request)
 
+    def patch(self, path: str, body: Any) -> Any:
+        return self._send("PATCH", path, True, self._json, json=body)
+
     def delete(self, path: str) -> None:
         self._send("DELETE", path, False, httpx.Response.read)
 
@@ -71,7 +74,7 @@ class Connection:
             if (cursor := page["next_cursor"]) is None:
                 return
 
-    def save(self, path: str, file: Path) -> Path:
+    def save(self, path: str, file: Path, **params: Any) -> Path:
         """Stream a download to `file`, which appears whole or not at all."""
         partial = file.with_name(f".{file.name}.partial")
 
@@ -80,7 +83,7 @@ class Connection:
                 opened.writelines(response.iter_bytes())
 
         try:
-            self._send("GET", path, True, write)
+            self._send("GET", path, True, write, params=_given(params))
             return partial.replace(file)
         finally:
             partial.unlink(missing_ok=True)

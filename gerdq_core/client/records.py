@@ -83,18 +83,54 @@ class Job:
     started_at: datetime | None
     finished_at: datetime | None
     artifacts: dict[str, str]
+    rerun_of: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
-class Audit:
-    """`nodes` are the ids to label, in the order drawn."""
+class AuditSummary:
+    """`stage` of the `stages` are open, and `size` counts their nodes. `proves` says what it can prove."""
 
     id: str
     size: int
     min_confidence: float
     seed: int
+    class_name: str | None = None
+    size_below: int = 0
+    stages: tuple[int, ...] = ()
+    stage: int = 1
+    n_answered: int = 0
+    description: str = ""
+    proves: str = ""
+    created_at: datetime | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Audit(AuditSummary):
+    """`nodes` are the ids to label, in the order drawn."""
+
     nodes: tuple[str, ...]
     answers: dict[str, str] | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class AuditProgress:
+    """`replaced` holds the earlier answers that were changed or taken back."""
+
+    n: int
+    n_answered: int
+    missing: int
+    replaced: dict[str, str]
+    warnings: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReviewProgress:
+    """`new_classes` counts the answers that are no class of the job."""
+
+    n_answered: int
+    new_classes: dict[str, int]
+    replaced: dict[str, str]
+    warnings: tuple[str, ...]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -114,6 +150,9 @@ class _Prediction:
     confidence: float
     p_unknown: float
     label: str | None
+    type: str | None = None
+    target: bool = True
+    attributes: dict[str, str | None] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -130,6 +169,8 @@ class Node(_Prediction):
     probs: dict[str, float]
     degree: int
     neighbours: tuple[Neighbour, ...]
+    label_used: bool = False
+    p_unknown_estimated: bool = True
 
 
 def parse(kind: type[Record], reply: Any) -> Record:

@@ -1,7 +1,6 @@
 """What a finished job gives, and acting on it."""
 
 from io import BytesIO
-from itertools import islice
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -10,11 +9,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import scipy.sparse as sp
 
-from gerdq_core.client import uploads
-from gerdq_core.client.connection import Connection, route
-from gerdq_core.client.records import Audit, AuditOutcome, Job, Node, parse
+from gerdq_core.client.errors import ApiError
+from gerdq_core.client.labelling import Labelling, audit_id
+from gerdq_core.client.records import AuditSummary, Job, Node, parse
 from gerdq_core.guarantees import Threshold
+from gerdq_core.guarantees.threshold import DEFAULT_PRECISION
 from gerdq_core.reporting import Report
+from gerdq_core.reporting.comparison import Comparison
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -30,22 +31,18 @@ _FILES = {
     "report": "report.json",
     "report.html": "report.html",
 }
-_REVIEW_COLUMNS = ["id", "reason", "detail", "predicted", "runner_up", "label", "confidence", "p_unknown"]
+_MOST_NEIGHBOURS = 1000
 
 
-class Results:
+class Results(Labelling):
     """Get one from `Client.wait` or `Client.results`. Each method asks the server anew."""
-
-    job: Job
-
-    def __init__(self, connection: Connection, job: Job) -> None:
-        self._connection, self.job = connection, job
 
     def __repr__(self) -> str:
         return f"Results(job={self.job.id!r})"
 
-    def report(self) -> Report:
-        return parse(Report, self._connection.get(self._route("report")))
+    def report(self, *, audit: AuditSummary | str | None = None) -> Report:
+        """The report, showing `audit` or else the newest answered one."""
+        return parse(Report, self._connection.get(self._route("report"), audit_id=audit and audit_id(audit)))
 
     def predictions(self) -> "pd.DataFrame":
         """`id, predicted, confidence, p_unknown, prob_<class>…`, in the node table's order. Ids stay text."""
@@ -83,53 +80,64 @@ class Results:
         files |= {self._route("plots", name): f"{name}.png" for name in plots}
         return [self._connection.save(path, Path(folder) / file) for path, file in files.items()]
 
-    def threshold(self, precision: float = 0.95, *, delta: float = 0.05, audit: Audit | str | None = None) -> Threshold:
-        """The confidence from which nodes are right at this rate: estimated, or proven by the newest answered audit."""
-        query = {"precision": precision, "delta": delta, "audit_id": audit and _id(audit)}
-        return parse(Threshold, self._connection.get(self._route("threshold"), **query))
+    def threshold(
+        self,
+        precision: float = 0.95,
+        *,
+        delta: float = 0.05,
+        audit: AuditSummary | str | None = None,
+        class_name: str | None = None,
+        recall: float | None = None,
+        stages: int = 1,
+    ) -> Threshold:
+        """The score from which nodes reach this precision, or a class this recall.
 
-    def draw_audit(self, size: int, *, min_confidence: float = 0.0, seed: int | None = None) -> Audit:
-        """A random sample of the nodes whose label the job did not use, for you to label."""
-        body = {"size": int(size), "min_confidence": float(min_confidence), "seed": None if seed is None else int(seed)}
-        return parse(Audit, self._connection.post(self._route("audits"), repeatable=False, json=body))
+        It is estimated, or proven by `audit`: by default the newest answered one that can prove it.
+        """
+        # The server refuses a precision beside a recall, so only the default is left out.
+        measure = {"precision": None if recall is not None and precision == DEFAULT_PRECISION else precision}
+        query = measure | {"recall": recall, "class": class_name, "stages": None if stages == 1 else stages}
+        reply = self._connection.get(self._route("threshold"), **query, delta=delta, audit_id=audit and audit_id(audit))
+        return parse(Threshold, reply)
 
-    def audit(self, audit_id: str) -> Audit:
-        return parse(Audit, self._connection.get(self._route("audits", audit_id)))
+    def accepted(self, threshold: Threshold) -> "pd.DataFrame":
+        """The predictions of exactly the nodes that a result of `threshold` counts as accepted."""
+        return self._table("accepted", **self._still(threshold)).to_pandas()
 
-    def audit_sheet(self, audit: Audit | str) -> bytes:
-        """A CSV of `id, label` to fill in, safe to open in a spreadsheet."""
-        return self._connection.content(self._route("audits", _id(audit), "sheet"))
+    def save_accepted(self, threshold: Threshold, file: str | PathLike[str]) -> Path:
+        """Write those predictions as CSV, or as Parquet to a name that ends in `.parquet`."""
+        query = self._still(threshold) | {"format": "parquet" if Path(file).suffix == ".parquet" else "csv"}
+        return self._connection.save(self._route("accepted"), Path(file), **query)
 
-    def answer_audit(self, audit: Audit | str, labels: uploads.Upload) -> AuditOutcome:
-        """Give the answers, as a table or a mapping of id to label, in place of any earlier ones."""
-        with uploads.opened(labels=uploads.label_table(labels)) as files:
-            path = self._route("audits", _id(audit), "labels")
-            return parse(AuditOutcome, self._connection.post(path, repeatable=True, files=files))
+    def prediction_sets(self, coverage: float = 0.9, *, per_class: bool = False) -> "pd.DataFrame":
+        """`id, size, in_<class>…`: sets that hold the class of a known-class node with this probability.
 
-    def review_queue(
-        self, limit: int = 100, *, reason: Literal["likely_unknown", "torn", "label_looks_wrong"] | None = None
-    ) -> "pd.DataFrame":
-        """The nodes most worth a person's look, each with its reason."""
-        import pandas as pd
-
-        items = self._connection.items(self._route("review-queue"), limit, reason=reason)
-        return pd.DataFrame(islice(items, max(limit, 0)), columns=_REVIEW_COLUMNS)
-
-    def prediction_sets(self, coverage: float = 0.9) -> "pd.DataFrame":
-        """`id, size, in_<class>…`: sets that hold the class of a known-class node with this probability."""
-        return self._table("prediction-sets", coverage=coverage).to_pandas()
+        That is on average over the nodes, or with `per_class` within every class.
+        """
+        return self._table("prediction-sets", coverage=coverage, per_class=per_class or None).to_pandas()
 
     def node(self, node_id: str | int, *, neighbours: int = 100) -> Node:
-        """One node's prediction, with its most lowered neighbours."""
-        return parse(Node, self._connection.get(self._route("nodes", str(node_id)), limit=neighbours))
+        """One node's prediction and columns, with its most lowered neighbours."""
+        path, limit = self._route("nodes", str(node_id)), min(neighbours, _MOST_NEIGHBOURS)
+        reply = page = self._connection.get(path, limit=limit)
+        while page.get("next_cursor") and (rest := neighbours - len(reply["neighbours"])):
+            page = self._connection.get(path, limit=min(rest, limit), cursor=page["next_cursor"])
+            reply["neighbours"] += page["neighbours"]
+        return parse(Node, reply)
 
-    def _route(self, *segments: str) -> str:
-        return route("jobs", self.job.id, *segments)
+    def compare(self, other: Job | str) -> Comparison:
+        """What differed between this job and another, and how they do on the same nodes."""
+        query = {"with": other if isinstance(other, str) else other.id}
+        return parse(Comparison, self._connection.get(self._route("comparison"), **query))
+
+    def _still(self, threshold: Threshold) -> dict[str, Any]:
+        """The query that gave a threshold. Answers given since then may have moved it, which is refused."""
+        measure = {"precision": threshold.precision} if threshold.recall is None else {"recall": threshold.recall}
+        query = measure | {"class": threshold.class_name, "delta": threshold.delta, "audit_id": threshold.audit_id}
+        if self._connection.get(self._route("threshold"), **query)["threshold"] != threshold.threshold:
+            raise ApiError(409, "An audit has changed since this threshold was found; ask for it again.")
+        return query
 
     def _table(self, name: str, columns: list[str] | None = None, **query: Any) -> pa.Table:
         content = self._connection.content(self._route(name), format="parquet", **query)
         return pq.ParquetFile(pa.BufferReader(content)).read(columns)
-
-
-def _id(audit: Audit | str) -> str:
-    return audit if isinstance(audit, str) else audit.id

@@ -12,8 +12,9 @@ from uuid import uuid4
 from gerdq_core.client import uploads
 from gerdq_core.client.connection import PASSING, Connection, route
 from gerdq_core.client.errors import ApiError, JobFailed, Unreachable, WaitTimeout
+from gerdq_core.client.labelling import audit_id
 from gerdq_core.client.progress_bar import progress_bar
-from gerdq_core.client.records import Graph, Job, LabelSet, ScoreSet, parse
+from gerdq_core.client.records import AuditSummary, Graph, Job, LabelSet, ScoreSet, parse
 from gerdq_core.client.results import Results
 from gerdq_core.client.uploads import Upload
 from gerdq_core.errors import InputError
@@ -94,8 +95,10 @@ class Client:
 
     def save_labels(self, graph: Graph | str, labels: LabelSet | str, file: str | os.PathLike[str]) -> Path:
         """Write a label set as CSV, or as Parquet to a name that ends in `.parquet`."""
-        query = "?format=parquet" if Path(file).suffix == ".parquet" else ""
-        return self._connection.save(route("graphs", _id(graph), "labels", _id(labels), "table") + query, Path(file))
+        format = "parquet" if Path(file).suffix == ".parquet" else "csv"
+        return self._connection.save(
+            route("graphs", _id(graph), "labels", _id(labels), "table"), Path(file), format=format
+        )
 
     def delete_labels(self, graph: Graph | str, labels: LabelSet | str) -> None:
         """Delete a label set that no job uses."""
@@ -172,6 +175,19 @@ class Client:
         """Start a job that applies a finished job's model to a newer graph."""
         return self._start("score", graph, labels, idempotency_key, settings | {"job_id": _id(job)})
 
+    def rerun(
+        self,
+        job: Job | str,
+        *,
+        review: bool = False,
+        audit: AuditSummary | str | None = None,
+        idempotency_key: str | None = None,
+        **settings: Any,
+    ) -> Job:
+        """Start a finished job again, with its review's answers, an audit's as random labels, or other settings."""
+        body = {"review": review, "audit_id": audit and audit_id(audit), "settings": settings}
+        return self._post_job(route("jobs", _id(job), "rerun"), body, idempotency_key)
+
     def job(self, job: Job | str) -> Job:
         return parse(Job, self._connection.get(route("jobs", _id(job))))
 
@@ -222,12 +238,15 @@ class Client:
     def _start(
         self, kind: str, graph: Graph | str, labels: LabelSet | str | None, key: str | None, settings: dict[str, Any]
     ) -> Job:
+        body = {"graph_id": _id(graph), **({} if labels is None else {"labels_id": _id(labels)}), **settings}
+        return self._post_job(route("jobs", kind), body, key)
+
+    def _post_job(self, path: str, body: dict[str, Any], key: str | None) -> Job:
         if key and not (key.isascii() and key.isprintable() and key == key.strip()):
             raise InputError(f"An idempotency key must be printable ASCII without outer spaces, not {key!r}.")
-        body = {"graph_id": _id(graph), **({} if labels is None else {"labels_id": _id(labels)}), **settings}
         headers = {"Idempotency-Key": key or uuid4().hex, "Content-Type": "application/json"}
         content = json.dumps(body, default=_plain)
-        return parse(Job, self._connection.post(route("jobs", kind), repeatable=True, content=content, headers=headers))
+        return parse(Job, self._connection.post(path, repeatable=True, content=content, headers=headers))
 
 
 def _id(record: Graph | Job | LabelSet | ScoreSet | str) -> str:

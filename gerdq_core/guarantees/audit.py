@@ -161,7 +161,7 @@ def answer_audit(predictions: Predictions, audit: Audit, labels: ArrayLike | Seq
     if given.shape != audit.nodes.shape:
         raise InputError(f"Give one label for each of the audit's {len(audit.nodes):,} nodes, not shape {given.shape}.")
     position = {name: k for k, name in enumerate(predictions.classes)} | {"": UNANSWERED}
-    return replace(audit, y=np.array([position.get(_as_text(label), NO_LABEL) for label in given]))
+    return replace(audit, y=np.array([position.get(as_text(label), NO_LABEL) for label in given]))
 
 
 def require_share(name: str, value: float) -> None:
@@ -183,7 +183,8 @@ def _check_design(size: int, floor: float, class_name: str | None, size_below: i
         )
 
 
-def _as_text(label: object) -> str:
+def as_text(label: object) -> str:
+    """An answer as text, which is empty for a missing one."""
     # A column of class numbers with a gap in it holds floats.
     if isinstance(label, float):
         return "" if np.isnan(label) else str(label).removesuffix(".0")

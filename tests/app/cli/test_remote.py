@@ -36,6 +36,40 @@ def test_from_upload_to_a_proven_threshold(gerdq, server):
     assert job in gerdq(f"status {job}", 2).err
 
 
+def test_from_sheets_to_a_class_threshold_and_a_new_job(gerdq, server):
+    graph = gerdq("upload --nodes nodes.csv --edges edges.csv").out
+    prior = "--class-prior c0=0.3 c1=0.3 c2=0.4"
+    job = gerdq(f"submit {graph} --wait --backbone linear --reweighter none --no-open-world {prior}").out
+    audit = gerdq(f"audit {job} --size 40 --extend-to 120 --attributes --out audit.xlsx").out
+    assert gerdq(f"extend-audit {job} {audit}").out == "120"
+    gerdq(f"sheet {job} {audit} --out longer.xlsx")
+    rows = [(node, f"c{int(node[1:]) % 3}") for node in pd.read_excel("longer.xlsx")["id"]]
+    assert pd.read_excel("audit.xlsx").shape == (40, 10)
+    Path("first.csv").write_bytes(table(["id", "label"], [(rows[0][0], "C1 "), *rows[1:50]]))
+    Path("rest.csv").write_bytes(table(["id", "label"], [rows[0], *rows[50:]]))
+    assert gerdq(f"answer {job} {audit} first.csv --dry-run").out.splitlines()[2].split() == ["C1", "c1", rows[0][0]]
+    gerdq(f"answer {job} {audit} first.csv --merge", 2)
+    gerdq(f"accepted {job} --class c0 --recall 0.7 --require-certified --out none.csv", 6)
+    gerdq(f"answer {job} {audit} first.csv --merge --accept-unrecognised")
+    assert "70 new, 1 changed, 0 as before; 0 still missing" in gerdq(f"answer {job} {audit} rest.csv --merge").out
+    assert gerdq(f"audits {job}").out.splitlines()[1].split()[3:7] == ["120", "2", "of", "2"]
+
+    found = json.loads(gerdq(f"accepted {job} --class c0 --recall 0.7 --require-certified --out c0.csv --json").out)
+    taken = pd.read_csv("c0.csv")["id"].str[1:].astype(int)
+    assert len(taken) == found["accepted"] and taken.min() >= 120 and (taken % 3 == 0).sum() >= 0.7 * 60
+    assert not Path("none.csv").exists()
+
+    gerdq(f"review {job} --out review.csv")
+    Path("review.csv").write_bytes(table(["id", "label"], [("n0", "c1")]))
+    gerdq(f"answer-review {job} review.csv")
+    again = gerdq(f"rerun {job} --review --audit {audit} --seed 2 --wait").out
+    assert server.get(f"/jobs/{again}")["config"]["class_prior"] == {"c0": 0.3, "c1": 0.3, "c2": 0.4}
+    compared = json.loads(gerdq(f"compare {job} {again} --json").out)
+    assert ([row["what"] for row in compared["differences"]], compared["n"]) == (["labels", "seed"], 119)
+    gerdq(f"delete-audit {job} {audit}")
+    gerdq(f"report {job} --audit {audit}", 2)
+
+
 def test_looking_at_results(gerdq, server, finished_job):
     job = finished_job["id"]
 
@@ -82,5 +116,5 @@ def test_a_dry_run_shows_the_columns_and_control_characters_stay_text(gerdq):
     assert [line.split()[1:3] for line in shown.splitlines()[1:]] == [
         ["source", "source"],
         ["target", "target"],
-        ["\\x1b[2Jcost", "ignored"],
+        ["\\x1b[2Jcost", "number"],
     ]

@@ -35,7 +35,7 @@ def restore(folder, url):
 
 
 def _use(url, broker_url):
-    """Leave a graph with labels and scores, a finished and audited job, and a queued job that applies its model."""
+    """Leave a graph with labels and scores, an audited and reviewed job, and a queued job that applies its model."""
     with Server(GERDQ_DATABASE_URL=url) as server:
         graph = server.upload(small_graph(nodes=90, labelled=45))["id"]
         scores = table(["id", "c0", "c1", "c2"], ([f"n{k}", *(int(k % 3 == c) for c in range(3))] for k in range(90)))
@@ -48,9 +48,16 @@ def _use(url, broker_url):
         server.http.post(
             f"/jobs/{job}/audits/{audit['id']}/labels", files={"labels": ("a.csv", answers)}
         ).raise_for_status()
+        design = {"size": 4, "class": "c0", "min_confidence": 0.1, "extend_to": [8]}
+        staged, deleted = (server.call("POST", f"/jobs/{job}/audits", 201, json=design).json() for _ in range(2))
+        for each in (staged, deleted):
+            server.call("PATCH", f"/jobs/{job}/audits/{each['id']}/labels", json={"answers": {each["nodes"][0]: "c0"}})
+        server.call("DELETE", f"/jobs/{job}/audits/{deleted['id']}", 204)
+        server.call("PATCH", f"/jobs/{job}/review/labels", json={"answers": {"n50": "new"}})
     with Server(GERDQ_DATABASE_URL=url, GERDQ_BROKER_URL=broker_url) as server:
         paths = [f"/graphs/{graph}{rest}" for rest in ("", "/labels", "/scores")]
         paths += [f"/jobs/{job}{rest}" for rest in ("", "/report", f"/audits/{audit['id']}")]
+        paths += [f"/jobs/{job}{rest}" for rest in (f"/audits/{staged['id']}", "/audits", "/review/labels")]
         return {
             "graph": graph,
             "job": job,

@@ -2,7 +2,7 @@ import io
 import json
 import subprocess
 import sys
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import numpy as np
 import pandas as pd
@@ -199,3 +199,21 @@ print(len(results.predictions()), len(results.model().classes), results.report()
 print(sorted({{"torch", "pydantic", "duckdb", "app"}} & set(sys.modules)))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "300 3 300\n[]\n"
+
+
+def test_answers_in_parts_prove_a_threshold_whose_nodes_can_be_taken(client, server):
+    results = client.wait(client.submit(server.upload(small_graph())["id"], backbone="linear", **QUICK), progress=False)
+    estimate = results.threshold(0.6, class_name="c1")
+    audit = results.draw_audit(**asdict(estimate.next_audit))
+    for part in (audit.nodes[::2], audit.nodes[1::2]):
+        progress = results.add_answers(audit, {node: f"c{int(node[1:]) % 3}" for node in part})
+
+    proven = results.threshold(0.6, class_name="c1")
+
+    assert (progress.missing, proven.certified, next(results.audits()).n_answered) == (0, True, audit.size)
+    taken = results.accepted(proven)["id"].str[1:].astype(int)
+    assert len(taken) == proven.accepted and (taken % 3 == 1).mean() >= 0.6
+    with pytest.raises(ApiError, match="ask for it again"):
+        results.accepted(replace(proven, threshold=0.123))
+    assert results.add_review_answers({"n200": "toys", "n201": float("nan")}).new_classes == {"toys": 1}
+    assert results.review_answers() == {"n200": "toys"}
