@@ -11,12 +11,12 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from gerdq_core.backbones.gcn.receptive_field import ReceptiveField, used_columns
 from torch_geometric.nn import GCNConv
 from torch_geometric.utils import to_torch_csr_tensor
 
 from benchmarks import datasets
 from benchmarks.jobs import time_job, upload
+from gerdq_core.backbones.gcn.receptive_field import ReceptiveField, used_columns
 from gerdq_core.base.arrays import IntArray
 from gerdq_core.compute.runtime import use_threads
 from gerdq_core.config import PAPER_GCN

@@ -1,10 +1,10 @@
 """The settings of a job. A preset fills in whatever the request leaves out."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, Self
 
-from gerdq_core.base.quoting import listing
+from gerdq_core.base.quoting import listing, quoted
 from gerdq_core.base.settings import Settings, setting
 from gerdq_core.errors import InputError
 from gerdq_core.methods import BACKBONES, CALIBRATORS, candidates
@@ -86,6 +86,14 @@ class CalibrateConfig(ScoreConfig):
     target_types: tuple[str, ...] = setting((), "The node types that get a class; by default those with labels.")
     controls: bool = setting(True, "Also measure the comparison rows of the report.")
     seed: int = setting(0, "Same input, seed and thread count on a CPU: same output.", ge=0, lt=2**32)
+
+    def check_columns(self, feature_names: Sequence[str]) -> None:
+        """Refuse an `age_column` that the graph lacks."""
+        if self.age_column is not None and self.age_column not in feature_names:
+            raise InputError(
+                f"age_column names {quoted(self.age_column)}, which is no column of numbers or dates in this graph; "
+                f"its features are {listing(feature_names)}."
+            )
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -3,13 +3,14 @@
 import numpy as np
 import pytest
 from scipy.optimize import minimize, minimize_scalar
-from scipy.special import log_softmax, softmax
+from scipy.special import expit, log_softmax, softmax
+from sklearn.linear_model import LogisticRegression
 
 from gerdq_core.calibrators import calibrate, restore
 from gerdq_core.calibrators.auto import cautious_temperature
 from gerdq_core.calibrators.ets import Ets
 from gerdq_core.calibrators.temperature import Temperature
-from gerdq_core.calibrators.vector import Vector
+from gerdq_core.calibrators.vector import Vector, with_offsets
 from gerdq_core.metrics.temperature import fit_temperature
 from tests.methods import log_loss, sampled, scores_alone
 
@@ -124,12 +125,24 @@ def test_auto_leaves_temperature_on_clear_evidence():
     assert fit("auto", z, with_label_noise(sampled(softmax(z, axis=1)))).name == "ets"
 
 
-def test_auto_can_be_barred_from_changing_a_class():
-    z = random_logits(1000)
+def test_auto_undoes_class_weights_on_a_rare_class():
+    rng = np.random.default_rng(0)
+    true_odds = rng.normal(-3, 1.5, 600)
+    y = (rng.random(600) < expit(true_odds)).astype(int)
 
-    probs = fit("auto", z, sampled(softmax(z + 2 * OFFSET, axis=1)), keep_classes=True).probs
+    probs = fit("auto", np.c_[np.zeros(600), true_odds + np.log(9)], y).probs
 
-    assert (probs.argmax(1) == z.argmax(1)).all()
+    assert probs[:, 1].mean() == pytest.approx(y.mean(), abs=0.005)
+    assert np.abs(probs[:, 1] - expit(true_odds)).mean() < 0.025
+
+
+def test_offsets_with_one_scale_are_a_logistic_regression_on_the_log_odds():
+    z = random_logits(2000)[:, :2]
+    y = sampled(softmax(z / 2 + [1, 0], axis=1))
+
+    expected = LogisticRegression(C=1e9).fit(np.diff(z), y).predict_proba(np.diff(z))
+
+    np.testing.assert_allclose(with_offsets(z, y).apply(z), expected, atol=2e-3)
 
 
 @pytest.mark.parametrize("truth", [1, 6, 1 / 6, 100, 1 / 100])
