@@ -11,19 +11,21 @@ class BackboneEntry:
     """Where a backbone is, and what a job may assume of it.
 
     Attributes:
-        members: the backbones whose logits it averages.
         has_gcn: it trains the receptive-field GCN, so it takes the preset's schedule and `max_neighbours`.
         rewards: its loss can be differentiated by edge weight, so it can reward the agent itself.
         smoothed: it keeps smoothed copies of every node's features.
         autograd_bytes: what autograd keeps for each edge row; 0 when it does not run on the whole graph.
+        tabular: it is made from `Tables`, and so reads the edges' direction, types and columns.
+        trial_epochs: it is costly, so `auto` first trains it this briefly on one fold.
     """
 
     path: str
-    members: tuple[str, ...] = ()
     has_gcn: bool = False
     rewards: bool = False
     smoothed: bool = False
     autograd_bytes: int = 0
+    tabular: bool = False
+    trial_epochs: int | None = None
 
 
 BACKBONES = {
@@ -35,10 +37,13 @@ BACKBONES = {
     "gkde": BackboneEntry("gkde:Gkde", autograd_bytes=60),
     "oodgat": BackboneEntry("oodgat:OodGat", autograd_bytes=400),
     "linear": BackboneEntry("linear:Linear", smoothed=True),
-    "gcn+linear": BackboneEntry("blend:Blend", members=("gcn", "linear"), has_gcn=True, smoothed=True),
+    "gcn+linear": BackboneEntry("blend:Blend", has_gcn=True, smoothed=True),
+    "kernel": BackboneEntry("tabular.kernel:Kernel", tabular=True),
+    "trees": BackboneEntry("tabular.trees:Trees", tabular=True),
+    "relational": BackboneEntry("relational:Relational", tabular=True, trial_epochs=25),
 }
-AUTO = ("gcn", "gcn+linear", "linear")
-"""The candidates of backbone `auto`. The first is the one to beat, and the only one outside the `default` preset."""
+AUTO = ("gcn", "linear", "kernel", "trees", "relational")
+"""The candidates of backbone `auto`, in the order tried. The first is the only one outside the `default` preset."""
 
 CALIBRATORS = {
     "none": "identity:Identity",
@@ -58,3 +63,13 @@ def candidates(backbone: str, preset: str) -> tuple[str, ...]:
     if backbone != "auto":
         return (backbone,)
     return AUTO if preset == "default" else AUTO[:1]
+
+
+def members_of(backbone: str) -> list[str]:
+    """List the backbones whose logits a trained one averages, or itself."""
+    return backbone.split("+")
+
+
+def is_tabular(backbone: str) -> bool:
+    """Tell whether a trained backbone, or one of its members, reads `Tables`."""
+    return any(name in BACKBONES and BACKBONES[name].tabular for name in members_of(backbone))

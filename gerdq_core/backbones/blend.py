@@ -1,4 +1,4 @@
-"""`gcn+linear`: the mean of several backbones' logits. They are trained apart, and err on different nodes."""
+"""Weighted means of several backbones' logits. The members are trained apart, and err on different nodes."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -11,35 +11,48 @@ from gerdq_core.backbones.base import Backbone, Network, TrainingSplit
 from gerdq_core.base.arrays import FloatArray, IntArray, Matrix, State, nest, unnest
 from gerdq_core.config import TrainingSettings
 from gerdq_core.data.edges import Edges
-from gerdq_core.methods import BACKBONES
+from gerdq_core.methods import members_of
 
 
 @dataclass(frozen=True, eq=False)
 class BlendNetwork:
+    """`weights` has one for each member, or is None for the plain mean."""
+
     members: Mapping[str, Network]
+    weights: FloatArray | None = None
 
     @staticmethod
-    def by_fold(networks: Mapping[str, Sequence[Network]]) -> list["BlendNetwork"]:
+    def by_fold(networks: Mapping[str, Sequence[Network]], weights: FloatArray | None = None) -> list["BlendNetwork"]:
         """Blend each member's first network, each member's second, and so on."""
-        return [BlendNetwork(dict(zip(networks, fold, strict=True))) for fold in zip(*networks.values(), strict=True)]
+        folds = zip(*networks.values(), strict=True)
+        return [BlendNetwork(dict(zip(networks, fold, strict=True)), weights) for fold in folds]
+
+    @staticmethod
+    def restore(members: Mapping[str, Backbone], state: State) -> "BlendNetwork":
+        networks = {name: member.restore(unnest(name, state)) for name, member in members.items()}
+        return BlendNetwork(networks, state.get("weights"))
 
     @property
     def epochs(self) -> int:
         return next(iter(self.members.values())).epochs
 
     def logits(self, edges: Edges, nodes: IntArray | None = None) -> FloatArray:
-        return np.mean([network.logits(edges, nodes) for network in self.members.values()], axis=0)
+        each = [network.logits(edges, nodes) for network in self.members.values()]
+        return np.average(each, axis=0, weights=self.weights).astype(np.float32)
 
     def state(self) -> State:
-        return {key: array for name, each in self.members.items() for key, array in nest(name, each.state()).items()}
+        state = {key: array for name, each in self.members.items() for key, array in nest(name, each.state()).items()}
+        return state if self.weights is None else state | {"weights": self.weights}
 
 
 class Blend(Backbone):
+    """`gcn+linear`, with equal weights."""
+
     def __init__(self, x: Matrix, n_classes: int, settings: TrainingSettings, device: torch.device) -> None:
-        self._members = {name: create(name, x, n_classes, settings, device) for name in BACKBONES["gcn+linear"].members}
+        self._members = {name: create(name, x, n_classes, settings, device) for name in members_of("gcn+linear")}
 
     def train(self, edges: Edges, splits: Sequence[TrainingSplit]) -> list[BlendNetwork]:
         return BlendNetwork.by_fold({name: member.train(edges, splits) for name, member in self._members.items()})
 
     def restore(self, state: State) -> BlendNetwork:
-        return BlendNetwork({name: member.restore(unnest(name, state)) for name, member in self._members.items()})
+        return BlendNetwork.restore(self._members, state)

@@ -21,6 +21,8 @@ class Edges:
         low, high: [E] int32 endpoints with low < high, sorted by (low, high).
         weight: [E] float32. An edge of weight 0 stays listed, and counts as absent.
         indptr, neighbour, edge: both directions in CSR order; `edge` [2E] is the position in `low`.
+        onward: [E] the share of the uploaded weight whose rows run from `low` to `high`.
+        tilt: [2, E] the multiplier from `low` to `high`, and back, over that of the pair; None when they are equal.
     """
 
     n_nodes: int
@@ -30,6 +32,8 @@ class Edges:
     indptr: IntArray
     neighbour: IntArray
     edge: IntArray
+    onward: FloatArray | None = None
+    tilt: FloatArray | None = None
 
     @staticmethod
     def from_pairs(n_nodes: int, source: IntArray, target: IntArray, weight: FloatArray | None = None) -> "Edges":
@@ -40,8 +44,28 @@ class Edges:
         return len(self.low)
 
     def scaled(self, multiplier: FloatArray | float) -> "Edges":
-        """Copy the edges with weight × multiplier."""
+        """Multiply the weights. With [2, E], each direction has its own multiplier, and a pair their weighted mean."""
+        if isinstance(multiplier, np.ndarray) and multiplier.ndim == 2:
+            pair = self.pair_multiplier(multiplier)
+            return replace(self.scaled(pair), tilt=(multiplier / np.maximum(pair, 1e-30)).astype(np.float32))
         return replace(self, weight=(self.weight * multiplier).astype(np.float32, copy=False))
+
+    def pair_multiplier(self, multiplier: FloatArray) -> FloatArray:
+        """Find [E] the factor by which a pair's mean weight changes, given [E] multipliers or [2, E] by direction."""
+        if multiplier.ndim == 1:
+            return multiplier
+        onward = 0.5 if self.onward is None else self.onward
+        return multiplier[1] + onward * (multiplier[0] - multiplier[1])
+
+    def multiplier_of(self, uploaded: "Edges") -> FloatArray:
+        """Recover the multiplier that gave these weights: [E], or [2, E] by direction."""
+        pair = self.weight / np.maximum(uploaded.weight, np.finfo(np.float32).tiny)
+        return pair if self.tilt is None else pair * self.tilt
+
+    def is_multiple_of(self, uploaded: "Edges") -> bool:
+        """Tell whether all weights were multiplied by one positive number."""
+        live = self.multiplier_of(uploaded)[..., uploaded.weight > 0]
+        return not live.size or bool(0 < live.max() <= live.min() * (1 + 1e-5))
 
     @cached_property
     def degree(self) -> FloatArray:
@@ -83,10 +107,13 @@ def merge_rows(n_nodes: int, source: IntArray, target: IntArray, weight: FloatAr
     keys, inverse, counts = np.unique(keys, return_inverse=True, return_counts=True)
     edge_of_row = np.full(len(source), -1, np.int32)
     edge_of_row[proper] = inverse
-    mean = (np.bincount(inverse, weight[proper], len(keys)) / counts).astype(np.float32)
+    total = np.bincount(inverse, weight[proper], len(keys))
+    mean = (total / counts).astype(np.float32)
     low, high = (end.astype(np.int32) for end in np.divmod(keys, n_nodes))
     # Numbered from 1, because a sparse sum drops zeros.
     upper = sp.csr_array((np.arange(1, len(keys) + 1, dtype=np.int32), (low, high)), shape=(n_nodes, n_nodes))
     both = sp.csr_array(upper + upper.T)
     indptr, neighbour = (array.astype(np.int32, copy=False) for array in (both.indptr, both.indices))
-    return Edges(n_nodes, low, high, mean, indptr, neighbour, both.data - 1), edge_of_row
+    upward = np.bincount(inverse, (weight * (source < target))[proper], len(keys))
+    onward = (upward / np.maximum(total, 1e-300)).astype(np.float32)
+    return Edges(n_nodes, low, high, mean, indptr, neighbour, both.data - 1, onward), edge_of_row

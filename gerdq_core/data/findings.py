@@ -32,7 +32,22 @@ class Driver:
 
 
 @dataclass(frozen=True)
+class EdgeKind:
+    """Edge rows of one type or with like values, such as "type refund" or "negative rating".
+
+    `multiplier` is their median, and `others` that of all other rows.
+    """
+
+    name: str
+    rows: int
+    multiplier: float
+    others: float
+
+
+@dataclass(frozen=True)
 class Reweighting:
+    """`kinds` lists the kinds of edge that a learned policy lowered more than the others, the lowest first."""
+
     applied: bool
     choice: Choice
     lowered_share: float
@@ -40,15 +55,30 @@ class Reweighting:
     uniform_multiplier: float | None = None
     episodes: tuple[Episode, ...] = ()
     drivers: tuple[Driver, ...] = ()
+    kinds: tuple[EdgeKind, ...] = ()
 
 
 @dataclass(frozen=True)
 class BackboneChoice:
-    """What backbone `auto` chose, and each candidate's held-out log loss."""
+    """What backbone `auto` stacked.
+
+    `choice` joins the members by `+`, and `weights` holds their shares. `held_out_loss` has each candidate that was
+    cross-fitted, and the stack. The `dropped` candidates could not pay for their time.
+    """
 
     choice: str
     held_out_loss: dict[str, float]
     verdict: str
+    weights: dict[str, float] = field(default_factory=dict)
+    dropped: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class ColumnImportance:
+    """An uploaded column's share of the trees' gain. `name` may also be "neighbours' age" or "edges' amount"."""
+
+    name: str
+    importance: float
 
 
 @dataclass(frozen=True)
@@ -109,6 +139,7 @@ class Findings:
         controls: [N, C] class probabilities of each comparison row that was measured, among `raw`,
             `temperature`, `uniform`, `shuffled` and `gerdq`; out of fold on `predictions.held_out`. Only `raw`
             need have rows for nodes that are neither held out nor tested.
+        candidates: the same for each backbone that `auto` cross-fitted, alone and at its best temperature.
 
     `cross_fitted` tells whether the held-out rows come from cross-validation, or from one validation set
     that also chose the episode or fitted the calibrator. `methods` names what ran, with `auto` resolved.
@@ -124,3 +155,5 @@ class Findings:
     drift: Drift | None = None
     warnings: tuple[str, ...] = ()
     backbone: BackboneChoice | None = None
+    candidates: dict[str, FloatArray] = field(default_factory=dict)
+    columns: tuple[ColumnImportance, ...] = ()

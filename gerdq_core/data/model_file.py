@@ -15,8 +15,9 @@ from gerdq_core.config import JobConfig
 from gerdq_core.data.findings import Choice
 from gerdq_core.errors import InputError
 
-FORMAT_VERSION = 2
-"""Format 1 has the same layout, but never holds a `linear` or `gcn+linear` backbone."""
+FORMAT_VERSION = 3
+"""Earlier formats hold less in the same layout: 2 has no stack, tabular backbone, edge column, target type or sentence
+encoder, and 1 has no `linear` backbone either."""
 _HEADER = "header.json"
 
 

@@ -46,6 +46,11 @@ class Encoder:
         idf = np.log((1 + n_nodes) / (1 + filled)) + 1
         return Encoder(graph.feature_names, scaling, is_count, mean, np.where(is_count, idf, inverse))
 
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The names in the order that `auto` gives them: the counts, and then the measurements."""
+        return tuple(self.names[k] for k in np.argsort(~self.is_count, kind="stable"))
+
     def transform(self, graph: Graph) -> Matrix:
         """Encode as [N, F] float32. Columns are matched by name; those that the encoder never saw are left out."""
         raw = self._by_name(graph)

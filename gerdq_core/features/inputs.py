@@ -30,6 +30,11 @@ class Inputs:
         encoder = Encoder.fit(graph, scaling)
         return Inputs(graph, encoder.transform(graph), encoder, seed, device)
 
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The feature in each column of `described`; none for a spectral embedding."""
+        return () if self.encoder is None else self.encoder.columns
+
     @cached_property
     def described(self) -> Matrix:
         """The features for label-free comparisons of nodes, scaled by `auto` whatever the backbone reads."""

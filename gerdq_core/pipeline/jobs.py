@@ -1,5 +1,8 @@
 """The three jobs: fit every stage, fit those that follow given scores, or apply a fitted model."""
 
+from dataclasses import replace
+from importlib import import_module
+
 import numpy as np
 from scipy.special import softmax
 
@@ -32,7 +35,8 @@ def run_gerdq(
     run = _start(graph, task, config, {"preset": config.preset, "backbone": backbone, "reweighter": config.reweighter})
     run.own = own
     stages = fit_stages(STAGES, run, progress)
-    findings = run.findings(_comparison(run), run.cross_validated)
+    alone = {name: _tempered(logits, run) for name, logits in run.candidates.items()}
+    findings = replace(run.findings(_comparison(run), run.cross_validated), candidates=alone)
     assert run.reweighting is not None
     model = Model(
         classes=run.classes,
@@ -83,6 +87,7 @@ def warm_up() -> None:
     labels = Labels(("a", "b"), np.where((y < 2) & (np.arange(len(y)) < 60), y, NO_LABEL).astype(np.int32))
     options = {"device": "cpu", "training": {"epochs": 1, "folds": 2}, "gerdq": {"episodes": 1, "steps": 1}}
     run_gerdq(graph, labels, JobConfig.of(options))
+    import_module("gerdq_core.backbones.tabular.kernel")
 
 
 def _start(graph: Graph, task: Task, config: JobConfig, methods: dict[str, str]) -> Fitting:
@@ -105,6 +110,10 @@ def _comparison(run: Fitting) -> dict[str, FloatArray]:
     nodes = run.trained.held_out
     rows = {"raw": softmax(run.controls["raw"], axis=1)} if "raw" in run.controls else {}
     for name, logits in run.controls.items() if run.config.controls and len(nodes) else ():
-        temperature = fit_temperature(logits[nodes], run.supervision.y[nodes])
-        rows["temperature" if name == "raw" else name] = softmax(logits / temperature, axis=1)
+        rows["temperature" if name == "raw" else name] = _tempered(logits, run)
     return rows
+
+
+def _tempered(logits: FloatArray, run: Fitting) -> FloatArray:
+    nodes = run.trained.held_out
+    return softmax(logits / fit_temperature(logits[nodes], run.supervision.y[nodes]), axis=1)

@@ -13,6 +13,7 @@ _PER_FEATURE_VALUE = 24
 _PER_NODE = 600
 _PER_NODE_AND_CLASS = 80
 _COMPONENTS = 64
+_MOST_COLUMNS, _OF_EDGES, _MOST_SPREAD = 100, 12, 96
 _GIB = 2**30
 
 
@@ -33,7 +34,22 @@ def estimate_bytes(size: GraphSize, classes: int, labelled: int, config: JobConf
     if any(entry.smoothed for entry in entries):
         # Three views of every node in float32, and of the labelled ones twice more, in float64.
         training += 12 * min(size.features or _COMPONENTS, _COMPONENTS) * (size.nodes + 4 * labelled)
+    if any(entry.tabular for entry in entries):
+        training = max(training, _tables(size, labelled))
     return graph, int(training + 40 * hidden * size.features)
+
+
+def _tables(size: GraphSize, labelled: int) -> int:
+    """Estimate what a tabular backbone takes: each node's record three times, its summaries, and the paths."""
+    record = min(size.features, _MOST_COLUMNS) + _OF_EDGES
+    summaries = record + 6 * min(record, _MOST_SPREAD)
+    kept = min(4 * summaries * size.nodes, _GIB)
+    return (
+        kept
+        + (4 * record + 12 * min(record, _MOST_SPREAD)) * size.nodes
+        + 24 * summaries * labelled
+        + 90 * size.edge_rows
+    )
 
 
 def require_memory(size: GraphSize, classes: int, labelled: int, config: JobConfig | None, memory: int | None) -> None:
@@ -44,6 +60,8 @@ def require_memory(size: GraphSize, classes: int, labelled: int, config: JobConf
     if config is not None and graph < memory:
         is_gcn = _entries(config)[0].has_gcn
         advice = "set training.max_neighbours or lower training.hidden" if is_gcn else 'set backbone to "gcn"'
+        if is_gcn and len(_entries(config)) > 1:
+            advice = f'set backbone to "gcn", {advice}'
     raise ResourceError(
         f"This job needs about {(graph + training) / _GIB:.1f} GiB of memory, and {memory / _GIB:.1f} GiB is "
         f"available; {advice}, or give the worker more memory."

@@ -1,52 +1,120 @@
-"""Backbone selection for `auto`: the GCN, unless the linear model clearly adds to it or beats it."""
+"""Backbone `auto`: a stack of the candidates that pay for their time."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
-from functools import cache
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from gerdq_core.backbones.base import Backbone
 from gerdq_core.backbones.blend import BlendNetwork
+from gerdq_core.base.arrays import FloatArray, IntArray
+from gerdq_core.base.progress import Progress
 from gerdq_core.data.edges import Edges
 from gerdq_core.data.findings import BackboneChoice
 from gerdq_core.methods import BACKBONES
 from gerdq_core.selection.crossfit import CrossFit
-from gerdq_core.selection.selector import Selector
+from gerdq_core.selection.racing import is_promising, pays, race
+from gerdq_core.selection.stacking import Stack
 from gerdq_core.selection.trained import CrossFitted
 
-SELECTOR = Selector(over_baseline=1.5, over_contender=1.5, over_loser=1.5)
+_FEWEST_LABELS = 100
+"""With fewer, a tabular backbone has too few rows to split, and no fold could show that it pays."""
+Create = Callable[[str, int | None], Backbone]
+"""Makes the backbone of a name, with its own number of epochs or a given one."""
 
 
-def select_backbone(
-    names: Sequence[str], first: CrossFitted, create: Callable[[str], Backbone], edges: Edges
-) -> tuple[CrossFitted, BackboneChoice]:
-    """Choose among the named backbones, of which the first is trained already, and train the winner on `edges`."""
-    folds, backbone = first.judged.folds, cache(create)
+@dataclass(frozen=True, eq=False)
+class Stacked:
+    """The stack, what the report says of it, and each candidate that was cross-fitted."""
 
-    @cache
-    def judged(name: str) -> CrossFit:
-        if members := BACKBONES[name].members:
-            return replace(first.judged, networks=BlendNetwork.by_fold({m: judged(m).networks for m in members}))
-        return first.judged if name == names[0] else CrossFit.train_apart(backbone(name), first.judged.edges, folds)
+    trained: CrossFitted
+    choice: BackboneChoice
+    members: dict[str, CrossFitted]
+    candidates: dict[str, CrossFit]
 
-    def trained(name: str) -> CrossFitted:
-        if members := {member: trained(member) for member in BACKBONES[name].members}:
-            networks = BlendNetwork.by_fold({member: each.networks for member, each in members.items()})
-            return CrossFitted(np.mean([each.logits for each in members.values()], axis=0), networks, judged(name))
-        return first if name == names[0] else CrossFitted.of(CrossFit.train(backbone(name), edges, folds), judged(name))
-
-    choice, nested = SELECTOR.select({name: judged(name).out_of_fold for name in names})
-    losses = {name: float(judged(name).out_of_fold.losses.mean()) for name in names}
-    return trained(choice).with_rows(nested), BackboneChoice(choice, losses, _verdict(choice, losses))
+    def controls(self, nodes: IntArray) -> dict[str, FloatArray]:
+        """Give each candidate's logits, on the held-out nodes and on `nodes`."""
+        members = {name: each.logits for name, each in self.members.items()}
+        return {name: members[name] if name in members else fit.logits(nodes) for name, fit in self.candidates.items()}
 
 
-def _verdict(choice: str, losses: dict[str, float]) -> str:
-    figures = ", ".join(f"{name} {loss:.3f}" for name, loss in losses.items())
-    if choice == next(iter(losses)):
-        return (
-            f"The predictions come from {choice}, which no other backbone clearly beat (held-out log loss: {figures})."
-        )
-    return (
-        f"The predictions come from {choice} (held-out log loss: {figures}). This gain is not due to the edge weights."
+def stack_backbones(
+    names: Sequence[str], first: CrossFitted, create: Create, edges: Edges, progress: Progress
+) -> Stacked:
+    """Stack the named backbones, of which the first is trained already. `edges` are the final weights."""
+    fits, dropped = _cross_fit(names, first.judged, create, progress)
+    stack = _stack(fits)
+    progress("predicting", 0.8)
+
+    def on_final_weights(name: str) -> CrossFitted:
+        judged = fits[name]
+        if name == names[0]:
+            return first
+        # A tabular backbone reads relative weights, which hardly differ between the folds' multipliers and their mean.
+        if BACKBONES[name].tabular or all(weighted is edges for weighted in judged.edges):
+            return CrossFitted.of(CrossFit(judged.folds, judged.networks, [edges] * len(judged.folds)), judged)
+        return CrossFitted.of(CrossFit.train(create(name, None), edges, judged.folds), judged)
+
+    members, weights = {name: on_final_weights(name) for name in stack.weights}, np.array([*stack.weights.values()])
+    logits = np.average([each.logits for each in members.values()], axis=0, weights=weights).astype(np.float32)
+    networks = [each.networks for each in members.values()]
+    final = (
+        BlendNetwork.by_fold(dict(zip(members, networks, strict=True)), weights) if len(members) > 1 else networks[0]
     )
+    nested = [
+        BlendNetwork({name: fit.networks[number] for name, fit in fits.items()}, shares)
+        for number, shares in enumerate(stack.fold_weights)
+    ]
+    judged = CrossFit(first.judged.folds, nested, first.judged.edges, stack.out_of_fold.rows)
+    trained = CrossFitted(stack.out_of_fold.merged(logits), final, judged)
+    return Stacked(trained, _describe(stack, dropped), members, fits)
+
+
+def _cross_fit(
+    names: Sequence[str], first: CrossFit, create: Create, progress: Progress
+) -> tuple[dict[str, CrossFit], list[str]]:
+    """Cross-fit the candidates in turn, on the first one's folds and weights. Also list those that were dropped.
+
+    The first tabular backbone is the cheapest, and stands for the others: they are tried only if it pays.
+    """
+    fits, dropped = {names[0]: first}, []
+    tables_pay = None if len(first.out_of_fold.y) >= _FEWEST_LABELS else False
+    for number, name in enumerate(names[1:]):
+        progress(f"trying {name}", 0.8 * number / (len(names) - 1))
+        entry = BACKBONES[name]
+        if not entry.tabular:
+            fits[name] = CrossFit.train_apart(create(name, None), first.edges, first.folds)
+            continue
+        so_far, fit = _stack(fits).out_of_fold, None
+        if tables_pay is not False and (
+            not entry.trial_epochs or is_promising(create(name, entry.trial_epochs), first.edges, so_far)
+        ):
+            fit = race(create(name, None), first.edges, so_far)
+        if tables_pay is None:
+            tables_pay = fit is not None and pays(_stack(fits | {name: fit}).out_of_fold.losses, so_far.losses, 0.01, 1)
+        if fit is not None and tables_pay:
+            fits[name] = fit
+        else:
+            dropped.append(name)
+    return fits, dropped
+
+
+def _stack(fits: Mapping[str, CrossFit]) -> Stack:
+    return Stack({name: fit.out_of_fold for name, fit in fits.items()})
+
+
+def _describe(stack: Stack, dropped: Sequence[str]) -> BackboneChoice:
+    choice = "+".join(stack.weights)
+    losses = {name: float(each.losses.mean()) for name, each in stack.candidates.items()}
+    figures = ", ".join(f"{name} {loss:.3f}" for name, loss in losses.items())
+    if len(stack.weights) == 1:
+        verdict = (
+            f"The predictions come from {choice}, to which no other backbone added (held-out log loss: {figures})."
+        )
+    else:
+        losses[choice] = float(stack.out_of_fold.losses.mean())
+        shares = ", ".join(f"{name} {share:.0%}" for name, share in stack.weights.items())
+        verdict = f"The predictions stack {shares}: held-out log loss {losses[choice]:.3f}, against {figures}."
+    if choice != next(iter(losses)):
+        verdict += " That gain is not due to the edge weights."
+    return BackboneChoice(choice, losses, verdict, stack.weights, tuple(dropped))

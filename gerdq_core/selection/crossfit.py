@@ -15,11 +15,12 @@ from gerdq_core.selection.out_of_fold import OutOfFold
 
 @dataclass(frozen=True, eq=False)
 class CrossFit:
-    """One network for each fold, and the weighted edges that it reads."""
+    """One network for each fold, and the weighted edges that it reads. `rows` are the held-out logits, if known."""
 
     folds: Sequence[Fold]
     networks: Sequence[Network]
     edges: Sequence[Edges]
+    rows: Sequence[FloatArray] | None = None
 
     @staticmethod
     def train(backbone: Backbone, edges: Edges, folds: Sequence[Fold]) -> "CrossFit":
@@ -33,6 +34,8 @@ class CrossFit:
     @cached_property
     def out_of_fold(self) -> OutOfFold:
         """The held-out nodes' logits, computed without a pass over the whole graph."""
+        if self.rows is not None:
+            return OutOfFold(self.folds, self.rows)
         members = zip(self.folds, self.networks, self.edges, strict=True)
         return OutOfFold(self.folds, [network.logits(edges, fold.held_out) for fold, network, edges in members])
 

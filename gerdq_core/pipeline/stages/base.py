@@ -11,14 +11,17 @@ from gerdq_core import backbones
 from gerdq_core.backbones.base import Backbone, BackboneFactory
 from gerdq_core.base.arrays import BoolArray, FloatArray, IntArray, State
 from gerdq_core.base.progress import Progress, silent
-from gerdq_core.config import JobConfig
+from gerdq_core.config import JobConfig, TrainingSettings
 from gerdq_core.data.edges import Edges
-from gerdq_core.data.findings import BackboneChoice, Drift, Findings, OpenWorld, Reweighting
+from gerdq_core.data.findings import BackboneChoice, ColumnImportance, Drift, Findings, OpenWorld, Reweighting
 from gerdq_core.data.graph import Graph
 from gerdq_core.data.labels import NO_LABEL, Supervision
 from gerdq_core.data.model_file import ModelFile
 from gerdq_core.data.predictions import Predictions
 from gerdq_core.features.inputs import Inputs
+from gerdq_core.features.schema import Schema
+from gerdq_core.features.tables import Tables
+from gerdq_core.methods import is_tabular
 from gerdq_core.selection.trained import CrossFitted, Holdout
 
 
@@ -26,8 +29,8 @@ from gerdq_core.selection.trained import CrossFitted, Holdout
 class Run:
     """One graph on its way through the stages. Each stage reads what earlier ones set, and sets its own values.
 
-    `own` takes the place of the named backbone. `controls` holds logits, and `trained_on` the nodes whose own logits
-    come from training on their label. The other values are as in `Predictions` and `Findings`.
+    `own` takes the place of the named backbone. `controls` and `candidates` hold logits, and `trained_on` the nodes
+    whose own logits come from training on their label. The other values are as in `Predictions` and `Findings`.
     """
 
     graph: Graph
@@ -52,6 +55,8 @@ class Run:
     controls: dict[str, FloatArray] = field(default_factory=dict)
     reweighting: Reweighting | None = None
     backbone: BackboneChoice | None = None
+    candidates: dict[str, FloatArray] = field(default_factory=dict)
+    columns: tuple[ColumnImportance, ...] = ()
     open_world: OpenWorld | None = None
     drift: Drift | None = None
     warnings: tuple[str, ...] = ()
@@ -64,9 +69,20 @@ class Run:
         """The reweighted edges, for the stages after `EdgeWeights`."""
         return self.graph.edges if self.multiplier is None else self.graph.edges.scaled(self.multiplier)
 
-    def create_backbone(self, name: str) -> Backbone:
-        arguments = self.inputs.x, len(self.classes), self.config.training, self.device
-        return self.own(*arguments) if self.own else backbones.create(name, *arguments)
+    @cached_property
+    def tables(self) -> Tables:
+        """What the tabular backbones read. A newer graph's are set from the model file."""
+        x = self.inputs.described
+        return Tables(self.graph, x, Schema.fit(self.graph, x, self.inputs.names, self.config.seed))
+
+    def create_backbone(self, name: str, settings: TrainingSettings | None = None) -> Backbone:
+        arguments = len(self.classes), settings or self.config.training, self.device
+        if self.own:
+            return self.own(self.inputs.x, *arguments)
+        return backbones.create(name, self.tables if is_tabular(name) else self.inputs.x, *arguments)
+
+    def warn(self, *warnings: str) -> None:
+        self.warnings += tuple(warning for warning in warnings if warning not in self.warnings)
 
     def predictions(self) -> Predictions:
         given, held_out = np.full(len(self.probs), NO_LABEL, np.int32), np.zeros(len(self.probs), bool)
@@ -86,6 +102,7 @@ class Run:
             drift=self.drift,
             warnings=self.warnings,
             backbone=self.backbone,
+            columns=self.columns,
         )
 
 

@@ -6,47 +6,78 @@ from typing import Self
 
 import numpy as np
 
+from gerdq_core.backbones.base import Backbone, Network
+from gerdq_core.backbones.blend import BlendNetwork
+from gerdq_core.backbones.importance import column_importances
 from gerdq_core.base.arrays import IntArray, State, nest, unnest
+from gerdq_core.config import TrainingSettings
 from gerdq_core.data.model_file import ModelFile
-from gerdq_core.methods import candidates
+from gerdq_core.features.schema import Schema
+from gerdq_core.features.tables import Tables
+from gerdq_core.methods import BACKBONES, candidates, is_tabular, members_of
 from gerdq_core.pipeline.stages.base import Fitting, Scoring, Stage
-from gerdq_core.selection.backbone import select_backbone
+from gerdq_core.selection.backbone import stack_backbones
 from gerdq_core.selection.crossfit import mean_logits
 from gerdq_core.selection.trained import CrossFitted
 
 
 @dataclass(frozen=True, eq=False)
 class Classifier(Stage):
-    """The networks whose logits are averaged, and the nodes whose own logits come from training on their label."""
+    """Averages the networks' logits. `trained_on` are the nodes whose own logits come from training on their label.
 
-    activity, share = "predicting", 0.05
+    `backbone` joins the members of a stack by `+`. `schema` is there when one of them is tabular.
+    """
+
+    activity, share = "predicting", 0.3
     backbone: str
     networks: Sequence[State]
     trained_on: IntArray
+    schema: Schema | None = None
 
     @classmethod
     def fit(cls, run: Fitting) -> Self:
-        """Set the other candidates against the backbone that chose the weights. The controls stay that one's."""
+        """Stack the other candidates with the backbone that chose the weights. The weights' controls stay its own."""
         names = candidates(run.config.backbone, run.config.preset)
         if len(names) > 1 and not run.own:
-            assert isinstance(run.trained, CrossFitted)
-            trained, run.backbone = select_backbone(names, run.trained, run.create_backbone, run.edges)
-            run.methods["backbone"] = run.backbone.choice
-            run.adopt(trained)
-        return cls(run.methods["backbone"], [network.state() for network in run.trained.networks], run.trained_on)
+            _stack(names, run)
+        name, networks = run.methods["backbone"], run.trained.networks
+        if is_tabular(name):
+            run.columns = column_importances(networks, run.edges)
+        schema = run.tables.schema if is_tabular(name) else None
+        return cls(name, [network.state() for network in networks], run.trained_on, schema)
 
     @classmethod
     def restore(cls, file: ModelFile) -> Self:
         networks = [unnest(f"networks/{number}", file.state) for number in range(file.networks)]
-        return cls(file.methods["backbone"], networks, file.state["trained_on"])
+        schema = Schema.restore(state) if (state := unnest("schema", file.state)) else None
+        return cls(file.methods["backbone"], networks, file.state["trained_on"], schema)
 
     def apply(self, run: Scoring) -> None:
-        networks = list(map(run.create_backbone(self.backbone).restore, self.networks))
+        if self.schema:
+            run.warn(*self.schema.check(run.graph))
+            run.tables = Tables(run.graph, run.inputs.described, self.schema, run.previous)
+        members = {name: run.create_backbone(name) for name in members_of(self.backbone)}
+        networks: list[Network] = [
+            BlendNetwork.restore(members, state) if len(members) > 1 else members[self.backbone].restore(state)
+            for state in self.networks
+        ]
         run.logits = mean_logits(networks, [run.edges] * len(networks))
         run.trained_on = np.flatnonzero(np.isin(run.previous, self.trained_on))
 
     def state(self) -> State:
-        state: State = {"trained_on": self.trained_on}
+        state: State = {"trained_on": self.trained_on} | nest("schema", self.schema.state() if self.schema else {})
         for number, network in enumerate(self.networks):
             state |= nest(f"networks/{number}", network)
         return state
+
+
+def _stack(names: Sequence[str], run: Fitting) -> None:
+    def create(name: str, epochs: int | None) -> Backbone:
+        # The job's training settings are the GCN's.
+        return run.create_backbone(name, TrainingSettings(epochs=epochs) if BACKBONES[name].tabular else None)
+
+    assert isinstance(run.trained, CrossFitted)
+    stacked = stack_backbones(names, run.trained, create, run.edges, run.progress)
+    run.backbone, run.methods["backbone"] = stacked.choice, stacked.choice.choice
+    run.candidates = stacked.controls(run.tested) if run.config.controls else {}
+    run.adopt(stacked.trained)

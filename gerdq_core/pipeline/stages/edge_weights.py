@@ -25,7 +25,7 @@ from gerdq_core.selection.trained import CrossFitted, Holdout
 class EdgeWeights(Stage):
     """Reweights edges. Weights are judged by training on them, so fitting also leaves a trained backbone."""
 
-    activity, share = "training", 0.78
+    activity, share = "training", 0.53
     choice: Choice
     uniform_multiplier: float | None
     policy: State

@@ -63,8 +63,6 @@ def score(job, newer):
 
 
 JOBS = {
-    "auto on noisy edges": gerdq(noisy),
-    "auto on words": gerdq(words),
     "gcn on noisy edges": gerdq(noisy, backbone="gcn"),
     "gcn without features": gerdq(featureless, backbone="gcn"),
     "gcn+linear": gerdq(noisy, backbone="gcn+linear", training=SHORT),

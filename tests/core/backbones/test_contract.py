@@ -1,7 +1,6 @@
-"""What every backbone must do."""
+"""What every backbone of features must do. test_tabular.py has those of tables."""
 
 from functools import cache
-from typing import get_args
 
 import numpy as np
 import pytest
@@ -11,13 +10,14 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from gerdq_core import backbones
 from gerdq_core.backbones.base import make_split
-from gerdq_core.config import BackboneName, TrainingSettings
+from gerdq_core.config import TrainingSettings
 from gerdq_core.data.edges import Edges
 from gerdq_core.errors import InputError
+from gerdq_core.methods import BACKBONES
 from tests import methods
 from tests.methods import CPU, NOBODY, small, split_on
 
-NAMES = [name for name in get_args(BackboneName) if name != "auto"]
+NAMES = [name for name, entry in BACKBONES.items() if not entry.tabular]
 each_backbone = pytest.mark.parametrize("name", NAMES)
 
 

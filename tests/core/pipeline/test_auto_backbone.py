@@ -1,89 +1,132 @@
 import io
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pytest
 import scipy.sparse as sp
 
 from gerdq_core.config import JobConfig
+from gerdq_core.errors import InputError
+from gerdq_core.methods import AUTO
 from gerdq_core.pipeline import run_gerdq
 from gerdq_core.pipeline.model import Model
-from gerdq_core.selection.backbone import SELECTOR
-from gerdq_core.selection.selector import Selector
 from tests.graphs import draw_labels, planted
+from tests.methods import log_loss, needs_cuda
+from tests.payments import complaints, payments
 
-PLAIN = {"device": "cpu", "reweighter": "none", "open_world": False, "calibrator": "none"}
-
-
-class Always(Selector):
-    def __init__(self, choice):
-        self.__dict__["choose"] = lambda _: choice
+PLAIN = {"device": "cpu", "reweighter": "none", "open_world": False, "calibrator": "temperature"}
+THREE_FOLDS = {"folds": 3}
 
 
-def run(graph, y, **options):
-    return run_gerdq(graph, draw_labels(y, 300), JobConfig.of(PLAIN | options))
+def run(graph, y, labels=300, **options):
+    return run_gerdq(graph, draw_labels(y, labels), JobConfig.of(PLAIN | options))
+
+
+def reloaded(model):
+    file = io.BytesIO()
+    model.save(file)
+    return Model.load(io.BytesIO(file.getvalue()))
 
 
 def misleading_edges():
     return planted(900, 3, degree=8, homophily=0, signal=0.6)
 
 
-def classes_in_opposite_corners():
-    """No line separates the classes, and no edge helps."""
+@cache
+def on_payments():
+    return run(*payments(), training=THREE_FOLDS)
+
+
+def test_the_gcn_stays_where_nothing_else_can_help():
+    """No line separates the classes, no edge helps, and the labels are too few for trees."""
     graph, rng = planted(900, 2, features=2)[0], np.random.default_rng(0)
     corner = rng.choice([-1, 1], (900, 2))
     features = sp.csr_array(corner + 0.3 * rng.standard_normal((900, 2)), dtype=np.float32)
-    return replace(graph, features=features, weight=0 * graph.weight), (corner.prod(1) > 0).astype(int)
+    graph, y = replace(graph, features=features, weight=0 * graph.weight), (corner.prod(1) > 0).astype(int)
 
-
-@pytest.mark.parametrize(
-    ("blend", "linear", "expected"),
-    [(0.14, 0, "gcn"), (0.16, 0, "gcn+linear"), (0.16, 0.3, "gcn+linear"), (0.16, 0.5, "linear"), (-1, 0.14, "gcn")],
-)
-def test_a_lead_counts_from_one_and_a_half_standard_errors(blend, linear, expected):
-    # Each lead over the GCN has a standard error of 0.1, and that of `linear` over the blend one of 0.2.
-    noise = np.tile([1, -1], 50) * np.sqrt(0.99)
-
-    assert SELECTOR.choose({"gcn": np.zeros(100), "gcn+linear": noise - blend, "linear": -noise - linear}) == expected
-
-
-def test_the_gcn_stays_where_the_linear_model_cannot_help():
-    graph, y = classes_in_opposite_corners()
-
-    auto, named = run(graph, y), run(graph, y, backbone="gcn")
+    auto, named = (run(graph, y, 90, backbone=name, calibrator="none") for name in ("auto", "gcn"))
 
     assert auto.report.methods["backbone"] == auto.report.backbone.choice == "gcn"
-    assert auto.report.backbone.held_out_loss["linear"] == pytest.approx(np.log(2), abs=0.02)
-    np.testing.assert_array_equal(auto.predictions.probs, named.predictions.probs)
+    assert auto.report.backbone.held_out_loss["linear"] == pytest.approx(np.log(2), abs=0.03)
+    assert auto.report.backbone.dropped == ("kernel", "trees", "relational")
+    np.testing.assert_allclose(auto.predictions.probs, named.predictions.probs, atol=1e-6)
     assert named.report.backbone is None
 
 
-def test_the_linear_model_takes_over_where_edges_mislead_the_gcn_and_the_report_says_so():
+def test_the_gcn_loses_its_say_where_edges_mislead_it_and_the_report_says_so():
     graph, y = misleading_edges()
 
-    auto, gcn, linear = (run(graph, y, backbone=name) for name in ("auto", "gcn", "linear"))
+    auto, gcn = (run(graph, y, backbone=name, training=THREE_FOLDS) for name in ("auto", "gcn"))
 
-    assert auto.report.methods["backbone"] == "linear"
+    assert auto.report.backbone.weights.get("gcn", 0) < 0.15
     assert auto.report.backbone.verdict in auto.report.summary
     assert auto.report.comparison["raw"].accuracy == gcn.report.metrics.accuracy
-    np.testing.assert_allclose(auto.predictions.probs, linear.predictions.probs, atol=1e-6)
     assert (auto.predictions.predicted == y).mean() > (gcn.predictions.predicted == y).mean() + 0.1
 
 
-@pytest.mark.parametrize("choice", ["gcn+linear", "linear"])
-@pytest.mark.parametrize(("calibrator", "atol"), [("temperature", 1e-5), ("gats", 1e-2)])
-def test_the_saved_model_holds_the_backbone_that_was_chosen(choice, calibrator, atol, monkeypatch):
-    """`gats` also reads a node's labelled neighbours, whose rows are out of fold in the job alone."""
-    monkeypatch.setattr("gerdq_core.selection.backbone.SELECTOR", Always(choice))
-    graph, y = planted(400, 3, words=True, features=80)
-    result, file = run(graph, y, reweighter="random", calibrator=calibrator), io.BytesIO()
-    result.model.save(file)
+def test_tabular_backbones_take_over_where_the_class_is_in_the_edges_columns():
+    result, y = on_payments(), payments()[1]
+    found = result.report.backbone
 
-    again = Model.load(io.BytesIO(file.getvalue())).predict(graph, device="cpu")
+    assert found.weights.get("kernel", 0) + found.weights.get("trees", 0) > 0.85
+    assert found.held_out_loss["gcn"] > 0.6
+    assert (result.predictions.predicted == y)[~result.predictions.label_used].mean() > 0.9
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_cuda)])
+def test_the_network_joins_where_its_trial_shows_a_gain_and_scores_again_from_the_file(device):
+    graph, y = complaints(1500)
+
+    result = run(graph, y, 600, training={"folds": 2}, device=device)
+    again = reloaded(result.model).predict(graph, device="cpu")
+
+    losses, rest = result.report.backbone.held_out_loss, ~result.predictions.label_used
+    assert result.report.backbone.weights["relational"] > 0.5
+    assert log_loss(result.predictions.probs[rest], y[rest]) < 0.7 * losses["kernel"]
+    np.testing.assert_allclose(again.predictions.probs[rest], result.predictions.probs[rest], atol=1e-3)
+
+
+def test_with_labels_of_pure_noise_every_candidate_and_the_stack_are_at_chance(monkeypatch):
+    monkeypatch.setattr("gerdq_core.selection.backbone.pays", lambda *_: True)
+    monkeypatch.setattr("gerdq_core.selection.backbone.is_promising", lambda *_: True)
+    graph, y = payments(nodes=600)[0], np.random.default_rng(1).permutation(600) % 2
+
+    result = run(graph, y, 600, reweighter="gerdq", training=THREE_FOLDS, controls=False)
+
+    losses = result.report.backbone.held_out_loss
+    assert set(AUTO) <= set(losses)
+    assert min(losses.values()) > np.log(2) - 0.01
+    assert result.report.metrics.nll > np.log(2) - 0.01
+    # Three standard errors of 600 tosses.
+    assert result.report.metrics.accuracy == pytest.approx(0.5, abs=0.062)
+
+
+@pytest.mark.parametrize(("calibrator", "atol"), [("temperature", 1e-5), ("gats", 2e-2)])
+def test_the_saved_model_holds_the_stack(calibrator, atol):
+    """`gats` also reads a node's labelled neighbours, whose rows are out of fold in the job alone."""
+    graph, y = planted(400, 3, words=True, features=80)
+    result = run(graph, y, 90, reweighter="random", calibrator=calibrator)
+
+    again = reloaded(result.model).predict(graph, device="cpu")
 
     unlabelled = ~result.predictions.label_used
-    assert again.report.methods["backbone"] == choice
+    assert again.report.methods["backbone"] == "gcn+linear"
     np.testing.assert_allclose(again.predictions.probs[unlabelled], result.predictions.probs[unlabelled], atol=atol)
+
+
+def test_a_stack_scores_other_accounts_and_names_an_edge_type_that_it_never_saw():
+    newer, y = payments(seed=1)
+    kinds = np.where(np.arange(len(newer.source)) % 10, newer.edge_type + 1, 0)
+    newer = replace(newer, node_ids="new " + newer.node_ids, edge_type=kinds, edge_type_names=("gift", "pay", "refund"))
+    model = reloaded(on_payments().model)
+
+    result = model.predict(newer, device="cpu")
+
+    assert (result.predictions.predicted == y).mean() > 0.9
+    assert any("type gift" in warning for warning in result.report.warnings)
+    with pytest.raises(InputError, match=r"edges lack columns.*amount"):
+        model.predict(replace(newer, edge_features=None, edge_feature_names=()), device="cpu")
 
 
 def test_the_paper_preset_keeps_its_gcn():

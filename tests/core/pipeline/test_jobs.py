@@ -207,7 +207,7 @@ def test_edges_to_opposite_classes_do_not_hide_what_the_features_say():
     across = (y[graph.source] != y[graph.target]) | (np.arange(len(graph.source)) % 3 == 0)
     graph = replace(graph, source=graph.source[across], target=graph.target[across], weight=graph.weight[across])
 
-    result = run(graph, draw_labels(y, 120), **QUICK_DEFAULT)
+    result = run(graph, draw_labels(y, 120), **QUICK_DEFAULT, backbone="gcn")
 
     assert result.report.reweighting.uniform_multiplier == 0.012
     assert (result.predictions.predicted == y).mean() > 0.9

@@ -1,0 +1,59 @@
+"""A graph as the tabular backbones read it, under any weights."""
+
+from functools import cached_property
+
+import numpy as np
+from cachetools import LRUCache
+
+from gerdq_core.base.arrays import IntArray, Matrix
+from gerdq_core.data.edges import Edges
+from gerdq_core.data.graph import Graph
+from gerdq_core.data.labels import NO_LABEL
+from gerdq_core.features.paths import Paths
+from gerdq_core.features.records import Records
+from gerdq_core.features.schema import Schema
+from gerdq_core.features.summaries import Summaries
+
+_KEPT_ROWS = 6_000_000
+"""Summaries under several weights are kept while their node and edge rows come to no more than this."""
+
+
+class Tables:
+    """Several backbones and their folds read the same weights in turn, so they share the summaries."""
+
+    def __init__(self, graph: Graph, x: Matrix, schema: Schema, previous: IntArray | None = None) -> None:
+        """`previous` [N] is each node's position in the fitted graph, or -1; None when this is that graph."""
+        self._previous = np.arange(len(graph.node_ids)) if previous is None else previous
+        self.graph, self.schema, self._x = graph, schema, x
+        room = _KEPT_ROWS // (10 * len(graph.node_ids) + len(graph.source))
+        self._kept: LRUCache[Edges, Summaries] = LRUCache(int(np.clip(room, 1, 8)))
+
+    @cached_property
+    def _uploaded(self) -> Paths:
+        return Paths(self.graph, self.schema, self.graph.edges)
+
+    @cached_property
+    def _records(self) -> Records:
+        return Records.of(self._uploaded, self._x)
+
+    def labels(self, nodes: IntArray, classes: IntArray) -> IntArray:
+        """Find the labels of the fitted graph's sorted `nodes` in this one: [N], with NO_LABEL elsewhere."""
+        at = np.minimum(np.searchsorted(nodes, self._previous), len(nodes) - 1)
+        return np.where(nodes[at] == self._previous, classes[at], NO_LABEL)
+
+    def under(self, edges: Edges) -> Summaries:
+        """Summarise the graph with these weights, which are those of `graph.edges` times a multiplier."""
+        if edges not in self._kept and edges.is_multiple_of(self.graph.edges):
+            edges = self.graph.edges
+        if edges not in self._kept:
+            paths = self._uploaded if edges is self.graph.edges else Paths(self.graph, self.schema, edges)
+            self._kept[edges] = Summaries(paths, self._records_without(edges))
+        return self._kept[edges]
+
+    def _records_without(self, edges: Edges) -> Records:
+        """Read the records, less the edges whose multiplier is 0."""
+        uploaded = self.graph.edges
+        present = edges.multiplier_of(uploaded) > 0
+        if (present | (uploaded.weight == 0)).all():
+            return self._records
+        return Records.of(Paths(self.graph, self.schema, uploaded.scaled(present.astype(np.float32))), self._x)

@@ -1,0 +1,52 @@
+"""Dropping a candidate for the stack as soon as it shows that it cannot pay for its time."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from gerdq_core.backbones.base import Backbone, Network
+from gerdq_core.base.arrays import FloatArray
+from gerdq_core.data.edges import Edges
+from gerdq_core.selection.crossfit import CrossFit
+from gerdq_core.selection.out_of_fold import OutOfFold
+from gerdq_core.selection.selector import Lead
+from gerdq_core.selection.stacking import stacking_weights
+
+_FAR_BEHIND = 1.15
+"""A candidate with this many times the stack's log loss seldom adds to it."""
+_FEWEST_FOR_A_TRIAL = 500
+"""With fewer labels, one fold seldom tells a gain from chance."""
+
+
+def race(backbone: Backbone, edges: Sequence[Edges], stack: OutOfFold) -> CrossFit | None:
+    """Cross-fit fold after fold, and give up once the backbone is clearly and far behind the stack so far."""
+    networks: list[Network] = []
+    rows = []
+    for count, (fold, weighted) in enumerate(zip(stack.folds, edges, strict=True), start=1):
+        networks += backbone.train(weighted, [fold.split])
+        rows.append(networks[-1].logits(weighted, fold.held_out))
+        own, rival = OutOfFold(stack.folds[:count], rows).losses, _first(stack, count).losses
+        if count < len(edges) and Lead.of(_FAR_BEHIND * rival, own).exceeds(1):
+            return None
+    return CrossFit(stack.folds, networks, edges, rows)
+
+
+def is_promising(brief: Backbone, edges: Sequence[Edges], stack: OutOfFold) -> bool:
+    """Tell whether a briefly trained backbone already adds much to the stack, on the first fold."""
+    fold, rival = stack.folds[0], _first(stack, 1)
+    if len(stack.y) < _FEWEST_FOR_A_TRIAL:
+        return False
+    rows = brief.train(edges[0], [fold.split])[0].logits(edges[0], fold.held_out)
+    both = np.array([rival.rows[0], rows], np.float64)
+    joined = OutOfFold([fold], [np.tensordot(stacking_weights(both, fold.y), both, 1)])
+    return pays(joined.losses, rival.losses, share=0.03, errors=2)
+
+
+def pays(new: FloatArray, old: FloatArray, share: float, errors: float) -> bool:
+    """Tell whether the losses fell by that share, and by that many standard errors."""
+    lead = Lead.of(new, old)
+    return lead.exceeds(errors) and lead.mean > share * old.mean()
+
+
+def _first(whole: OutOfFold, count: int) -> OutOfFold:
+    return OutOfFold(whole.folds[:count], whole.rows[:count])
