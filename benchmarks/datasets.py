@@ -11,7 +11,7 @@ from gerdq_core.data.graph import Graph
 from gerdq_core.data.labels import NO_LABEL, Labels
 
 KNOWN = {"cora": 4, "citeseer": 3, "pubmed": 2, "photo": 4, "computers": 5, "physics": 3}
-KNOWN |= {"actor": 3, "blogcatalog": 4, "tolokers": 2}
+KNOWN |= {"actor": 3, "blogcatalog": 4, "tolokers": 2, "acm": 2}
 
 
 @dataclass(frozen=True, eq=False)
