@@ -1,5 +1,6 @@
 """The user's own PyG module as a backbone."""
 
+import inspect
 from copy import deepcopy
 from dataclasses import dataclass
 
@@ -23,20 +24,25 @@ class OwnModule:
     """A `BackboneFactory` for a module that is called as `module(x, edge_index, edge_weight=...)`.
 
     Each split trains a reset copy on the whole graph, with dense features; the module given is never changed.
+    Unless the edges are `weighted` by the job, it may ignore `edge_weight`, or not take it.
     """
 
     module: nn.Module
+    weighted: bool = True
 
     def __call__(self, x: Matrix, n_classes: int, settings: TrainingSettings, device: torch.device) -> "OwnBackbone":
-        return OwnBackbone(self.module, x if isinstance(x, np.ndarray) else x.toarray(), n_classes, settings, device)
+        dense = x if isinstance(x, np.ndarray) else x.toarray()
+        return OwnBackbone(self.module, dense, n_classes, settings, device, self.weighted)
 
 
 class Wrapped(GraphModule):
     layers = None
 
-    def __init__(self, inner: nn.Module) -> None:
+    def __init__(self, inner: nn.Module, weighted: bool = True) -> None:
         super().__init__()
-        self.inner = inner
+        taken = inspect.signature(inner.forward).parameters
+        self.inner, self._passes_weight = inner, weighted or "edge_weight" in taken
+        self._passes_weight |= any(parameter.kind == parameter.VAR_KEYWORD for parameter in taken.values())
 
     def encode(self, x: Rows) -> Tensor:
         assert isinstance(x.matrix, Tensor)
@@ -44,23 +50,33 @@ class Wrapped(GraphModule):
 
     def forward(self, h: Tensor, field: Blocks) -> Tensor:
         edge_index, edge_weight = field.edge_list
-        return self.inner(h, edge_index, edge_weight=edge_weight)
+        return self.inner(h, edge_index, **({"edge_weight": edge_weight} if self._passes_weight else {}))
 
 
 class OwnBackbone(TorchBackbone[Wrapped, Recipe]):
     published = Recipe(epochs=400)
 
     def __init__(
-        self, module: nn.Module, x: Matrix, n_classes: int, settings: TrainingSettings, device: torch.device
+        self,
+        module: nn.Module,
+        x: Matrix,
+        n_classes: int,
+        settings: TrainingSettings,
+        device: torch.device,
+        weighted: bool = True,
     ) -> None:
         super().__init__(x, n_classes, settings, device)
         self.name = type(module).__name__
-        self.template = Wrapped(deepcopy(module)).to(device)
+        self.template = Wrapped(deepcopy(module), weighted).to(device)
         n_nodes = x.shape[0]
         path = Edges.from_pairs(n_nodes, np.arange(n_nodes - 1), np.arange(1, n_nodes))
         if any(isinstance(parameter, nn.UninitializedParameter) for parameter in self.template.parameters()):
             self._call(self.template, path)
-        self._check_weights_matter(path)
+        if weighted:
+            self._check_weights_matter(path)
+        else:
+            with seeded(0, device):
+                self._call(self.build(self.recipe), path)
 
     def build(self, recipe: Recipe) -> Wrapped:
         """Make a copy with fresh parameters; frozen ones keep their values."""
@@ -94,7 +110,8 @@ class OwnBackbone(TorchBackbone[Wrapped, Recipe]):
         if _same(before, expected):
             raise InputError(
                 f"{self.name} ignores edge_weight, so reweighting cannot change its output. Pass edge_weight to "
-                "layers that use it, such as GCNConv or GraphConv; PyG's GraphSAGE and GAT discard it."
+                "layers that use it, such as GCNConv or GraphConv; PyG's GraphSAGE and GAT discard it. "
+                'Or set reweighter to "none".'
             )
         if not _same(after, expected):
             raise InputError(

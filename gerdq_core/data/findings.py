@@ -136,6 +136,7 @@ class Findings:
 
     Shapes:
         multiplier: [E] one for each of `graph.edges`; None when the job has no edges to give.
+        by_direction: [2, E] as `Graph.per_row` takes them, where a pair's two directions were weighed apart.
         controls: [N, C] class probabilities of each comparison row that was measured, among `raw`,
             `temperature`, `uniform`, `shuffled` and `gerdq`; out of fold on `predictions.held_out`. Only `raw`
             need have rows for nodes that are neither held out nor tested.
@@ -155,5 +156,6 @@ class Findings:
     drift: Drift | None = None
     warnings: tuple[str, ...] = ()
     backbone: BackboneChoice | None = None
+    by_direction: FloatArray | None = None
     candidates: dict[str, FloatArray] = field(default_factory=dict)
     columns: tuple[ColumnImportance, ...] = ()

@@ -25,7 +25,8 @@ _HEADER = "header.json"
 class ModelFile:
     """The feature encoding, edge policy, networks, calibrator and open-world fit of a job.
 
-    It also holds the ids and predicted classes of the graph that it was fitted on, to measure drift against.
+    It also holds the ids and predicted classes of the graph that it was fitted on, to measure drift against,
+    and the training labels where a backbone reads the neighbours'. Without `target_types` every node gets a class.
     """
 
     classes: tuple[str, ...]
@@ -37,6 +38,9 @@ class ModelFile:
     reweighting: Choice
     uniform_multiplier: float | None
     state: State
+    target_types: tuple[str, ...] = ()
+    left_out_types: tuple[str, ...] = ()
+    directed: bool = False
 
     @property
     def job_config(self) -> JobConfig:

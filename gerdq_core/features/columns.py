@@ -1,6 +1,5 @@
 """The columns of a node or edge table that are read one by one, on a common scale."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,6 +8,7 @@ import scipy.sparse as sp
 from scipy.special import ndtri
 
 from gerdq_core.base.arrays import BoolArray, FloatArray, State
+from gerdq_core.data.feature_names import source_of
 
 _KNOTS = 256
 _FITTED_ROWS = 50_000
@@ -17,11 +17,6 @@ _MOST_WORDS, _LONGEST_LIST = 64, 256
 _SPARSE = 0.1
 """A measurement that fewer rows have takes the place of a flag."""
 _RAREST_FLAG = 0.005
-
-
-def source_of(name: str) -> str:
-    """The uploaded column behind a feature: `country` for `country=NO`, `title` for `title:graph`, `x` for `x[3]`."""
-    return re.sub(r"\[\d+\]$|[=:].*", "", name, count=1, flags=re.DOTALL) or name
 
 
 def by_name(values: sp.csr_array | None, names: Sequence[str], wanted: Sequence[str], rows: int) -> FloatArray:

@@ -8,9 +8,10 @@ import scipy.sparse as sp
 
 from gerdq_core.base.arrays import BoolArray, FloatArray, State, nest, unnest
 from gerdq_core.base.quoting import listing
+from gerdq_core.data.feature_names import source_of
 from gerdq_core.data.graph import Graph
 from gerdq_core.errors import InputError
-from gerdq_core.features.columns import Columns, by_name, source_of
+from gerdq_core.features.columns import Columns, by_name
 
 WEIGHT = "uploaded weight"
 _MOST_TYPES = 8
@@ -87,13 +88,18 @@ class EdgeKinds:
             if self.columns.is_flag[k]:
                 kinds.append(Kind(name, name, scores[:, k] > 0))
                 continue
-            if self.columns.quantiles[k, 0] < 0 < self.columns.quantiles[k, self.columns.quantiles.shape[1] // 2]:
+            if self.is_signed(k):
                 kinds.append(Kind(f"negative {name}", name, raw[:, k] < 0))
             elif limits[0, k] < -_TAIL:
                 kinds.append(Kind(f"low {name}", name, scores[:, k] < -_TAIL))
             if limits[1, k] > _TAIL:
                 kinds.append(Kind(f"high {name}", name, scores[:, k] > _TAIL))
         return kinds
+
+    def is_signed(self, column: int) -> bool:
+        """Tell whether a column has negative values, and others."""
+        quantiles = self.columns.quantiles[column]
+        return bool(quantiles[0] < 0 <= quantiles[-1])
 
     def state(self) -> State:
         return {"types": np.array(self.types, str), "seen": np.array(self.seen, str)} | nest(

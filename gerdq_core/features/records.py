@@ -10,8 +10,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from gerdq_core.base.arrays import BoolArray, FloatArray, Matrix
+from gerdq_core.data.feature_names import source_of
 from gerdq_core.features.aggregation import extremes, weighted_means
-from gerdq_core.features.columns import source_of
 from gerdq_core.features.paths import Paths
 
 Block = tuple[list[str], FloatArray]

@@ -6,8 +6,9 @@ import numpy as np
 
 from gerdq_core.base.arrays import FloatArray, IntArray, Matrix, State, nest, unnest
 from gerdq_core.compute.sparse import product
+from gerdq_core.data.feature_names import source_of
 from gerdq_core.data.graph import Graph
-from gerdq_core.features.columns import Columns, by_name, source_of
+from gerdq_core.features.columns import Columns, by_name
 from gerdq_core.features.edge_kinds import EdgeKinds
 from gerdq_core.features.embedding import Projection
 

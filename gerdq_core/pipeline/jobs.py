@@ -1,5 +1,6 @@
 """The three jobs: fit every stage, fit those that follow given scores, or apply a fitted model."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from importlib import import_module
 
@@ -16,6 +17,7 @@ from gerdq_core.data.example import planted
 from gerdq_core.data.graph import Graph
 from gerdq_core.data.labels import NO_LABEL, Labels, Scores, Task
 from gerdq_core.data.model_file import ModelFile
+from gerdq_core.data.targets import Targets, on_targets
 from gerdq_core.methods import candidates
 from gerdq_core.metrics.temperature import fit_temperature
 from gerdq_core.pipeline.model import Model, Result
@@ -30,10 +32,10 @@ def run_gerdq(
     graph: Graph, labels: Labels, config: JobConfig, progress: Progress = silent, own: BackboneFactory | None = None
 ) -> Result:
     """Reweight the edges, train the backbone and calibrate it. `own` takes the place of the named backbone."""
-    task = preflight.check_gerdq(graph.size, labels, config, None)
+    targets, task = _divide(graph, labels, config, lambda kept: preflight.check_gerdq(graph.size, kept, config, None))
     backbone = OWN_MODULE if own else candidates(config.backbone, config.preset)[0]
     run = _start(graph, task, config, {"preset": config.preset, "backbone": backbone, "reweighter": config.reweighter})
-    run.own = own
+    run.own, run.target = own, targets.mask(graph)
     stages = fit_stages(STAGES, run, progress)
     alone = {name: _tempered(logits, run) for name, logits in run.candidates.items()}
     findings = replace(run.findings(_comparison(run), run.cross_validated), candidates=alone)
@@ -48,6 +50,9 @@ def run_gerdq(
         reweighting=run.reweighting.choice,
         uniform_multiplier=run.reweighting.uniform_multiplier,
         state={name: array for stage in stages for name, array in stage.state().items()},
+        target_types=targets.types,
+        left_out_types=targets.left_out,
+        directed=graph.directed,
     )
     return Result.of(graph, task, findings, model)
 
@@ -57,11 +62,11 @@ def run_calibrate(
     graph: Graph, labels: Labels, scores: Scores, config: CalibrateConfig, progress: Progress = silent
 ) -> Result:
     """Calibrate the user's own logits, or with no calibrator and no open-world step only measure them."""
-    task = preflight.check_calibrate(graph.size, labels, scores.classes, config, None)
-    run, supervision = (
-        _start(graph, task, JobConfig.of(config.to_dict()), {"backbone": "uploaded scores"}),
-        task.supervision,
+    targets, task = _divide(
+        graph, labels, config, lambda kept: preflight.check_calibrate(graph.size, kept, scores.classes, config, None)
     )
+    run = _start(graph, task, JobConfig.of(config.to_dict()), {"backbone": "uploaded scores"})
+    run.target, supervision = targets.mask(graph), task.supervision
     seen = supervision.train if supervision.has_masks else supervision.train[:0]
     run.adopt(Holdout(scores.logits, np.setdiff1d(supervision.labelled, seen), seen))
     run.controls["raw"] = scores.logits
@@ -88,6 +93,17 @@ def warm_up() -> None:
     options = {"device": "cpu", "training": {"epochs": 1, "folds": 2}, "gerdq": {"episodes": 1, "steps": 1}}
     run_gerdq(graph, labels, JobConfig.of(options))
     import_module("gerdq_core.backbones.tabular.kernel")
+
+
+def _divide(
+    graph: Graph, labels: Labels, config: CalibrateConfig, check: Callable[[Labels], Task]
+) -> tuple[Targets, Task]:
+    """Choose the node types that get a class, and give their labels their roles."""
+    config.check_columns(graph.feature_names)
+    targets = Targets.choose(graph, labels, config.target_types)
+    kept, dropped = on_targets(labels, targets.mask(graph))
+    task = check(kept)
+    return targets, replace(task, warnings=(*targets.warnings, *dropped, *task.warnings))
 
 
 def _start(graph: Graph, task: Task, config: JobConfig, methods: dict[str, str]) -> Fitting:

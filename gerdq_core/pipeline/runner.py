@@ -16,6 +16,7 @@ from gerdq_core.data.findings import Findings
 from gerdq_core.data.graph import Graph
 from gerdq_core.data.labels import NO_LABEL, Labels, Split, Task, divide
 from gerdq_core.data.model_file import ModelFile
+from gerdq_core.data.targets import Targets, on_targets
 from gerdq_core.errors import InputError
 from gerdq_core.pipeline.stages import STAGES
 from gerdq_core.pipeline.stages.base import Fitting, Scoring, Stage
@@ -40,6 +41,10 @@ def score(
     warnings = preflight.check_score(graph.size, graph.feature_names, file, None)
     if file.methods["backbone"] == OWN_MODULE and own is None:
         raise InputError("This model was fitted around your own module; pass that module as `module` to predict.")
+    targets = Targets(file.target_types, file.left_out_types)
+    targets = targets if file.job_config.target_types else targets.extended(graph)
+    target = targets.mask(graph)
+    labels, dropped = on_targets(labels, target)
     position = {node: k for k, node in enumerate(file.node_ids)}
     previous = np.array([position.get(node, -1) for node in graph.node_ids])
     run = Scoring(
@@ -50,7 +55,8 @@ def score(
         methods=dict(file.methods),
         label_used=(previous >= 0) & DriftBaseline.restore(file).label_used[previous],
         own=own,
-        warnings=warnings,
+        target=target,
+        warnings=(*warnings, *targets.warnings, *dropped),
         previous=previous,
     )
     for kind, _ in _in_turn(STAGES, progress):

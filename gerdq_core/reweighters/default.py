@@ -10,10 +10,11 @@ from gerdq_core.base.arrays import FloatArray, IntArray
 from gerdq_core.base.progress import Progress, within
 from gerdq_core.config import JobConfig
 from gerdq_core.data.findings import Choice, Reweighting
-from gerdq_core.features.edge_properties import describe
+from gerdq_core.features.arc_properties import ArcProperties
 from gerdq_core.features.inputs import Inputs
 from gerdq_core.reweighters.gerdq import learn_policy
 from gerdq_core.reweighters.held_out import HeldOutEnvironment
+from gerdq_core.reweighters.kinds import lowered_kinds, sentence
 from gerdq_core.reweighters.ladder import LADDER, EdgeStates
 from gerdq_core.reweighters.outcome import Reweighted
 from gerdq_core.reweighters.policy import Policy
@@ -48,9 +49,10 @@ def reweight(
     # Start each fold from the best uniform multiplier, and learn a policy from there.
     search = UniformSearch.run(gcn, edges, folds)
     progress("describing the edges", 0.22)
-    properties, description = describe(edges, inputs.described, config.seed, inputs.device)
+    described = ArcProperties.fit(inputs.graph, inputs.described, config.seed, inputs.device)
     starts, start_fit = search.nested(lowered=False)
-    env = HeldOutEnvironment(gcn, edges, EdgeStates(properties), start_fit, starts, config.gerdq, rng)
+    arcs, states = described.arcs, EdgeStates(described.values)
+    env = HeldOutEnvironment(gcn, edges, states, start_fit, starts, config.gerdq, rng, arcs)
     episodes = learn_policy(env, config.gerdq, rng, inputs.device, within(progress, 0.3, 0.75))
 
     # Train the job's backbone on each candidate's weights.
@@ -58,23 +60,23 @@ def reweight(
     if backbone is not gcn:
         search = UniformSearch.run(backbone, edges, folds)
         learned_fit = CrossFit.train_apart(backbone, env.fit.edges, folds)
-    policy = Policy(env.walks, description, strength(learned_fit.out_of_fold.losses, search.losses(0)))
+    policy = Policy(env.walks, described.state, strength(learned_fit.out_of_fold.losses, search.losses(0)))
     if policy.strength < 1:
-        tempered = [edges.scaled(env.states.multipliers([rungs]) ** policy.strength) for rungs in env.rungs]
-        learned_fit = CrossFit.train_apart(backbone, tempered, folds)
+        learned_fit = CrossFit.train_apart(backbone, env.weighted(policy.strength), folds)
     uniform, learned = LADDER[search.best_lowered], env.states.multipliers(env.rungs) ** policy.strength
     fits: dict[Choice, CrossFit] = {
         "none": search.fits[0],
         "uniform": search.nested(lowered=True)[1],
         "learned": learned_fit,
     }
-    drivers = policy.drivers(properties, rng)
+    drivers = policy.drivers(described, rng)
 
     # Select one, and train on it.
     choice, nested = SELECTOR.select({name: fit.out_of_fold for name, fit in fits.items()})
     progress("training on the chosen weights", 0.75)
     if choice == "learned":
-        multiplier, final = learned, CrossFit.train(backbone, edges.scaled(learned), folds)
+        multiplier = arcs.multiplier(learned)
+        final = CrossFit.train(backbone, edges.scaled(multiplier), folds)
     else:
         rung = search.best_lowered if choice == "uniform" else 0
         multiplier, final = np.full(len(edges), LADDER[rung], np.float32), search.fits[rung]
@@ -87,16 +89,19 @@ def reweight(
     if config.controls:
         progress("measuring the controls", 0.85)
         controls["uniform"] = control("uniform", tested)
-        controls["shuffled"] = CrossFit.train(backbone, edges.scaled(rng.permutation(learned)), folds).logits(tested)
+        shuffled = edges.scaled(arcs.multiplier(rng.permutation(learned)))
+        controls["shuffled"] = CrossFit.train(backbone, shuffled, folds).logits(tested)
         controls["gerdq"] = control("learned", tested)
+    kinds = lowered_kinds(inputs.graph, multiplier) if choice == "learned" else ()
     summary = Reweighting(
         applied=choice != "none",
         choice=choice,
-        lowered_share=float((multiplier < 1).mean()),
-        verdict=_verdict(choice, fits, uniform),
+        lowered_share=float((edges.pair_multiplier(multiplier) < 1).mean()),
+        verdict=_verdict(choice, fits, uniform) + sentence(kinds),
         uniform_multiplier=uniform,
         episodes=episodes,
         drivers=drivers if choice == "learned" else (),
+        kinds=kinds,
     )
     saved = policy.state() if choice == "learned" else {}
     return Reweighted(multiplier, summary, trained.with_rows(nested), controls, saved)

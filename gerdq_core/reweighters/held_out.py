@@ -19,6 +19,7 @@ from gerdq_core.backbones.gcn.gradient import log_weight_gradient
 from gerdq_core.base.arrays import FloatArray, IntArray
 from gerdq_core.config import GerdqSettings
 from gerdq_core.data.edges import Edges
+from gerdq_core.features.arcs import Arcs
 from gerdq_core.reweighters.agent import Agent
 from gerdq_core.reweighters.environment import EpisodeMetrics, candidate_edges
 from gerdq_core.reweighters.ladder import EdgeStates, Walk
@@ -41,11 +42,14 @@ class HeldOutEnvironment:
         starts: Sequence[int],
         settings: GerdqSettings,
         rng: np.random.Generator,
+        arcs: Arcs | None = None,
     ) -> None:
+        """`states` has a row for each of `arcs`, which by default are the edges."""
+        self._arcs = arcs = Arcs.undirected(edges) if arcs is None else arcs
         self._gcn, self._edges, self.states, self._settings, self._rng = gcn, edges, states, settings, rng
-        self._candidates = [candidate_edges(edges, fold.held_out, settings.hops) for fold in fit.folds]
-        self._signs = np.zeros((len(starts), len(edges)), np.int8)
-        self.rungs: list[IntArray] = [np.full(len(edges), start, np.int8) for start in starts]
+        self._candidates = [arcs.on(candidate_edges(edges, fold.held_out, settings.hops)) for fold in fit.folds]
+        self._signs = np.zeros((len(starts), len(arcs)), np.int8)
+        self.rungs: list[IntArray] = [np.full(len(arcs), start, np.int8) for start in starts]
         self.walks = [Walk(start, ()) for start in starts]
         self._adopt(fit)
 
@@ -71,8 +75,13 @@ class HeldOutEnvironment:
         for fold, (agent, walk) in enumerate(zip(agents, self.walks, strict=True)):
             self.walks[fold] = Walk(walk.start, (*walk.networks, agent.network.copy()))
             self.rungs[fold] = self.states.move(agent.network, self.rungs[fold])
-        weighted = [self._edges.scaled(self.states.multipliers([rungs])) for rungs in self.rungs]
+        weighted = self.weighted()
         self._adopt(CrossFit(self.fit.folds, self.fit.networks, weighted))
+
+    def weighted(self, power: float = 1) -> list[Edges]:
+        """Weigh the edges as each fold's agent has, with the multipliers raised to a power."""
+        multipliers = (self.states.multipliers([rungs]) ** power for rungs in self.rungs)
+        return [self._edges.scaled(self._arcs.multiplier(each)) for each in multipliers]
 
     def train_backbone(self) -> EpisodeMetrics:
         self._adopt(CrossFit.train_apart(self._gcn, self.fit.edges, self.fit.folds))
@@ -91,7 +100,8 @@ class HeldOutEnvironment:
             d_logits = softmax(fit.out_of_fold.rows[number] / fit.out_of_fold.temperature, axis=1)
             d_logits[np.arange(len(fold.y)), fold.y] -= 1
             network = cast(GcnNetwork, fit.networks[number])
-            gradient = log_weight_gradient(network, fit.edges[number], fold.held_out, d_logits)[candidates]
+            by_edge = log_weight_gradient(network, fit.edges[number], fold.held_out, d_logits)
+            gradient = by_edge[self._arcs.edge[candidates]] * self._arcs.shares(fit.edges[number], candidates)
             self._signs[number, candidates] = np.sign(gradient)
             self._odds.append(np.cumsum(np.abs(gradient), dtype=np.float64))
         return self._odds

@@ -12,7 +12,7 @@ class Reweighted:
     """The edges' multipliers, and the backbone that was trained on them.
 
     Shapes:
-        multiplier: [E].
+        multiplier: [E], or [2, E] by direction.
         controls: [N, C] logits of `raw`, `uniform`, `shuffled` and `gerdq`, where measured.
         policy: the saved Q networks, when the multipliers were learned.
     """

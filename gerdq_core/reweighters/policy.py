@@ -7,9 +7,9 @@ import numpy as np
 import torch
 
 from gerdq_core.base.arrays import FloatArray, Matrix, State, nest, unnest
-from gerdq_core.data.edges import Edges
 from gerdq_core.data.findings import Driver
-from gerdq_core.features.edge_properties import PROPERTIES, describe_as_saved
+from gerdq_core.data.graph import Graph
+from gerdq_core.features.arc_properties import ArcProperties
 from gerdq_core.reweighters.ladder import EdgeStates, Walk
 from gerdq_core.reweighters.q_network import QNetwork
 
@@ -28,15 +28,15 @@ class Policy:
         states = EdgeStates(properties)
         return states.multipliers([walk.rungs(states) for walk in self.walks]) ** self.strength
 
-    def drivers(self, properties: FloatArray, rng: np.random.Generator) -> tuple[Driver, ...]:
+    def drivers(self, described: ArcProperties, rng: np.random.Generator) -> tuple[Driver, ...]:
         """Rank the properties by how far shuffling each moves the multipliers, on a sample of edges."""
-        sample = rng.choice(properties, min(len(properties), _EXPLAINED_EDGES), replace=False)
+        sample = rng.choice(described.values, min(len(described.values), _EXPLAINED_EDGES), replace=False)
         usual, changes = np.log(self.multipliers(sample)), []
-        for column in range(len(PROPERTIES)):
+        for column in range(len(described.names)):
             mixed = sample.copy()
             rng.shuffle(mixed[:, column])
             changes.append(float(np.abs(np.log(self.multipliers(mixed)) - usual).mean()))
-        rows = zip(PROPERTIES, changes, (_rank_correlation(values, usual) for values in sample.T), strict=True)
+        rows = zip(described.names, changes, (_rank_correlation(values, usual) for values in sample.T), strict=True)
         found = [Driver(name, change / sum(changes), correlation) for name, change, correlation in rows if change]
         return tuple(sorted(found, key=lambda driver: -driver.importance))
 
@@ -49,16 +49,18 @@ class Policy:
         return state
 
 
-def apply_saved(state: State, edges: Edges, x: Matrix, device: torch.device) -> FloatArray:
-    """Compute [E] multipliers from what `Policy.state` gave."""
-    properties, description = describe_as_saved(edges, x, unnest("description", state), device)
+def apply_saved(state: State, graph: Graph, x: Matrix, device: torch.device) -> FloatArray:
+    """Compute multipliers, [E] or [2, E] by direction, from what `Policy.state` gave."""
+    described = ArcProperties.as_saved(graph, x, unnest("description", state), device)
     walks = [
         Walk(
             int(start), [QNetwork.restore(unnest(f"q/{fold}/{move}", state), device) for move in range(state["moves"])]
         )
         for fold, start in enumerate(state["starts"])
     ]
-    return Policy(walks, description, float(state["strength"])).multipliers(properties)
+    policy = Policy(walks, described.state, float(state["strength"]))
+    multiplier = described.arcs.multiplier(policy.multipliers(described.values))
+    return multiplier if graph.directed else graph.edges.pair_multiplier(multiplier)
 
 
 def _rank_correlation(one: FloatArray, other: FloatArray) -> float:

@@ -19,7 +19,7 @@ _NEW_SHARE = 0.5
 
 @dataclass(frozen=True, eq=False)
 class DriftBaseline(Stage):
-    """What a model remembers of its own graph. The means leave out labelled nodes, whose p_unknown is given."""
+    """What a model remembers of its own graph. The means are over the target nodes that have no label."""
 
     activity, share = "reporting", 0.0
     predicted: IntArray
@@ -31,7 +31,8 @@ class DriftBaseline(Stage):
     @classmethod
     def fit(cls, run: Run) -> Self:
         predictions, used = run.predictions(), run.label_used
-        nodes = used if used.all() else ~used
+        target = np.ones(len(used), bool) if run.target is None else run.target
+        nodes = target & ~used if (target & ~used).any() else target
         p_unknown = predictions.p_unknown[nodes]
         mix = (1 - p_unknown) @ predictions.probs[nodes]
         means = np.array(p_unknown.mean()), np.array(predictions.confidence[nodes].mean())
@@ -42,16 +43,16 @@ class DriftBaseline(Stage):
         return cls(**unnest("baseline", file.state))
 
     def apply(self, run: Scoring) -> None:
-        run.drift = _drift(self, self.fit(run), run.previous, run.classes)
+        run.drift = _drift(self, self.fit(run), run)
 
     def state(self) -> State:
         return nest("baseline", vars(self))
 
 
-def _drift(before: DriftBaseline, after: DriftBaseline, previous: IntArray, classes: tuple[str, ...]) -> Drift:
-    old = previous >= 0
+def _drift(before: DriftBaseline, after: DriftBaseline, run: Scoring) -> Drift:
+    previous, classes, old = run.previous, run.classes, run.previous >= 0
     # A labelled node was predicted out of fold, and would differ on the very same graph.
-    compared = old & ~after.label_used
+    compared = old & ~after.label_used & (True if run.target is None else run.target)
     changed = int((after.predicted[compared] != before.predicted[previous[compared]]).sum())
     growth, drop = float(after.unknown_share - before.unknown_share), float(before.confidence - after.confidence)
     shift = float(np.abs(after.class_mix - before.class_mix).sum() / 2)

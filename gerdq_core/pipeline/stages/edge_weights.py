@@ -11,6 +11,7 @@ from gerdq_core.config import DEFAULT_GCN, TrainingSettings
 from gerdq_core.data.edges import Edges
 from gerdq_core.data.findings import Choice, Reweighting
 from gerdq_core.data.model_file import ModelFile
+from gerdq_core.features.arc_properties import saved_kinds
 from gerdq_core.methods import BACKBONES
 from gerdq_core.pipeline.stages.base import Fitting, Scoring, Stage
 from gerdq_core.reweighters import default, fixed, paper, policy, published
@@ -42,7 +43,10 @@ class EdgeWeights(Stage):
         return cls(file.reweighting, file.uniform_multiplier, unnest("policy", file.state))
 
     def apply(self, run: Scoring) -> None:
-        run.multiplier = multiplier = self._multipliers(run)
+        if kinds := saved_kinds(unnest("description", self.policy)):
+            run.warn(*kinds.check(run.graph))
+        run.multiplier = self._multipliers(run)
+        multiplier = run.graph.edges.pair_multiplier(run.multiplier)
         share = float((multiplier < 1).sum() / max(len(multiplier), 1))
         verdict = f"The fitted job's reweighting lowered {share:.0%} of this graph's edges."
         if not share:
@@ -57,7 +61,7 @@ class EdgeWeights(Stage):
         if not len(edges):
             return np.ones(0, np.float32)
         if self.choice == "learned" and config.preset == "default":
-            return policy.apply_saved(self.policy, edges, run.inputs.described, run.device)
+            return policy.apply_saved(self.policy, run.graph, run.inputs.described, run.device)
         if self.choice == "learned":
             states = paper.MeanFeatures(run.inputs.x, edges)
             return paper.greedy_multipliers(QNetwork.restore(self.policy, run.device), states, config.gerdq.low_weight)

@@ -5,9 +5,10 @@ import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 
+from gerdq_core.data.feature_names import source_of
 from gerdq_core.errors import InputError
 from gerdq_core.features.aggregation import extremes, weighted_means
-from gerdq_core.features.columns import Columns, source_of
+from gerdq_core.features.columns import Columns
 from gerdq_core.features.neighbour_labels import NeighbourLabels
 from tests.payments import edge_columns, graph_of, payments, tables_of
 
