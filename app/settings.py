@@ -8,6 +8,7 @@ from platformdirs import user_data_path
 from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, ValidationError
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from gerdq_core.base.quoting import listing, quoted
 from gerdq_core.errors import InputError
 
 _CGROUP_MEMORY = (Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"))
@@ -32,6 +33,7 @@ class Settings(BaseSettings):
     broker_url: str | None = Field(None, pattern=r"^rediss?://", repr=False)
     api_keys: Words = Field((), repr=False)
     allowed_hosts: Words = ()
+    text_encoders: Words = ()
     threads: PositiveInt | None = None
     job_memory_bytes: PositiveInt | None = None
     lease_seconds: float = Field(60, ge=1, le=86_400)
@@ -60,6 +62,14 @@ class Settings(BaseSettings):
     @property
     def sweep_seconds(self) -> float:
         return self.lease_seconds / 6
+
+    def require_text_encoder(self, name: str | None) -> None:
+        """Refuse an encoder that the operator has not listed: loading one reads a folder or downloads a model."""
+        if name is not None and name not in self.text_encoders:
+            raise InputError(
+                f"This server does not allow the text encoder {quoted(name)}; it allows {listing(self.text_encoders)}. "
+                "Its operator lists them in GERDQ_TEXT_ENCODERS."
+            )
 
     def job_threads(self) -> int:
         """The setting, or else the cores that affinity and the cgroup's quota leave to this process."""

@@ -56,7 +56,7 @@ class Execution:
         db = self._db
         with db.read() as tx:
             job = jobs.get(tx, lease.job_id)
-        inputs.check(db, job, self._settings.job_memory())
+        inputs.check(db, job, self._settings, self._settings.job_memory())
         data = archives.read_graph(graphs.blob(db, job.graph_id).open()), inputs.labels(db, job)
         if job.kind == "score":
             return partial(pipeline.run_score, *data, inputs.model(db, job), ScoreConfig.of(job.config))

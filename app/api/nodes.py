@@ -65,8 +65,12 @@ class Item(Described):
 def get_node(node_id: str, results: Finished, limit: Limit = 100, cursor: Cursor = None) -> Node:
     """Percent-encode the id; slashes may stay as they are."""
     node, predictions, multipliers = _find(results, node_id), results.predictions(), results.multiplier()
-    others, rows, weight = _neighbours(results.graph(), node)
-    multiplier = np.ones(len(others)) if multipliers is None else as_decimal(multipliers[rows])
+    others, rows, pair, weight = _neighbours(results.graph(), node)
+    multiplier = (
+        np.ones(len(others))
+        if multipliers is None
+        else as_decimal(np.bincount(pair, multipliers[rows]) / np.bincount(pair))
+    )
     start = position(cursor) or 0
     page = np.lexsort((-weight, multiplier))[start : start + limit]
 
@@ -107,7 +111,7 @@ def find_node(id: NodeId, results: Finished, limit: Limit = 100, cursor: Cursor 
 def get_item(id: NodeId, results: Finished, limit: Limit = 100, cursor: Cursor = None) -> Item:
     """A node and its neighbours as they were uploaded, for labelling. It holds nothing that the model said."""
     node, start = _find(results, id), position(cursor) or 0
-    others, _, weight = _neighbours(results.graph(), node)
+    others, _, _, weight = _neighbours(results.graph(), node)
     page = np.argsort(-weight, kind="stable")[start : start + limit]
     own, *around = _describe(results, [node, *others[page]])
     neighbours = [ItemNeighbour(**each, input_weight=weight[k]) for each, k in zip(around, page, strict=True)]
@@ -130,12 +134,12 @@ def _loosely(node_id: str) -> str:
     return normalize("NFC", node_id).strip().casefold()
 
 
-def _neighbours(graph: Graph, node: int) -> tuple[IntArray, IntArray, FloatArray]:
-    """The distinct neighbours, the first edge row to each, and the mean weight of those rows."""
+def _neighbours(graph: Graph, node: int) -> tuple[IntArray, IntArray, IntArray, FloatArray]:
+    """The distinct neighbours; the node's edge rows, with the neighbour of each; and each neighbour's mean weight."""
     rows = np.flatnonzero((graph.source == node) != (graph.target == node))
     ends = np.where(graph.source[rows] == node, graph.target[rows], graph.source[rows])
-    others, first, pair = np.unique(ends, return_index=True, return_inverse=True)
-    return others, rows[first], np.bincount(pair, graph.weight[rows]) / np.bincount(pair)
+    others, pair = np.unique(ends, return_inverse=True)
+    return others, rows, pair, np.bincount(pair, graph.weight[rows]) / np.bincount(pair)
 
 
 def _describe(results: Finished, nodes: Sequence[int]) -> list[dict[str, Any]]:

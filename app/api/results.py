@@ -35,7 +35,7 @@ def download_edges(request: Request, results: Finished, format: TableFormat = "c
 
 @router.get("/adjacency", **serves(BINARY))
 def download_adjacency(request: Request, results: Finished) -> Response:
-    """The weights as a symmetric SciPy sparse `.npz`, in node order."""
+    """The weights as a SciPy sparse `.npz`, in node order: symmetric, unless the graph is directed."""
     return send_blob(request, _file(results, "adjacency"), "adjacency.npz")
 
 

@@ -99,7 +99,7 @@ class _Submitter:
         with db.read() as tx:
             _require_inputs(tx, order)
         # Behind a broker the workers' memory is not ours to measure.
-        inputs.check(db, order, settings.job_memory_bytes if settings.broker_url else settings.job_memory())
+        inputs.check(db, order, settings, settings.job_memory_bytes if settings.broker_url else settings.job_memory())
         with db.write() as tx:
             # Deletions and other submissions now wait, so what is found here stays true until the commit.
             serialize(tx)

@@ -1,5 +1,6 @@
 """What a job reads, and whether it can succeed. The API and the job process ask the same question."""
 
+from app.settings import Settings
 from app.store import archives, blobs, graphs, results
 from app.store.database import Database
 from app.store.jobs import Order
@@ -10,14 +11,17 @@ from gerdq_core.data.labels import Labels
 from gerdq_core.data.model_file import ModelFile
 
 
-def check(db: Database, order: Order, memory: int | None) -> None:
-    """Raise if the job cannot succeed, or cannot fit in `memory` bytes. The graph itself is not loaded."""
+def check(db: Database, order: Order, settings: Settings, memory: int | None) -> None:
+    """Raise if the job cannot succeed, is not allowed, or cannot fit in `memory` bytes. The graph is not loaded."""
+    settings.require_text_encoder(order.config.get("text_encoder"))
     with db.read() as tx:
         size = graphs.size(tx, order.graph_id)
         scores = graphs.get_set(tx, score_sets, order.graph_id, order.scores_id) if order.scores_id else None
     if order.kind == "score":
         names = archives.read_feature_names(graphs.blob(db, order.graph_id).open())
-        preflight.check_score(size, names, model(db, order), memory)
+        fitted = model(db, order)
+        settings.require_text_encoder(fitted.config.get("text_encoder"))
+        preflight.check_score(size, names, fitted, memory)
     elif scores is not None:
         classes = tuple(scores.facts["classes"])
         preflight.check_calibrate(size, labels(db, order), classes, CalibrateConfig.of(order.config), memory)

@@ -59,7 +59,7 @@ class Results(Labelling):
         return torch.tensor(self._table("edges", ["weight"])["weight"].to_numpy(), dtype=torch.float32)
 
     def adjacency(self) -> sp.csr_array:
-        """The weights as a symmetric matrix, in node order."""
+        """The weights as a matrix in node order: symmetric, unless the graph is directed."""
         return sp.csr_array(sp.load_npz(BytesIO(self._connection.content(self._route("adjacency")))))
 
     def model(self) -> "Model":

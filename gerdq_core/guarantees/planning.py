@@ -16,11 +16,14 @@ from gerdq_core.guarantees.ranking import Ranking
 from gerdq_core.guarantees.wording import leading_nines
 
 POWER = 0.8
+_WORTH_TRYING = 0.6
 LARGEST_AUDIT = 100_000
 _SIZES = np.geomspace(1, 15, 16)
 _FEWEST_FOR_A_CLASS = 60
 _PRIOR_ERRORS = 6
 """Unchecked, the model's error rate is trusted as if this many errors had borne it out: to about 40%."""
+_HIDDEN_SHARE = 0.015
+"""On average this share of the unknown nodes passes for a known class with any confidence. No label shows them."""
 _QUANTILES = (np.arange(21) + 0.5) / 21
 
 
@@ -38,8 +41,9 @@ class AuditPlan:
 def plan_for_precision(
     predictions: Predictions, ranking: Ranking, claim: Claim, delta: float, earlier: Audit | None = None
 ) -> tuple[AuditPlan, float] | None:
-    """The widest audit, and then the smallest, that passes four times in five, with its chance; None without one.
+    """The widest audit, and then the smallest, that passes four times in five, with its chance.
 
+    Failing that, one whose chance is nearly the best there is; None when even that is poor.
     The chance allows for the model being wrong about its own error rate, as far as `earlier` and the labels leave open.
     """
     fewest = fewest_labels(claim.level, delta)
@@ -47,6 +51,8 @@ def plan_for_precision(
     if (loosest := ranking.estimate(claim.level)) is None:
         return None
     optimism = _optimism(predictions, claim, loosest, earlier)
+    hidden = _hidden_errors(predictions, earlier)
+    lesser = []
     for margin in (1, 2, 4):
         threshold = ranking.estimate(1 - (1 - claim.level) / (margin * max(1, float(np.median(optimism)))))
         if threshold is None:
@@ -54,9 +60,12 @@ def plan_for_precision(
         floor = 0.0 if threshold == ranking.confidence[-1] else round_down(threshold)
         pool = int(ranking.accepted(floor))
         for size in np.unique(sizes.clip(max=min(pool, LARGEST_AUDIT))).tolist():
-            if (chance := _chance(ranking, claim, delta, size, pool, optimism)) >= POWER:
+            if (chance := _chance(ranking, claim, delta, size, pool, optimism, hidden)) >= POWER:
                 return AuditPlan(size, floor, claim.class_name), chance
-    return None
+            if chance >= _WORTH_TRYING:
+                lesser.append((AuditPlan(size, floor, claim.class_name), chance))
+    best = max((chance for _, chance in lesser), default=0)
+    return next((each for each in lesser if each[1] >= best - 0.05), None)
 
 
 def round_down(confidence: float) -> float:
@@ -88,7 +97,16 @@ def _optimism(predictions: Predictions, claim: Claim, threshold: float, earlier:
     return gammaincinv(_PRIOR_ERRORS + found, _QUANTILES) / (_PRIOR_ERRORS + expected)
 
 
-def _chance(ranking: Ranking, claim: Claim, delta: float, size: int, pool: int, optimism: FloatArray) -> float:
+def _hidden_errors(predictions: Predictions, earlier: Audit | None) -> FloatArray:
+    """Quantiles of the error rate that unknown nodes add unseen. An earlier audit has seen them, as far as it went."""
+    unknown = min(float(predictions.p_unknown[predictions.served].mean()), 0.9)
+    mean = _HIDDEN_SHARE * unknown / (1 - unknown)
+    return -np.log(_QUANTILES[1::3]) * mean / (1 + mean * (len(earlier.answered().y) if earlier else 0))
+
+
+def _chance(
+    ranking: Ranking, claim: Claim, delta: float, size: int, pool: int, optimism: FloatArray, hidden: FloatArray
+) -> float:
     """The chance of passing the first test, over the number of labels that it gets and the true error rate."""
     start = ranking.thresholds(np.array([first_share(ranking, claim, size, pool, delta)]), pool)
     accepted = int(ranking.accepted(start)[0])
@@ -101,4 +119,5 @@ def _chance(ranking: Ranking, claim: Claim, delta: float, size: int, pool: int, 
     # Scaling the odds of an error keeps its rate below 1.
     expected = min(1.0, float(ranking.precision[accepted - 1]))
     error_rate = optimism * (1 - expected) / (optimism * (1 - expected) + expected)
+    error_rate = (1 - np.outer(1 - error_rate, 1 - hidden)).ravel()
     return float(np.mean((allowed >= 0) * bdtr(allowed.clip(0), labels, error_rate)))

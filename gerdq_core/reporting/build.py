@@ -12,6 +12,7 @@ from gerdq_core.data.labels import NO_LABEL, Supervision, Task, Truth
 from gerdq_core.guarantees.evidence import Evidence
 from gerdq_core.guarantees.ranking import Ranking
 from gerdq_core.metrics.summary import Gain, Metrics, paired_gain, score_classes
+from gerdq_core.metrics.uncertainty import rate_interval
 from gerdq_core.reporting import all_nodes, by_class, cautions
 from gerdq_core.reporting.cells import formulas
 from gerdq_core.reporting.histograms import entropy_histogram, histogram
@@ -52,6 +53,10 @@ def build_report(graph: Graph, task: Task, findings: Findings) -> Report:
         reweighting=_reweighting(graph, findings),
         drift=findings.drift,
         backbone=findings.backbone,
+        candidates={
+            name: score_classes(probs[scored.nodes], scored.y) for name, probs in findings.candidates.items() if metrics
+        },
+        columns=findings.columns,
         typical=evaluated_on in ("test", None) or _is_typical(findings, task.supervision),
     )
     own = cautions.warnings(report, formulas([*predictions.classes, *graph.node_ids.tolist()]))
@@ -64,7 +69,21 @@ def _is_typical(findings: Findings, supervision: Supervision) -> bool:
     if len(supervision.random) and np.isin(np.flatnonzero(findings.predictions.held_out), supervision.random).all():
         return supervision.frame is None or bool(supervision.frame[findings.predictions.unlabelled].all())
     selected = findings.open_world is not None and findings.open_world.labels_look_random is False
-    return not (selected or len(supervision.selected) or "class_mix" in findings.methods)
+    return not (selected or len(supervision.selected) or _mix_was_moved(findings))
+
+
+def _mix_was_moved(findings: Findings) -> bool:
+    """Whether the job aimed at a class mix clearly unlike its labels', as with as many cases as controls."""
+    predictions = findings.predictions
+    weight = (1 - predictions.p_unknown) * predictions.unlabelled
+    if "class_mix" not in findings.methods or not weight.any():
+        return False
+    counts = np.bincount(predictions.given[predictions.held_out], minlength=len(predictions.classes))
+    for count, share in zip(counts.tolist(), weight @ predictions.probs / weight.sum(), strict=True):
+        low, high = rate_interval(count, int(counts.sum()), 0.01 / len(counts))
+        if not low <= share <= high:
+            return True
+    return False
 
 
 def _scored_nodes(

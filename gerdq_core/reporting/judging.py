@@ -37,6 +37,12 @@ def with_evidence(report: Report, predictions: Predictions, evidence: Evidence, 
     evidence = in_light_of(report, replace(evidence, audits=audits))
     options = tuple(find_threshold(predictions, level, audit=shown, evidence=evidence) for level in PRECISIONS)
     target = options[PRECISIONS.index(DEFAULT_PRECISION)]
+    # Beside a proof, an estimate that promises more nodes at a higher precision would only mislead.
+    options = tuple(
+        row
+        for k, row in enumerate(options)
+        if row.certified or row is target or not any(o.certified and o.accepted < row.accepted for o in options[k:])
+    )
     largest = max((each.answered() for each in audits if each.is_uniform), key=lambda each: len(each.y), default=None)
     settled = largest is not None and len(largest.y) >= min(RANDOM_SAMPLE, predictions.unlabelled.sum())
     wants_sample = found.is_unsupported and predictions.unlabelled.any() and not settled

@@ -4,7 +4,7 @@ import json
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, TypeAlias
 
-from gerdq_core.data.findings import BackboneChoice, Drift, OpenWorld, Reweighting
+from gerdq_core.data.findings import BackboneChoice, ColumnImportance, Drift, OpenWorld, Reweighting
 from gerdq_core.guarantees.planning import AuditPlan
 from gerdq_core.guarantees.threshold import Threshold
 from gerdq_core.guarantees.wording import Tone
@@ -94,7 +94,7 @@ class Check:
 class Acceptance:
     """`target` is the threshold for 95% precision, and `tested` what test nodes gave at its estimate.
 
-    `options` are the thresholds for five precisions, and `pool` says which `nodes` they count.
+    `options` are the thresholds for up to five precisions, and `pool` says which `nodes` they count.
     """
 
     nodes: int
@@ -199,6 +199,7 @@ class Report:
 
     `comparison` scores each control on the same nodes. `gains` sets the `gerdq` row, or without one the job's
     own predictions, against each other row. `entropy` is in units of log C, `before` and `after` the job.
+    `candidates` scores each backbone that `auto` tried, alone, on those nodes too.
 
     `summary` is the text of the `verdicts`. `marks` says which of the gains are clear. `typical` is false when the
     labels behind `metrics` are not typical of the graph. `random_sample` is the audit to draw when the labels look
@@ -223,6 +224,8 @@ class Report:
     drift: Drift | None
     audit: AuditReport | None = None
     backbone: BackboneChoice | None = None
+    candidates: dict[str, Metrics] = field(default_factory=dict)
+    columns: tuple[ColumnImportance, ...] = ()
     verdicts: tuple[Verdict, ...] = ()
     tiles: tuple[Tile, ...] = ()
     marks: dict[str, dict[str, Mark]] = field(default_factory=dict)

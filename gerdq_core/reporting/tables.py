@@ -58,12 +58,17 @@ def sets_table(
 
 
 def adjacency(graph: Graph, multiplier: FloatArray) -> sp.csr_array:
-    """The symmetric [N, N] matrix of weights. Rows that name one pair give their mean; self-loops stay."""
-    ends = np.minimum(graph.source, graph.target), np.maximum(graph.source, graph.target)
+    """The [N, N] matrix of weights: symmetric, or for a directed graph with a row for each source.
+
+    Rows that name one pair give their mean; self-loops stay.
+    """
+    ends = graph.source, graph.target
+    if not graph.directed:
+        ends = np.minimum(*ends), np.maximum(*ends)
     shape = (len(graph.node_ids),) * 2
-    upper = sp.csr_array((graph.weight * as_decimal(multiplier), ends), shape)
-    upper.data /= sp.csr_array((np.ones(len(multiplier), np.int32), ends), shape).data
-    return sp.csr_array(upper + sp.triu(upper, 1).T)
+    means = sp.csr_array((graph.weight * as_decimal(multiplier), ends), shape)
+    means.data /= sp.csr_array((np.ones(len(multiplier), np.int32), ends), shape).data
+    return means if graph.directed else sp.csr_array(means + sp.triu(means, 1).T)
 
 
 def as_decimal(values: FloatArray) -> FloatArray:

@@ -9,6 +9,7 @@ from gerdq_core.reporting.report import SCORED_ON, AuditReport, ClassRow, Report
 
 _LARGE_GAP = 0.05
 _MOST_NEW_CLASSES = 5
+_MOST_COLUMNS = 3
 
 
 def verdicts(report: Report) -> tuple[Verdict, ...]:
@@ -25,6 +26,7 @@ def verdicts(report: Report) -> tuple[Verdict, ...]:
         _calibration(report),
         _reweighting(report),
         Verdict("backbone", "neutral", "Choice of model", report.backbone.verdict) if report.backbone else None,
+        _columns(report),
     )
     return tuple(verdict for verdict in found if verdict and verdict.text)
 
@@ -255,6 +257,14 @@ def _reweighting(report: Report) -> Verdict | None:
         return Verdict("reweighting", "bad", "The weights made it worse", found.verdict)
     # Without controls, only the default preset has tested its weights before it applied them.
     helped = marks[0] == "better" and "worse" not in marks if marks else report.methods.get("preset") == "default"
-    if found.applied and found.choice == "learned" and helped and report.drift is None:
+    # The controls are GCNs, so they say nothing of predictions that no GCN had a part in.
+    used = report.backbone is None or "gcn" in report.backbone.choice.split("+")
+    if found.applied and found.choice == "learned" and helped and used and report.drift is None:
         return Verdict("reweighting", "good", "The learned weights help", found.verdict)
     return Verdict("reweighting", "neutral", "Edge weights", found.verdict)
+
+
+def _columns(report: Report) -> Verdict | None:
+    named = ", ".join(f"{quoted(each.name)} ({each.importance:.0%})" for each in report.columns[:_MOST_COLUMNS])
+    text = f"The columns that mattered most to the trees: {named}."
+    return Verdict("columns", "neutral", "What mattered", text) if named else None

@@ -102,3 +102,8 @@ def test_a_job_is_deleted_only_once_it_has_ended_and_cancelling_twice_is_harmles
     assert api.get("/jobs", graph_id=graph, state="cancelled")["items"] == [cancelled]
     api.call("DELETE", f"/jobs/{job}", 204)
     api.call("GET", f"/jobs/{job}", 404)
+
+
+def test_a_text_encoder_that_the_operator_has_not_listed_is_refused(idle_server):
+    body = {"graph_id": idle_server.upload(small_graph())["id"], "text_encoder": "some/encoder"}
+    assert "GERDQ_TEXT_ENCODERS" in idle_server.call("POST", "/jobs/gerdq", 422, json=body).json()["detail"]

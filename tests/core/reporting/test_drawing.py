@@ -1,19 +1,20 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from itertools import pairwise
 from xml.etree import ElementTree
 
 import matplotlib
 import numpy as np
 import pytest
 
-from gerdq_core.data.findings import Drift, Driver, Findings
+from gerdq_core.data.findings import ColumnImportance, Drift, Driver, EdgeKind, Findings
 from gerdq_core.data.labels import Labels, divide
 from gerdq_core.errors import InputError
 from gerdq_core.guarantees import draw_audit
 from gerdq_core.reporting import build_report, page, plots, with_audit
 from gerdq_core.reporting.files import write_all
-from gerdq_core.reporting.plots import reliability
+from gerdq_core.reporting.plots import classes, narrow, reliability
 from tests.jobs_by_hand import calibrated_job, graph_of, unlabelled
 
 MARKUP, MATHS = "<b>bold</b>", r"$\nonesuch{$"
@@ -26,7 +27,14 @@ def report():
     mix = {MARKUP: 0.5, MATHS: 0.5}
     findings = replace(
         JOB.findings,
-        reweighting=replace(JOB.findings.reweighting, drivers=(Driver(MATHS, 1, 0.5),), verdict=MARKUP),
+        reweighting=replace(
+            JOB.findings.reweighting,
+            drivers=(Driver(MATHS, 1, 0.5),),
+            verdict=MARKUP,
+            kinds=(EdgeKind(MARKUP, 4321, 0.1, 1),),
+        ),
+        candidates={"trees": JOB.findings.controls["uniform"]},
+        columns=(ColumnImportance(MARKUP, 0.613),),
         drift=Drift(1234, 0, 5, 0.1, 0.3, 0.8, 0.6, mix, mix, True, "Retrain now."),
     )
     graph = replace(JOB.graph, node_ids=MARKUP + JOB.graph.node_ids)
@@ -47,6 +55,7 @@ def test_writes_every_file_and_text_stays_text(report, tmp_path):
     assert html.count('src="data:image/png') == html.count("src=") == 8
     assert "<script" not in html and "href=" not in html
     assert "Retrain now." in html and "1,234 nodes are new" in html
+    assert "4,321" in html and "61.3%" in html and report.candidates["trees"] == report.comparison["uniform"]
     assert dict(matplotlib.rcParams.copy()) | {"backend": None} == settings
 
 
@@ -55,6 +64,18 @@ def test_the_diagram_shows_the_bins_of_the_report(report):
     for panel, metrics in ((before, report.comparison["raw"]), (after, report.metrics)):
         assert panel.collections[1].get_offsets().tolist() == [[b.confidence, b.accuracy] for b in metrics.bins]
     assert [text.get_text() for text in counts.texts] == [str(b.n) for b in report.metrics.bins]
+
+
+def test_a_class_has_its_own_plot_and_a_phone_gets_the_panels_stacked(report):
+    reliability_panel, curve = classes.one_class(report, 1).axes
+    row = report.classes[1]
+    assert reliability_panel.collections[1].get_offsets().tolist() == [[b.confidence, b.accuracy] for b in row.bins]
+    assert curve.lines[0].get_xydata()[1:].tolist() == list(map(list, row.curve))
+    assert plots.render(report, "class-1", narrow=True).startswith(b"\x89PNG")
+
+    narrow.stack(figure := reliability.known_classes(report))
+    boxes = sorted((panel.get_position() for panel in figure.axes), key=lambda box: box.y0)
+    assert all(0 < lower.y0 < lower.y1 < upper.y0 < 1 and lower.x0 == upper.x0 for lower, upper in pairwise(boxes))
 
 
 def test_threads_draw_the_same_svg(report):

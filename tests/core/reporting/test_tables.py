@@ -1,5 +1,6 @@
 import csv
 import io
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -64,3 +65,9 @@ def test_formulas_get_an_apostrophe_and_numbers_do_not(kind):
 def test_the_report_warns_of_exactly_the_cells_that_csv_changes(cells):
     written = [row[0] for row in rows(pa.table({"id": cells}))[1:]]
     assert [cell for cell, out in zip(cells, written, strict=True) if out != cell] == formulas(cells)
+
+
+def test_a_directed_graph_has_a_row_for_each_source():
+    graph = replace(graph_of(["a", "b", "c"], [(0, 1), (1, 0), (0, 1), (2, 1)], [1, 4, 3, 1]), directed=True)
+    matrix = tables.adjacency(graph, np.float32([1, 0.5, 1, 0.25]))
+    assert matrix.toarray().tolist() == [[0, 2, 0], [2, 0, 0], [0, 0.25, 0]]

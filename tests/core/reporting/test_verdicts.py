@@ -168,3 +168,11 @@ def test_jobs_are_compared_on_the_same_nodes_unknown_ones_included():
     assert found.verdict.headline == "The first job is better"
     assert found.titles == ("First: open world on", "Second: open world off")
     assert compare_jobs(replace(aware, test={}), blind).evaluated_on == "cross-validation"
+
+
+def test_a_class_is_not_called_off_on_cases_and_controls_when_the_job_aimed_at_the_base_rate():
+    y = np.where(np.arange(N) < 200, TRUE, np.arange(N) % 10 == 0).astype(int)
+    predictions, unaware = job(np.tile([0.9, 0.1], (N, 1)), y)
+    task = divide(Labels(("a", "b"), predictions.given))
+    aware = build_report(GRAPH, task, Findings(predictions, True, {"class_mix": "prior"}))
+    assert (unaware.typical, unaware.classes[1].off, aware.typical, aware.classes[1].off) == (True, True, False, False)
