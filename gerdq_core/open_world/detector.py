@@ -41,19 +41,19 @@ class Detector:
         """Compute the detection scores. `previous` [N] is each node's position in the fitted graph, or -1."""
         return DetectionScores.read(observed, self.densities.log_ratios(points, previous, observed.device), self.counts)
 
-    def predict(
-        self, detection: DetectionScores, probs: FloatArray, previous: IntArray
-    ) -> tuple[FloatArray, FloatArray]:
-        """Compute [N] p_unknown, and [N] the log odds that rank the nodes whatever the belief."""
+    def predict(self, detection: DetectionScores, probs: FloatArray, previous: IntArray) -> FloatArray:
+        """Compute [N] p_unknown."""
         shift = (previous < 0) * self.new_node_shift
-        log_odds = unknown_odds(*self.link.logits(detection)) + shift
-        p_unknown = self.belief * expit(log_odds) * np.maximum(1 - probs[:, ~self.has_labels].sum(axis=1), 0)
+        testable = np.maximum(1 - probs[:, ~self.has_labels].sum(axis=1), 0)
+        linked = self.belief * expit(unknown_odds(*self.link.logits(detection)) + shift) * testable
         if self.anchor is None:
-            return p_unknown, log_odds
-        anchored = self.anchor.log_odds(self.link.scores(detection)) + shift
-        if self.frame is None:
-            return expit(anchored), anchored
-        return np.where(np.isin(previous, self.frame), expit(anchored), p_unknown), log_odds
+            return linked
+        anchored = expit(self.anchor.log_odds(self.link.scores(detection)) + shift)
+        return anchored if self.frame is None else np.where(np.isin(previous, self.frame), anchored, linked)
+
+    def suspicion(self, detection: DetectionScores) -> FloatArray:
+        """Rank [N] the nodes by how unknown they look, from the densities alone: selected labels mislead the link."""
+        return -self.link.scores(detection)[:, :2].sum(axis=1)
 
     def state(self) -> State:
         state = nest("densities", vars(self.densities)) | nest("link", self.link.state())

@@ -13,7 +13,7 @@ from gerdq_core.data.labels import NO_LABEL, Supervision
 from gerdq_core.open_world import new_classes
 from gerdq_core.open_world.density import positions
 from gerdq_core.open_world.detector import Detector
-from gerdq_core.open_world.fitting import Evidence, fit_detector
+from gerdq_core.open_world.fitting import Evidence, Fitted, fit_detector
 from gerdq_core.open_world.observed import Estimate, Observed
 from gerdq_core.open_world.saved import restore_summary, save_summary
 from gerdq_core.open_world.search import FEWEST_NODES, Search, search
@@ -52,26 +52,23 @@ def estimate(
         p_unknown = np.isin(everyone, supervision.unknown).astype(float)
         return Estimate(p_unknown, summary, warnings, state | save_summary(summary), unread[:0], points[:0])
 
-    reviewed = supervision.reviewed
-    taught = new_classes.taught_classes(supervision, reviewed)
-    pupils, others = reviewed[taught[supervision.y[reviewed]]], reviewed[~taught[supervision.y[reviewed]]]
-    older = _without(supervision, reviewed, as_unknown=pupils)
-    held_out = np.setdiff1d(older.labelled, seen)
-    evidence = Evidence(
-        np.union1d(unlabelled, others), has_labels, held_out, single_model or len(seen) > 0, labelling, signs, others
-    )
-    fitted = fit_detector(observed, points, older, evidence, unread, seed)
-    if len(pupils) and np.median(fitted.p_unknown[pupils]) < 0.5:
+    single_model = single_model or len(seen) > 0
+    evidence = Evidence(unlabelled, has_labels, np.setdiff1d(labelled, seen), single_model, labelling, signs)
+    taught = new_classes.taught_classes(supervision)
+    fitted = _fit_without_review(observed, points, supervision, evidence, taught, unread, seed)
+    examples = labelled[taught[supervision.y[labelled]]]
+    if len(examples) and np.median(fitted.p_unknown[examples]) < 0.5:
         # The new class does not lie where the older labels are missing, so it is a class like any other.
-        pupils, evidence = pupils[:0], replace(evidence, held_out=np.union1d(held_out, np.setdiff1d(pupils, seen)))
-        fitted = fit_detector(observed, points, _without(supervision, others, pupils), evidence, unread, seed)
+        supervision = replace(supervision, selected=np.setdiff1d(supervision.selected, examples))
+        examples, taught = examples[:0], np.zeros_like(taught)
+        fitted = _fit_without_review(observed, points, supervision, evidence, taught, unread, seed)
     state |= fitted.detector.state()
     p_unknown, probs, summary = fitted.p_unknown, None, fitted.summary
     warnings = fitted.warnings + _without_labels(supervision, has_labels)
 
-    if len(pupils):
-        suspects = unread[p_unknown[unread] > 0.5]
-        remainder = new_classes.fit_remainder(observed, points, supervision, pupils, suspects, seed)
+    if len(examples):
+        unexplained = unread[p_unknown[unread] > 0.5]
+        remainder = new_classes.fit_remainder(observed, points, supervision, examples, unexplained, seed)
         state |= nest("remainder", remainder.state()) if isinstance(remainder, Detector) else {"remainder": remainder}
         state["taught"] = taught
         probs, p_unknown = _with_taught_classes(state, observed, points, everyone, p_unknown)
@@ -79,10 +76,9 @@ def estimate(
 
     p_unknown = p_unknown * observed.classified
     p_unknown[labelled], p_unknown[supervision.unknown] = 0, 1
-    suspects, suspicion = unread[p_unknown[unread] > 0.5], fitted.log_odds if _is_withheld(summary) else None
-    return Estimate(
-        p_unknown, summary, warnings, state | save_summary(summary), suspects, points[suspects], suspicion, probs
-    )
+    state |= save_summary(summary)
+    suspects, suspicion = unread[p_unknown[unread] > 0.5], fitted.suspicion if _is_withheld(summary) else None
+    return Estimate(p_unknown, summary, warnings, state, suspects, points[suspects], suspicion, probs)
 
 
 def apply(state: State, observed: Observed, previous: IntArray) -> Estimate:
@@ -92,16 +88,19 @@ def apply(state: State, observed: Observed, previous: IntArray) -> Estimate:
     """
     points, is_new, summary = positions(observed), previous < 0, restore_summary(state)
     p_unknown: FloatArray = np.zeros(len(previous))
-    log_odds = probs = None
+    suspicion = probs = None
     if detector := Detector.restore(state):
-        p_unknown, log_odds = detector.predict(detector.read(observed, points, previous), observed.probs, previous)
+        detection = detector.read(observed, points, previous)
+        p_unknown = detector.predict(detection, observed.probs, previous)
+        suspicion = detector.suspicion(detection) if _is_withheld(summary) else None
     if "taught" in state:
         probs, p_unknown = _with_taught_classes(state, observed, points, previous, p_unknown)
     warnings: tuple[str, ...] = ()
 
     if arrivals := _arrivals(observed, points, is_new):
         p_unknown[is_new] = np.maximum(p_unknown[is_new], expit(arrivals.log_odds[is_new]))
-        summary, log_odds = replace(summary, detected=True, evidence=max(summary.evidence, arrivals.fit.evidence)), None
+        summary = replace(summary, detected=True, evidence=max(summary.evidence, arrivals.fit.evidence))
+        suspicion = None
         warnings = (
             f"About {arrivals.share:.0%} of the new nodes are unlike any node of the graph that the model was "
             "fitted on, and count as unknown. Label some of them and retrain.",
@@ -111,7 +110,7 @@ def apply(state: State, observed: Observed, previous: IntArray) -> Estimate:
     share = float(p_unknown[unread].mean()) if unread.any() else 0.0
     low, high = np.clip(share + state["margins"], 0, 1).tolist()
     summary = replace(summary, unknown_share=share, unknown_share_interval=(low, high))
-    suspects, suspicion = np.flatnonzero(unread & (p_unknown > 0.5)), log_odds if _is_withheld(summary) else None
+    suspects = np.flatnonzero(unread & (p_unknown > 0.5))
     return Estimate(p_unknown, summary, warnings, state, suspects, points[suspects], suspicion, probs)
 
 
@@ -119,19 +118,32 @@ def _is_withheld(summary: OpenWorld) -> bool:
     return summary.labels_look_random is False and not summary.anchored
 
 
-def _without(supervision: Supervision, nodes: IntArray, as_unknown: IntArray) -> Supervision:
-    """Take the labels of `nodes` out, and mark those of `as_unknown` unknown. A random sample stays whole."""
-    y = supervision.y.copy()
-    y[as_unknown] = NO_LABEL
-    train, val = (np.setdiff1d(part, nodes) for part in (supervision.train, supervision.val))
-    return replace(supervision, y=y, train=train, val=val, unknown=np.union1d(supervision.unknown, as_unknown))
+def _fit_without_review(
+    observed: Observed,
+    points: FloatArray,
+    supervision: Supervision,
+    evidence: Evidence,
+    taught: BoolArray,
+    unread: IntArray,
+    seed: int,
+) -> Fitted:
+    """Fit on the labels from before a review. Its answers of a `taught` class count as unknown, the others as none."""
+    reviewed, y = supervision.reviewed, supervision.y.copy()
+    examples = reviewed[taught[y[reviewed]]]
+    others, y[examples] = np.setdiff1d(reviewed, examples), NO_LABEL
+    train, val, held_out = (
+        np.setdiff1d(part, reviewed) for part in (supervision.train, supervision.val, evidence.held_out)
+    )
+    earlier = replace(supervision, y=y, train=train, val=val, unknown=np.union1d(supervision.unknown, examples))
+    evidence = replace(evidence, unlabelled=np.union1d(evidence.unlabelled, others), held_out=held_out, reviewed=others)
+    return fit_detector(observed, points, earlier, evidence, unread, seed)
 
 
 def _with_taught_classes(
     state: State, observed: Observed, points: FloatArray, previous: IntArray, unexplained: FloatArray
 ) -> tuple[FloatArray, FloatArray]:
     if detector := Detector.restore(unnest("remainder", state)):
-        remainder = detector.predict(detector.read(observed, points, previous), observed.probs, previous)[0]
+        remainder = detector.predict(detector.read(observed, points, previous), observed.probs, previous)
     else:
         remainder = state["remainder"]
     return new_classes.divide_unexplained(observed.probs, state["taught"], unexplained, remainder)

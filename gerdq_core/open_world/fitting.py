@@ -1,6 +1,6 @@
 """Fitting a detector: search the labels, judge whether they can be trusted, and let a random sample overrule them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy.special import expit
@@ -42,17 +42,17 @@ class Evidence:
     held_out: IntArray
     single_model: bool
     labelling: Labelling
-    signs: tuple[str, ...]
-    reviewed: IntArray
+    signs: tuple[str, ...] = ()
+    reviewed: IntArray = field(default_factory=lambda: np.arange(0))
 
 
 @dataclass(frozen=True, eq=False)
 class Fitted:
-    """A detector, and its `p_unknown` and `log_odds` [N] on the fitted graph, as if no node had a label."""
+    """A detector, and its `p_unknown` and `suspicion` [N] on the fitted graph, as if no node had a label."""
 
     detector: Detector
     p_unknown: FloatArray
-    log_odds: FloatArray
+    suspicion: FloatArray
     summary: OpenWorld
     warnings: tuple[str, ...]
 
@@ -85,7 +85,7 @@ def fit_detector(
     anchored = detector.anchor is not None and detector.frame is None
     if anchored:
         detector = replace(detector, new_node_shift=_new_node_shift(is_unknown.mean(), len(unread), supervision))
-    p_unknown, log_odds = detector.predict(found.detection, observed.probs, np.arange(len(points)))
+    p_unknown = detector.predict(found.detection, observed.probs, np.arange(len(points)))
 
     share, warnings = float(p_unknown[unread].mean()), _too_few_random(len(sample))
     if anchored:
@@ -106,7 +106,7 @@ def fit_detector(
         random_labels=len(sample),
         random_unknown=int(is_unknown.sum()),
     )
-    return Fitted(detector, p_unknown, log_odds, summary, warnings)
+    return Fitted(detector, p_unknown, detector.suspicion(found.detection), summary, warnings)
 
 
 def _signs(

@@ -22,11 +22,11 @@ _UNSAMPLED = 0.05
 """The least by which the remaining share may be too low: a review misses small groups."""
 
 
-def taught_classes(supervision: Supervision, reviewed: IntArray) -> BoolArray:
-    """Mark [C] the classes whose every label is among the `reviewed` nodes."""
+def taught_classes(supervision: Supervision) -> BoolArray:
+    """Mark [C] the classes whose every label comes from a review."""
     everywhere, in_review = (
         np.bincount(supervision.y[nodes], minlength=len(supervision.classes))
-        for nodes in (supervision.labelled, reviewed)
+        for nodes in (supervision.labelled, supervision.reviewed)
     )
     return (everywhere > 0) & (everywhere == in_review)
 
@@ -45,7 +45,7 @@ def fit_remainder(
     y[taught] = supervision.y[taught]
     sample = np.union1d(taught, refused) if len(refused) else refused
     answers = replace(supervision, y=y, train=taught, val=taught[:0], random=sample, frame=None)
-    evidence = Evidence(suspects, np.ones(len(supervision.classes), bool), taught[:0], False, "random", (), taught[:0])
+    evidence = Evidence(suspects, np.ones(len(supervision.classes), bool), taught[:0], False, "random")
     return fit_detector(observed, points, answers, evidence, suspects, seed).detector
 
 
