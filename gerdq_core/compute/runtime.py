@@ -1,5 +1,7 @@
 """Threads and devices."""
 
+import re
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -14,6 +16,9 @@ from gerdq_core.errors import ResourceError
 Item = TypeVar("Item")
 Output = TypeVar("Output")
 CPU = torch.device("cpu")
+# torch has an exception type only for its own GPU allocator.
+_HOST_IS_FULL = re.compile(r"DefaultCPUAllocator|bad_alloc")
+_GPU_IS_FULL = re.compile(r"CUDA.*out of memory|_STATUS_ALLOC_FAILED")
 
 
 @cache
@@ -49,21 +54,59 @@ def side_by_side(work: Callable[[Item], Output], items: Sequence[Item]) -> list[
 
 
 def pick_device(name: str) -> torch.device:
-    """Resolve a device's name: `auto` is CUDA where there is a GPU, and otherwise the CPU."""
-    device = torch.device(("cuda" if torch.cuda.is_available() else "cpu") if name == "auto" else name)
-    if device.type == "cuda" and (device.index or 0) >= (count := torch.cuda.device_count()):
-        raise ResourceError(
-            f'device is "{name}", but this worker sees {count} CUDA GPUs; set device to "auto" or "cpu".'
-        )
-    return device
+    """Resolve a device's name: `auto` is CUDA where a GPU works, and otherwise the CPU."""
+    if name == "cpu":
+        return CPU
+    problem = gpu_problem(torch.device("cuda" if name == "auto" else name).index or 0)
+    if problem and name != "auto":
+        raise ResourceError(f'device is "{name}", but {problem}; set device to "auto" or "cpu".')
+    return torch.device("cpu" if problem else "cuda" if name == "auto" else name)
+
+
+def describe_device() -> str:
+    """Say which device `auto` takes, and why."""
+    if problem := gpu_problem(0):
+        return f"Jobs run on the CPU: {problem}."
+    card = torch.cuda.get_device_properties(0)
+    return f"Jobs run on {card.name} ({card.total_memory / 2**30:.0f} GiB), with {_build()}."
+
+
+def gpu_problem(index: int) -> str | None:
+    """Say what keeps jobs off this GPU, or None if it computes."""
+    if not torch.backends.cuda.is_built():
+        return f"this worker sees no CUDA GPUs, since torch {torch.__version__} was built without CUDA"
+    try:
+        # torch gives a driver that is too old as a warning, and then sees no GPU.
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            count = torch.cuda.device_count() if torch.cuda.is_available() else 0
+            if index < count:
+                torch.ones(1, device=f"cuda:{index}").add_(1).item()
+                return None
+    except RuntimeError as error:
+        return f"the GPU does not work with {_build()}: {_first_line(error)}"
+    if caught:
+        return f"the driver does not fit {_build()}: {_first_line(caught[0].message)}"
+    return f"this worker sees {count} CUDA GPUs"
+
+
+def _build() -> str:
+    return f"torch {torch.__version__} for CUDA {torch.version.cuda}"
+
+
+def _first_line(message: object) -> str:
+    return str(message).strip().partition("\n")[0].partition(" Please ")[0].rstrip(".")
 
 
 @contextmanager
 def memory_errors_explained() -> Iterator[None]:
+    """Turn every kind of failed allocation into a message that says what to change."""
     advice = "set training.max_neighbours, or lower training.hidden"
     try:
         yield
-    except torch.OutOfMemoryError as error:
-        raise ResourceError(f'The GPU ran out of memory; set device to "cpu", {advice}.') from error
-    except MemoryError as error:
-        raise ResourceError(f"The job ran out of memory; give the worker more, {advice}.") from error
+    except (MemoryError, RuntimeError) as error:
+        if isinstance(error, MemoryError) or _HOST_IS_FULL.search(str(error)):
+            raise ResourceError(f"The job ran out of memory; give the worker more, {advice}.") from error
+        if isinstance(error, torch.OutOfMemoryError) or _GPU_IS_FULL.search(str(error)):
+            raise ResourceError(f'The GPU ran out of memory; set device to "cpu", {advice}.') from error
+        raise
