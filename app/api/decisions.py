@@ -146,7 +146,7 @@ def get_prediction_sets(
     return PredictionSets(
         coverage=coverage,
         certified=sets.certified,
-        reason=sets.reason,
+        reason=_qualified(results, sets.reason, sets.certified),
         mean_size=sizes.mean(),
         empty_share=np.mean(sizes == 0),
         items=items,
@@ -167,11 +167,15 @@ def get_unknown_flags(
     flags = guarantees.flag_unknown(predictions, false_discovery_rate, audit)
     return UnknownFlags(
         certified=flags.certified,
-        reason=flags.reason,
+        reason=_qualified(results, flags.reason, flags.certified),
         flagged=len(flags.nodes),
         items=[Flag(id=ids[node], p_unknown=predictions.p_unknown[node]) for node in flags.nodes[start:][:limit]],
         next_cursor=next_cursor(start + limit, len(flags.nodes)),
     )
+
+
+def _qualified(results: Finished, reason: str, certified: bool) -> str:
+    return reason if certified else f"{findings.current(results).evidence.doubt} {reason}".lstrip()
 
 
 def _edges(results: Finished) -> Edges:

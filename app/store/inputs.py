@@ -17,11 +17,12 @@ def check(db: Database, order: Order, settings: Settings, memory: int | None) ->
     with db.read() as tx:
         size = graphs.size(tx, order.graph_id)
         scores = graphs.get_set(tx, score_sets, order.graph_id, order.scores_id) if order.scores_id else None
+    if (age_column := order.config.get("age_column")) is not None:
+        CalibrateConfig(age_column=age_column).check_columns(_feature_names(db, order))
     if order.kind == "score":
-        names = archives.read_feature_names(graphs.blob(db, order.graph_id).open())
         fitted = model(db, order)
         settings.require_text_encoder(fitted.config.get("text_encoder"))
-        preflight.check_score(size, names, fitted, memory)
+        preflight.check_score(size, _feature_names(db, order), fitted, memory)
     elif scores is not None:
         classes = tuple(scores.facts["classes"])
         preflight.check_calibrate(size, labels(db, order), classes, CalibrateConfig.of(order.config), memory)
@@ -39,3 +40,7 @@ def labels(db: Database, order: Order) -> Labels:
 def model(db: Database, order: Order) -> ModelFile:
     assert order.source_job_id is not None
     return ModelFile.load(blobs.find(db, order.source_job_id, results.FILES["model"]).open())
+
+
+def _feature_names(db: Database, order: Order) -> tuple[str, ...]:
+    return archives.read_feature_names(graphs.blob(db, order.graph_id).open())

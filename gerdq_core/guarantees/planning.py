@@ -4,13 +4,13 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import bdtr, gammaincinv, ndtri
+from scipy.special import bdtr, ndtri
 
-from gerdq_core.base.arrays import FloatArray, IntArray
 from gerdq_core.data.predictions import Predictions
 from gerdq_core.guarantees.audit import Audit
 from gerdq_core.guarantees.binomial import errors_allowed, fewest_labels
 from gerdq_core.guarantees.claim import Claim
+from gerdq_core.guarantees.error_model import QUANTILES, ErrorModel
 from gerdq_core.guarantees.precision import first_share
 from gerdq_core.guarantees.ranking import Ranking
 from gerdq_core.guarantees.wording import leading_nines
@@ -20,11 +20,6 @@ _WORTH_TRYING = 0.6
 LARGEST_AUDIT = 100_000
 _SIZES = np.geomspace(1, 15, 16)
 _FEWEST_FOR_A_CLASS = 60
-_PRIOR_ERRORS = 6
-"""Unchecked, the model's error rate is trusted as if this many errors had borne it out: to about 40%."""
-_HIDDEN_SHARE = 0.015
-"""On average this share of the unknown nodes passes for a known class with any confidence. No label shows them."""
-_QUANTILES = (np.arange(21) + 0.5) / 21
 
 
 @dataclass(frozen=True)
@@ -50,17 +45,16 @@ def plan_for_precision(
     sizes = np.ceil(_SIZES * (fewest if claim.k is None else max(fewest, _FEWEST_FOR_A_CLASS))).astype(int)
     if (loosest := ranking.estimate(claim.level)) is None:
         return None
-    optimism = _optimism(predictions, claim, loosest, earlier)
-    hidden = _hidden_errors(predictions, earlier)
+    errors = ErrorModel.of(predictions, claim, loosest, earlier)
     lesser = []
     for margin in (1, 2, 4):
-        threshold = ranking.estimate(1 - (1 - claim.level) / (margin * max(1, float(np.median(optimism)))))
+        threshold = ranking.estimate(1 - (1 - claim.level) / (margin * max(1, float(np.median(errors.optimism)))))
         if threshold is None:
             break
         floor = 0.0 if threshold == ranking.confidence[-1] else round_down(threshold)
         pool = int(ranking.accepted(floor))
         for size in np.unique(sizes.clip(max=min(pool, LARGEST_AUDIT))).tolist():
-            if (chance := _chance(ranking, claim, delta, size, pool, optimism, hidden)) >= POWER:
+            if (chance := _chance(ranking, claim, delta, size, pool, errors)) >= POWER:
                 return AuditPlan(size, floor, claim.class_name), chance
             if chance >= _WORTH_TRYING:
                 lesser.append((AuditPlan(size, floor, claim.class_name), chance))
@@ -75,49 +69,15 @@ def round_down(confidence: float) -> float:
     return min(confidence, math.floor(confidence * scale) / scale)
 
 
-def _optimism(predictions: Predictions, claim: Claim, threshold: float, earlier: Audit | None) -> FloatArray:
-    """Quantiles of how many times more errors there are than the model expects, from a gamma-Poisson posterior.
-
-    An audit checks all errors at or above the threshold. Held-out labels check only those among known classes.
-    """
-    score = predictions.score(claim.k)
-
-    def errors(nodes: IntArray, y: IntArray, stated: FloatArray) -> tuple[float, float]:
-        above = stated >= threshold
-        return float((above & ~claim.hits(predictions, nodes, y)).sum()), float((1 - stated[above]).sum())
-
-    nodes = np.flatnonzero(predictions.held_out)
-    stated = predictions.probs[nodes, predictions.predicted[nodes] if claim.k is None else claim.k]
-    accepted = predictions.served & (score >= threshold)
-    known_part = 1 - predictions.p_unknown[accepted].sum() / max((1 - score[accepted]).sum(), 1e-12)
-    found, expected = known_part**2 * np.array(errors(nodes, predictions.given[nodes], stated))
-    if earlier is not None:
-        answered = earlier.answered()
-        found, expected = np.add((found, expected), errors(answered.nodes, answered.y, score[answered.nodes]))
-    return gammaincinv(_PRIOR_ERRORS + found, _QUANTILES) / (_PRIOR_ERRORS + expected)
-
-
-def _hidden_errors(predictions: Predictions, earlier: Audit | None) -> FloatArray:
-    """Quantiles of the error rate that unknown nodes add unseen. An earlier audit has seen them, as far as it went."""
-    unknown = min(float(predictions.p_unknown[predictions.served].mean()), 0.9)
-    mean = _HIDDEN_SHARE * unknown / (1 - unknown)
-    return -np.log(_QUANTILES[1::3]) * mean / (1 + mean * (len(earlier.answered().y) if earlier else 0))
-
-
-def _chance(
-    ranking: Ranking, claim: Claim, delta: float, size: int, pool: int, optimism: FloatArray, hidden: FloatArray
-) -> float:
+def _chance(ranking: Ranking, claim: Claim, delta: float, size: int, pool: int, errors: ErrorModel) -> float:
     """The chance of passing the first test, over the number of labels that it gets and the true error rate."""
     start = ranking.thresholds(np.array([first_share(ranking, claim, size, pool, delta)]), pool)
     accepted = int(ranking.accepted(start)[0])
     share = accepted / pool
     spread = math.sqrt(size * share * (1 - share) * (1 - size / pool))
-    labels = np.rint(size * share + spread * ndtri(_QUANTILES)).astype(int).clip(0)[:, None]
+    labels = np.rint(size * share + spread * ndtri(QUANTILES)).astype(int).clip(0)[:, None]
     allowed = errors_allowed(labels, claim.level, delta)
     if size == pool:
         allowed = np.where(allowed < 0, -1, (labels * (1 - claim.level)).astype(int))
-    # Scaling the odds of an error keeps its rate below 1.
-    expected = min(1.0, float(ranking.precision[accepted - 1]))
-    error_rate = optimism * (1 - expected) / (optimism * (1 - expected) + expected)
-    error_rate = (1 - np.outer(1 - error_rate, 1 - hidden)).ravel()
-    return float(np.mean((allowed >= 0) * bdtr(allowed.clip(0), labels, error_rate)))
+    rates, weights = errors.rates(float(start[0]), min(1.0, float(ranking.precision[accepted - 1])))
+    return float(np.mean((allowed >= 0) * bdtr(allowed.clip(0), labels, rates), axis=0) @ weights)

@@ -31,7 +31,8 @@ def prove_recall(
         threshold = _by_one_test(score, positive, missing, len(score) == len(ranking), claim.level, delta)
     found = f"{counted(int(positive.sum()), 'node')} of {quoted(claim.class_name)}"
     if threshold is not None:
-        return Proof(threshold, claim.level, f"it holds {found}, {(score[positive] < threshold).sum():,} of them below")
+        missed = int((score[positive] < threshold).sum())
+        return Proof(threshold, claim.level, f"it holds {found}, and the threshold misses {missed or 'none'} of them")
     needed = fewest_labels(claim.level, delta)
     cause = f"The audit does not prove a recall of {level(claim.level)}: it holds {found}, and " + (
         "too many more may lie among the nodes that it did not draw."

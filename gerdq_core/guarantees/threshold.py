@@ -39,7 +39,8 @@ class Threshold:
     their share. The expected figures are the model's own; a lower bound is proven, and null unless `certified`.
 
     `labels_needed` is the fewest audit labels above a threshold (for a recall: of the class), in all, that could
-    prove it given the errors found so far. `next_audit` is an audit that does so with `next_audit_chance`.
+    prove it given the errors found so far. `next_audit` is an audit that does so with `next_audit_chance`, which
+    is null where it would rest on doubtful estimates alone.
     Of the `attempts` audits that have tried this claim, deleted ones included, those in `proven_by` prove it, and
     `total_delta` bounds the chance that any of them does so wrongly.
     """
@@ -107,7 +108,7 @@ def find_threshold(
     if isinstance(outcome, Proof):
         found = _proven(ranking, claim, delta, outcome)
     else:
-        found = _unproven(predictions, ranking, claim, delta, stages, audit, outcome)
+        found = _unproven(predictions, ranking, claim, delta, stages, audit, outcome, bool(evidence.doubt))
     found = replace(
         found,
         audit_id=audit.id if audit and outcome else None,
@@ -182,6 +183,7 @@ def _unproven(
     stages: int,
     audit: Audit | None,
     shortfall: Shortfall | None,
+    doubtful: bool,
 ) -> Threshold:
     fewest = fewest_labels(claim.level, delta)
     if claim.measure == "precision":
@@ -191,6 +193,8 @@ def _unproven(
         estimate = float(ranking.thresholds_for_recall(np.array([claim.level]))[0]) if ranking.positives else None
         planned = plan_for_recall(ranking, claim, delta / stages, stratify=stages == 1)
     plan, chance = planned if planned and predictions.unlabelled.any() else (None, None)
+    if doubtful and shortfall is None:
+        chance = None
     if plan:
         later = {min(plan.size * 2**stage, LARGEST_AUDIT) for stage in range(1, stages)}
         plan = replace(plan, extend_to=tuple(sorted(later - {plan.size})))

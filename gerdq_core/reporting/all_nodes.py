@@ -16,6 +16,7 @@ from gerdq_core.guarantees.unknown import unknown_score
 from gerdq_core.metrics.detection import detection
 from gerdq_core.metrics.summary import score_confidence
 from gerdq_core.metrics.uncertainty import rate_interval
+from gerdq_core.reporting.by_class import unsampled_new_classes
 from gerdq_core.reporting.histograms import histogram
 from gerdq_core.reporting.measured import count_unknown
 from gerdq_core.reporting.report import Acceptance, AllNodeMetrics, Check, CurvePoint, OpenWorldReport
@@ -48,12 +49,17 @@ def open_world(
         groups[name] = np.zeros(len(predictions.p_unknown), bool)
         groups[name][test.nodes[members]] = True
     frame = predictions.unlabelled & (True if supervision.frame is None else supervision.frame)
+    sample = count_unknown(predictions, supervision.y[supervision.random], frame, "random")
+    # A p_unknown that was withheld is 0, and its histogram would read as a finding.
+    withheld = predictions.suspicion is not None and not predictions.p_unknown[predictions.unlabelled].any()
     return OpenWorldReport(
         **vars(found or _NOT_ESTIMATED),
         estimated=found is not None and bool(predictions.unlabelled.any()),
-        histogram=histogram(predictions.p_unknown, groups) if found and groups["unlabelled"].any() else {},
+        histogram=histogram(predictions.p_unknown, groups)
+        if found and groups["unlabelled"].any() and not withheld
+        else {},
         metrics=metrics,
-        sample=count_unknown(predictions, supervision.y[supervision.random], frame, "random"),
+        sample=None if unsampled_new_classes(supervision) else sample,
         test_unknown=int((test.y == NO_LABEL).sum()),
     )
 

@@ -60,7 +60,8 @@ def build_report(graph: Graph, task: Task, findings: Findings) -> Report:
         typical=evaluated_on in ("test", None) or _is_typical(findings, task.supervision),
     )
     own = cautions.warnings(report, formulas([*predictions.classes, *graph.node_ids.tolist()]))
-    warnings = tuple(dict.fromkeys((*task.warnings, *findings.warnings, *own)))
+    outdated = cautions.outdated_sample(by_class.unsampled_new_classes(task.supervision))
+    warnings = tuple(dict.fromkeys((*task.warnings, *findings.warnings, *outdated, *own)))
     return with_evidence(replace(report, warnings=warnings), predictions, Evidence(test=test))
 
 

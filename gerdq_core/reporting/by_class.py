@@ -44,6 +44,18 @@ def class_rows(predictions: Predictions, scored: Truth, supervision: Supervision
     return tuple(rows)
 
 
+def unsampled_new_classes(supervision: Supervision) -> list[str]:
+    """The classes that only a review named, where the random sample has answers of no known class.
+
+    Those answers may be older than the name, so they do not count the nodes that are unknown now.
+    """
+    y = supervision.y
+    if not (y[supervision.random] == NO_LABEL).any():
+        return []
+    older = np.setdiff1d(supervision.labelled, supervision.selected)
+    return [supervision.classes[k] for k in np.setdiff1d(y[supervision.labelled], y[older])]
+
+
 def class_figures(predictions: Predictions, sample: Truth) -> list[ClassFigures]:
     """Score each `prob_` column on the sample's nodes of known classes."""
     known = sample.y != NO_LABEL

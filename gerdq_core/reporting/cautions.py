@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from gerdq_core.base.quoting import listing
 from gerdq_core.guarantees.wording import counted, percent, span
 from gerdq_core.metrics.summary import Metrics
 from gerdq_core.metrics.uncertainty import rate_interval
@@ -33,6 +34,14 @@ def warnings(report: Report, formulas: Sequence[str]) -> Iterator[str]:
         yield (
             f"A spreadsheet would run {len(formulas):,} of the ids and class names as formulas, such as "
             f'"{formulas[0][:60]}". They have a leading apostrophe in CSV, but not in exact CSV or in Parquet.'
+        )
+
+
+def outdated_sample(new_classes: Sequence[str]) -> Iterator[str]:
+    if new_classes:
+        yield (
+            f"The random sample has nodes of no known class, and none of the new {listing(new_classes)}. If it was "
+            "answered before that was named, correct those answers: until then the unknown share may be too high."
         )
 
 

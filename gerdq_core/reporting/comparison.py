@@ -149,11 +149,11 @@ def _verdict(source: Source | None, n: int, unknown: int, figures: tuple[Figure,
     if source == "cross-validation":
         text += " These labels hold no unknown node, and may not be typical; an audit compares the jobs on all nodes."
     winners = {figure.better for figure in figures} - {""}
+    scope = " on the shared labels" if source == "cross-validation" else ""
     if len(winners) != 1:
         return Verdict(
-            "comparison", "neutral", "Each job is better in one way" if winners else "No clear difference", text
+            "comparison", "neutral", "Each job is better in one way" if winners else f"No clear difference{scope}", text
         )
-    scope = " on the shared labels" if source == "cross-validation" else ""
     return Verdict("comparison", "neutral" if scope else "good", f"The {winners.pop()} job is better{scope}", text)
 
 

@@ -41,7 +41,7 @@ def with_evidence(report: Report, predictions: Predictions, evidence: Evidence, 
     options = tuple(
         row
         for k, row in enumerate(options)
-        if row.certified or row is target or not any(o.certified and o.accepted < row.accepted for o in options[k:])
+        if row.certified or not any(o.certified and o.accepted < row.accepted for o in options[k:])
     )
     largest = max((each.answered() for each in audits if each.is_uniform), key=lambda each: len(each.y), default=None)
     settled = largest is not None and len(largest.y) >= min(RANDOM_SAMPLE, predictions.unlabelled.sum())

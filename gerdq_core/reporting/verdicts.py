@@ -88,7 +88,7 @@ def _measured_unknown(report: Report, count: UnknownCount) -> Verdict:
         headline = "Some nodes are unknown" if count.unknown else "No unknown node was found"
         return Verdict("unknown", "warn" if count.unknown else "neutral", headline, text)
     way = "more" if count.share > count.expected else "fewer"
-    allowed = "estimated" if report.open_world.estimated else "allowed for"
+    allowed = "estimated" if report.open_world.estimated and not report.open_world.is_unsupported else "allowed for"
     text += f" That is {way} than the job {allowed}, so its confidence is too {'high' if way == 'more' else 'low'}" + (
         ": run it again with the audit's answers." if count.source == "audit" else "."
     )
@@ -99,13 +99,13 @@ def _labels(report: Report) -> Verdict | None:
     found = report.open_world
     if not found.is_unsupported:
         return None
-    signs = f" ({'; '.join(sign.rstrip('.') for sign in found.selection_signs)})" if found.selection_signs else ""
     remedy = "an audit has labelled a random sample, so run the job again with its answers"
     if report.random_sample:
         few = f" (the {found.random_labels:,} given are too few)" if found.random_labels else ""
         remedy = f"to settle it, label an audit of {report.random_sample.size} random nodes{few} and run the job again"
-    text = f"The labels look selected, not random{signs}, so the estimates may be far off: {remedy}."
-    return Verdict("labels", "warn", "The labels look selected", text)
+    text = f"The labels look selected, not random, so the estimates may be far off: {remedy}."
+    signs = (f"{sign[:1].upper()}{sign[1:].rstrip('.')}." for sign in found.selection_signs)
+    return Verdict("labels", "warn", "The labels look selected", " ".join((text, *signs)))
 
 
 def _drift(report: Report) -> Verdict | None:
@@ -169,6 +169,8 @@ def _acceptance(report: Report) -> Verdict:
         text = f"{offer} This is estimated, not proven: the audit fell short, and can be extended."
     else:
         text = f"{offer} This is estimated, not proven{': the audit fell short' if report.audit else ''}.{advice}"
+    if report.drift and target.threshold is not None and report.acceptance.nodes < report.graph.nodes:
+        text += f" {report.acceptance.pool}"
     return Verdict("acceptance", target.tone, target.headline, text)
 
 

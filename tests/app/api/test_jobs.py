@@ -104,6 +104,15 @@ def test_a_job_is_deleted_only_once_it_has_ended_and_cancelling_twice_is_harmles
     api.call("GET", f"/jobs/{job}", 404)
 
 
-def test_a_text_encoder_that_the_operator_has_not_listed_is_refused(idle_server):
-    body = {"graph_id": idle_server.upload(small_graph())["id"], "text_encoder": "some/encoder"}
-    assert "GERDQ_TEXT_ENCODERS" in idle_server.call("POST", "/jobs/gerdq", 422, json=body).json()["detail"]
+@pytest.mark.parametrize(
+    ("field", "cause"),
+    [
+        ({"text_encoder": "some/encoder"}, "GERDQ_TEXT_ENCODERS"),
+        ({"age_column": "joined"}, "no column of numbers or dates"),
+        ({"class_prior": {"c0": 0.5, "c1": 0.2, "c2": 0.2}}, "sum to 0.9"),
+        ({"class_prior": {"c0": 0.5, "c1": 0.3, "fraud": 0.2}}, '"fraud"'),
+    ],
+)
+def test_a_field_that_the_server_or_graph_cannot_meet_is_refused(idle_server, field, cause):
+    body = {"graph_id": idle_server.upload(small_graph())["id"], **field}
+    assert cause in idle_server.call("POST", "/jobs/gerdq", 422, json=body).json()["detail"]

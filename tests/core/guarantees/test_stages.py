@@ -78,3 +78,10 @@ def test_the_suggested_audit_passes_as_often_as_it_says_when_the_model_is_somewh
 def test_a_design_that_makes_no_sense_is_refused(design):
     with pytest.raises(InputError):
         draw_audit(SURE, 10, **design)
+
+
+def test_after_an_audit_that_found_errors_among_the_surest_no_hopeless_one_is_suggested():
+    predictions = with_confidence(np.linspace(1, 0.9, 5000))
+    right = np.arange(5000) % 8 > 0
+    assert find_threshold(predictions).next_audit_chance >= 0.8
+    assert find_threshold(predictions, audit=answered(draw_audit(predictions, 200), right)).next_audit is None

@@ -101,7 +101,7 @@ def test_test_labels_show_that_unknown_nodes_exist_and_never_the_opposite():
 def test_selected_labels_lead_the_report_and_leave_no_confident_estimate():
     looks = {"labels_look_random": False, "selection_signs": ("they lie next to each other",)}
     predictions, report = job(looks=looks)
-    assert "look selected, not random (they lie next to each other)" in report.summary[0]
+    assert report.summary[0].startswith("The labels look selected") and "They lie next to" in report.summary[0]
     assert "audit of 100 random nodes" in report.summary[0] and report.random_sample.size == 100
     assert [each.value for each in report.tiles[:2]] == ["Not known", "Not known"]
     assert "good" not in {verdict.tone for verdict in report.verdicts}
@@ -176,3 +176,18 @@ def test_a_class_is_not_called_off_on_cases_and_controls_when_the_job_aimed_at_t
     task = divide(Labels(("a", "b"), predictions.given))
     aware = build_report(GRAPH, task, Findings(predictions, True, {"class_mix": "prior"}))
     assert (unaware.typical, unaware.classes[1].off, aware.typical, aware.classes[1].off) == (True, True, False, False)
+
+
+def test_a_sample_from_before_a_class_was_named_does_not_count_the_unknown_nodes():
+    y = np.where(np.arange(N) % 4 == 0, 2, TRUE)
+    split = np.select([np.arange(N) < 200, np.arange(N) < 300], [Split.TRAIN, Split.RANDOM], Split.NONE)
+    given = np.where((y == 2) & (split == Split.RANDOM), 3, y)
+
+    def report(selected):
+        task = divide(Labels(("a", "b", "c", "none of these"), given, split, selected))
+        predictions = Predictions(tuple("abc"), np.eye(3)[y], np.zeros(N), split > 0, task.supervision.y, split == 1)
+        return build_report(GRAPH, task, Findings(predictions, True, {}))
+
+    old_class, new_class = report(None), report((y == 2) & (split == Split.TRAIN))
+    assert tile(old_class, "unknown").value == "25.0%"
+    assert new_class.open_world.measured is None and any("before that was named" in w for w in new_class.warnings)
