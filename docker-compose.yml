@@ -15,6 +15,7 @@ x-gerdq: &gerdq
     # Each of these is passed on from the shell or from .env, where it is set.
     GERDQ_API_KEYS:
     GERDQ_ALLOWED_HOSTS:
+    GERDQ_TEXT_ENCODERS:
     GERDQ_THREADS:
     GERDQ_JOB_MEMORY_BYTES:
     GERDQ_LEASE_SECONDS:

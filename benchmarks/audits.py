@@ -63,8 +63,8 @@ def trials(predictions: Predictions, y: IntArray) -> Iterator[tuple[str, tuple[f
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("graphs", nargs="*", default=["example", "cora", "citeseer", "photo"])
-    parser.add_argument("--seeds", type=int, default=4)
+    parser.add_argument("graphs", nargs="*", default=["example", "cora", "photo", "pubmed"])
+    parser.add_argument("--seeds", type=int, default=3)
     args = parser.parse_args()
     rows = defaultdict(list)
     for name in args.graphs:

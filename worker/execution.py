@@ -15,11 +15,11 @@ from app.store import archives, graphs, inputs, jobs, results
 from app.store.blobs import DraftExpired
 from app.store.database import Database, patiently
 from app.store.leases import Lease
-from gerdq_core import pipeline
 from gerdq_core.base.progress import Progress, within
 from gerdq_core.compute.runtime import memory_errors_explained, use_threads
 from gerdq_core.config import CalibrateConfig, JobConfig, ScoreConfig
 from gerdq_core.errors import GerdqError
+from gerdq_core.pipeline import run_calibrate, run_gerdq, run_score, warm_up
 from gerdq_core.pipeline.model import Result
 
 log = logging.getLogger(__name__)
@@ -32,7 +32,7 @@ class Execution:
         logs.configure(self._settings.log_level)
         self._db = Database(self._settings)
         use_threads(self._settings.job_threads())
-        pipeline.warm_up()
+        warm_up()
 
     def run(self, assigned: dict[str, Any], progress: Progress) -> str | None:
         """Run and finish the job. Returns the message for its user if it failed."""
@@ -59,11 +59,11 @@ class Execution:
         inputs.check(db, job, self._settings, self._settings.job_memory())
         data = archives.read_graph(graphs.blob(db, job.graph_id).open()), inputs.labels(db, job)
         if job.kind == "score":
-            return partial(pipeline.run_score, *data, inputs.model(db, job), ScoreConfig.of(job.config))
+            return partial(run_score, *data, inputs.model(db, job), ScoreConfig.of(job.config))
         if job.scores_id is not None:
             scores = graphs.load_scores(db, job.graph_id, job.scores_id)
-            return partial(pipeline.run_calibrate, *data, scores, CalibrateConfig.of(job.config))
-        return partial(pipeline.run_gerdq, *data, JobConfig.of(job.config))
+            return partial(run_calibrate, *data, scores, CalibrateConfig.of(job.config))
+        return partial(run_gerdq, *data, JobConfig.of(job.config))
 
     def _save(self, lease: Lease, result: Result) -> None:
         try:

@@ -63,7 +63,7 @@ class Results(Labelling):
         return sp.csr_array(sp.load_npz(BytesIO(self._connection.content(self._route("adjacency")))))
 
     def model(self) -> "Model":
-        """Download the fitted model, which predicts without a server. This imports torch."""
+        """Download the fitted model, which predicts without a server."""
         from gerdq_core.pipeline.model import Model
 
         return Model.load(BytesIO(self._connection.content(self._route("model"))))
