@@ -1,9 +1,10 @@
 """Model files as releases wrote them, with a generated graph that they never saw and what they said of it then.
 
-At a release, add its files with: python -m tests.app.compatibility.models
+At a release, add its files with: python -m tests.app.compatibility.models VERSION
 """
 
-from importlib.metadata import version
+import sys
+from dataclasses import replace
 
 import numpy as np
 import scipy.sparse as sp
@@ -19,6 +20,22 @@ JOBS = {
     "blend": {"backbone": "gcn+linear", "training": {"folds": 3, "hidden": 8}},
     "paper": {"preset": "paper", "gerdq": {"episodes": 1, "hidden": 8}, "training": {"features": "auto", "hidden": 8}},
 }
+TYPED_JOBS = {
+    "kernel": {"backbone": "kernel", "reweighter": "none", "training": {"folds": 2}},
+    "stack": {"training": {"folds": 2, "hidden": 8}},
+    "trees": {"backbone": "trees", "reweighter": "none", "training": {"folds": 2, "epochs": 8}},
+    "relational": {"backbone": "relational", "reweighter": "none", "training": {"folds": 2, "hidden": 8, "epochs": 30}},
+}
+
+
+def typed(graph):
+    """Rows past the circles' are mostly of another type, with negative amounts. Every tenth node is a shop."""
+    rows, nodes = np.arange(len(graph.source)), np.arange(len(graph.node_ids))
+    stranger = (rows >= 2 * len(nodes)) ^ (rows % 11 == 0)
+    amount = sp.csr_array((np.where(stranger & (rows % 3 > 0), -1, 1) * (1 + rows % 17))[:, None].astype(np.float32))
+    edges = {"edge_type": stranger.astype(np.int32), "edge_type_names": ("friend", "view"), "edge_features": amount}
+    kinds = {"node_type": (nodes % 10 == 9).astype(np.int32), "node_type_names": ("person", "shop")}
+    return replace(graph, **edges, **kinds, edge_feature_names=("amount",), directed=True)
 
 
 def graph_of(arrays):
@@ -28,20 +45,23 @@ def graph_of(arrays):
 
 
 def answers(model, graph):
-    result = model.predict(graph, device="cpu")
+    result = model.predict(typed(graph) if model.target_types else graph, device="cpu")
     return {"multiplier": result.multiplier, "confidence": result.predictions.confidence}
 
 
 def main():
-    folder = RELEASES / version("gerdq")
+    folder = RELEASES / sys.argv[1]
+    folder.mkdir(exist_ok=True)
     (graph, y), (newer, _) = (circles_and_strangers(seed, nodes=600) for seed in (0, 1))
     arrays = {
         "x": newer.features.toarray().astype(np.float16),
         "ends": np.array([newer.source, newer.target], np.int16),
     }
-    for name, options in JOBS.items():
-        model = run_gerdq(graph, draw_labels(y, 200, known=3), JobConfig.of(options)).model
-        assert model.reweighting == "learned"
+    for name, options in (JOBS | TYPED_JOBS).items():
+        given, targets = (typed(graph), {"target_types": ["person"]}) if name in TYPED_JOBS else (graph, {})
+        model = run_gerdq(given, draw_labels(y, 200, known=3), JobConfig.of(options | targets)).model
+        assert model.reweighting == ("none" if "reweighter" in options else "learned")
+        print(name, model.methods)
         with (folder / f"{name}.model.npz").open("xb") as file:
             model.save(file)
         arrays |= {f"{name} {key}": value.astype(np.float32) for key, value in answers(model, graph_of(arrays)).items()}
