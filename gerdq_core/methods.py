@@ -44,6 +44,8 @@ BACKBONES = {
 }
 AUTO = ("gcn", "linear", "kernel", "trees", "relational")
 """The candidates of backbone `auto`, in the order tried. The first is the only one outside the `default` preset."""
+MOST_TABULAR_CLASSES = 50
+"""With more, `auto` tries no tabular backbone: each class needs trees and label columns of its own."""
 
 CALIBRATORS = {
     "none": "identity:Identity",

@@ -10,6 +10,7 @@ import scipy.sparse as sp
 from gerdq_core.base.arrays import BoolArray, FloatArray, Matrix
 from gerdq_core.config import FeatureScaling
 from gerdq_core.data.graph import Graph
+from gerdq_core.features.sentences import Sentences
 
 _VOCABULARY = 32
 """This many mostly-zero columns of one source are counts of words, not separate measurements."""
@@ -25,6 +26,8 @@ class Encoder:
         is_count: [F] whether a column counts something, so that its absence from a newer graph means zeros.
         centre: [F] a measurement's mean, which also stands in for missing values; 0 for counts.
         scale: [F] a count's inverse document frequency, or one over a measurement's deviation.
+
+    With `sentences`, their vectors follow the other columns.
     """
 
     names: tuple[str, ...]
@@ -32,6 +35,7 @@ class Encoder:
     is_count: BoolArray
     centre: FloatArray
     scale: FloatArray
+    sentences: Sentences | None = None
 
     @staticmethod
     def fit(graph: Graph, scaling: FeatureScaling = "auto") -> "Encoder":
@@ -48,12 +52,18 @@ class Encoder:
 
     @property
     def columns(self) -> tuple[str, ...]:
-        """The names in the order that `auto` gives them: the counts, and then the measurements."""
-        return tuple(self.names[k] for k in np.argsort(~self.is_count, kind="stable"))
+        """The names in the order that `auto` gives them: the counts, the measurements, and the sentences' vectors."""
+        own = tuple(self.names[k] for k in np.argsort(~self.is_count, kind="stable"))
+        return own + (self.sentences.names if self.sentences else ())
 
     def transform(self, graph: Graph) -> Matrix:
         """Encode as [N, F] float32. Columns are matched by name; those that the encoder never saw are left out."""
-        raw = self._by_name(graph)
+        scaled = self._scaled(self._by_name(graph))
+        if self.sentences is None:
+            return scaled
+        return sp.hstack([sp.csr_array(scaled), sp.csr_array(self.sentences.transform(graph))], format="csr")
+
+    def _scaled(self, raw: sp.csr_array) -> Matrix:
         if self.scaling != "auto":
             filled = _with_data(raw, np.where(np.isnan(raw.data), self.centre[raw.indices], raw.data))
             return filled if self.scaling == "raw" else _rows_divided(filled, abs(filled).sum(axis=1))

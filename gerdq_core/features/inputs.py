@@ -10,11 +10,15 @@ from gerdq_core.config import FeatureScaling
 from gerdq_core.data.graph import Graph
 from gerdq_core.features.embedding import Projection, spectral_embedding
 from gerdq_core.features.encoding import Encoder
+from gerdq_core.features.sentences import Sentences
 
 
 @dataclass(frozen=True, eq=False)
 class Inputs:
-    """A graph with the `x` that backbones read: encoded features, or a spectral embedding if it has none."""
+    """A graph with the `x` that backbones read: encoded features, or a spectral embedding if it has none.
+
+    Dates alone count as none, since they say nothing of which nodes are alike. The tabular backbones still read them.
+    """
 
     graph: Graph
     x: Matrix
@@ -24,10 +28,12 @@ class Inputs:
     saved_projection: Projection | None = None
 
     @staticmethod
-    def fit(graph: Graph, scaling: FeatureScaling, seed: int, device: torch.device) -> "Inputs":
-        if not graph.feature_names:
+    def fit(
+        graph: Graph, scaling: FeatureScaling, seed: int, device: torch.device, sentences: Sentences | None = None
+    ) -> "Inputs":
+        if set(graph.feature_names) <= set(graph.dates):
             return Inputs(graph, spectral_embedding(graph.edges, device=device), None, seed, device)
-        encoder = Encoder.fit(graph, scaling)
+        encoder = replace(Encoder.fit(graph, scaling), sentences=sentences)
         return Inputs(graph, encoder.transform(graph), encoder, seed, device)
 
     @property

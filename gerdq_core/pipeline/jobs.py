@@ -18,6 +18,7 @@ from gerdq_core.data.graph import Graph
 from gerdq_core.data.labels import NO_LABEL, Labels, Scores, Task
 from gerdq_core.data.model_file import ModelFile
 from gerdq_core.data.targets import Targets, on_targets
+from gerdq_core.features import sentences
 from gerdq_core.methods import candidates
 from gerdq_core.metrics.temperature import fit_temperature
 from gerdq_core.pipeline.model import Model, Result
@@ -29,13 +30,18 @@ from gerdq_core.selection.trained import Holdout
 
 @memory_errors_explained()
 def run_gerdq(
-    graph: Graph, labels: Labels, config: JobConfig, progress: Progress = silent, own: BackboneFactory | None = None
+    graph: Graph,
+    labels: Labels,
+    config: JobConfig,
+    progress: Progress = silent,
+    own: BackboneFactory | None = None,
+    embed: sentences.Embed = sentences.embed,
 ) -> Result:
     """Reweight the edges, train the backbone and calibrate it. `own` takes the place of the named backbone."""
     targets, task = _divide(graph, labels, config, lambda kept: preflight.check_gerdq(graph.size, kept, config, None))
     backbone = OWN_MODULE if own else candidates(config.backbone, config.preset)[0]
     run = _start(graph, task, config, {"preset": config.preset, "backbone": backbone, "reweighter": config.reweighter})
-    run.own, run.target = own, targets.mask(graph)
+    run.own, run.embed, run.target = own, embed, targets.mask(graph)
     stages = fit_stages(STAGES, run, progress)
     alone = {name: _tempered(logits, run) for name, logits in run.candidates.items()}
     findings = replace(run.findings(_comparison(run), run.cross_validated), candidates=alone)
@@ -81,9 +87,10 @@ def run_score(
     config: ScoreConfig,
     progress: Progress = silent,
     own: BackboneFactory | None = None,
+    embed: sentences.Embed = sentences.embed,
 ) -> Result:
     """Apply a fitted model to a newer graph. Its labels only score; `own` rebuilds a user's module."""
-    return Result.of(graph, *score(graph, labels, model, config, progress, own))
+    return Result.of(graph, *score(graph, labels, model, config, progress, own, embed))
 
 
 def warm_up() -> None:

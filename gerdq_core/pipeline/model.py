@@ -1,14 +1,15 @@
-"""What a job returns: its result, and the model that gives another result on a newer graph."""
+"""What a job returns: its result, and the model that gives another result on a newer graph.
+
+The client loads and saves a model without torch, so what needs torch is imported where it is used.
+"""
 
 from dataclasses import dataclass, fields, replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import torch
 
-from gerdq_core.backbones.own_module import OwnModule
 from gerdq_core.base.arrays import FloatArray
 from gerdq_core.base.progress import silent
 from gerdq_core.config import ScoreConfig
@@ -17,10 +18,11 @@ from gerdq_core.data.graph import Graph
 from gerdq_core.data.labels import Labels, Task
 from gerdq_core.data.model_file import ModelFile
 from gerdq_core.data.predictions import Predictions
-from gerdq_core.data.pyg import by_edge_type, by_node_type, graph_of, is_hetero
 from gerdq_core.errors import InputError
-from gerdq_core.pipeline.runner import score
 from gerdq_core.reporting import Report, build_report
+
+if TYPE_CHECKING:
+    import torch
 
 MODEL_FILE = "model.npz"
 
@@ -33,6 +35,10 @@ class Model(ModelFile):
 
         `module` is needed when, and only when, the model was fitted around your own PyG module.
         """
+        from gerdq_core.backbones.own_module import OwnModule
+        from gerdq_core.data.pyg import graph_of
+        from gerdq_core.pipeline.runner import score
+
         graph = data if isinstance(data, Graph) else graph_of(data, self.feature_names, self.directed)
         own = None if module is None else OwnModule(module, weighted=self.reweighting != "none")
         scored = score(graph, Labels.empty(len(graph.node_ids)), self, ScoreConfig(device=device), silent, own)
@@ -62,6 +68,8 @@ class Result:
 
     def laid_out_as(self, data: Any) -> "Result":
         """Note where the types lie, if `data` is a `HeteroData`."""
+        from gerdq_core.data.pyg import by_edge_type, by_node_type, is_hetero
+
         if not is_hetero(data):
             return self
         nodes, edges = (
@@ -74,14 +82,16 @@ class Result:
         return "\n".join(self.report.summary)
 
     @property
-    def edge_weight(self) -> torch.Tensor:
+    def edge_weight(self) -> "torch.Tensor":
         """The given weight × the multiplier, float32 on the CPU: one for each column of `edge_index`."""
+        import torch
+
         if self.multiplier is None:
             raise InputError("Calibrating given scores reweights no edges; leave out `logits` to run GERDQ.")
         return torch.tensor(self.graph.weight * self.multiplier, dtype=torch.float32)
 
     @property
-    def edge_weight_dict(self) -> dict[tuple[str, str, str], torch.Tensor]:
+    def edge_weight_dict(self) -> dict[tuple[str, str, str], "torch.Tensor"]:
         """`edge_weight` for each edge type of a `HeteroData`, in line with that type's `edge_index`."""
         if self.edge_rows is None:
             raise InputError("edge_weight_dict is for a HeteroData; use edge_weight.")

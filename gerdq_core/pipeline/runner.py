@@ -18,6 +18,7 @@ from gerdq_core.data.labels import NO_LABEL, Labels, Split, Task, divide
 from gerdq_core.data.model_file import ModelFile
 from gerdq_core.data.targets import Targets, on_targets
 from gerdq_core.errors import InputError
+from gerdq_core.features import sentences
 from gerdq_core.pipeline.stages import STAGES
 from gerdq_core.pipeline.stages.base import Fitting, Scoring, Stage
 from gerdq_core.pipeline.stages.drift import DriftBaseline
@@ -35,7 +36,13 @@ def fit_stages(kinds: Sequence[type[Stage]], run: Fitting, progress: Progress) -
 
 @memory_errors_explained()
 def score(
-    graph: Graph, labels: Labels, file: ModelFile, config: ScoreConfig, progress: Progress, own: BackboneFactory | None
+    graph: Graph,
+    labels: Labels,
+    file: ModelFile,
+    config: ScoreConfig,
+    progress: Progress,
+    own: BackboneFactory | None,
+    embed: sentences.Embed = sentences.embed,
 ) -> tuple[Task, Findings]:
     """Apply a model file's stages to a graph, and take the graph's labels as test labels."""
     warnings = preflight.check_score(graph.size, graph.feature_names, file, None)
@@ -55,6 +62,7 @@ def score(
         methods=dict(file.methods),
         label_used=(previous >= 0) & DriftBaseline.restore(file).label_used[previous],
         own=own,
+        embed=embed,
         target=target,
         warnings=(*warnings, *targets.warnings, *dropped),
         previous=previous,

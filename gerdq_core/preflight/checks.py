@@ -59,7 +59,9 @@ def check_score(size: GraphSize, feature_names: Sequence[str], model: ModelFile,
     if not model.feature_names:
         return ("The model was fitted without features, so this graph's were not used.",) if feature_names else ()
     present = set(feature_names)
-    counts = zip(model.feature_names, model.state["inputs/is_count"], strict=True)
+    counts = zip(
+        model.feature_names, model.state.get("inputs/is_count", [False] * len(model.feature_names)), strict=True
+    )
     # A category or a word that no node has any more is a column of zeros. Any other column must be there.
     absent = [name for name, is_count in counts if name not in present and not (is_count and _is_level(name))]
     if absent or not present.intersection(model.feature_names):

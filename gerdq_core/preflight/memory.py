@@ -5,13 +5,15 @@ import psutil
 from gerdq_core.config import JobConfig
 from gerdq_core.data.graph import GraphSize
 from gerdq_core.errors import ResourceError
-from gerdq_core.methods import BACKBONES, BackboneEntry, candidates
+from gerdq_core.methods import BACKBONES, MOST_TABULAR_CLASSES, BackboneEntry, candidates
 
 _PROCESS = 600 * 2**20
 _PER_EDGE_ROW = 100
 _PER_FEATURE_VALUE = 24
 _PER_NODE = 600
 _PER_NODE_AND_CLASS = 80
+_ENCODER, _PER_ENCODED_NODE = 500 * 2**20, 10_000
+"""For one text column and a small model, with vectors of 384."""
 _COMPONENTS = 64
 _MOST_COLUMNS, _OF_EDGES, _MOST_SPREAD = 100, 12, 96
 _GIB = 2**30
@@ -34,21 +36,21 @@ def estimate_bytes(size: GraphSize, classes: int, labelled: int, config: JobConf
     if any(entry.smoothed for entry in entries):
         # Three views of every node in float32, and of the labelled ones twice more, in float64.
         training += 12 * min(size.features or _COMPONENTS, _COMPONENTS) * (size.nodes + 4 * labelled)
-    if any(entry.tabular for entry in entries):
-        training = max(training, _tables(size, labelled))
+    if entries[0].tabular or (any(entry.tabular for entry in entries) and classes <= MOST_TABULAR_CLASSES):
+        training = max(training, _tables(size, classes, labelled))
+    if config.text_encoder is not None:
+        training += _ENCODER + _PER_ENCODED_NODE * size.nodes
     return graph, int(training + 40 * hidden * size.features)
 
 
-def _tables(size: GraphSize, labelled: int) -> int:
+def _tables(size: GraphSize, classes: int, labelled: int) -> int:
     """Estimate what a tabular backbone takes: each node's record three times, its summaries, and the paths."""
     record = min(size.features, _MOST_COLUMNS) + _OF_EDGES
     summaries = record + 6 * min(record, _MOST_SPREAD)
-    kept = min(4 * summaries * size.nodes, _GIB)
+    for_a_node = 4 * record + 12 * min(record, _MOST_SPREAD) + 32 * classes
+    for_a_label = 24 * (summaries + 8 * classes)
     return (
-        kept
-        + (4 * record + 12 * min(record, _MOST_SPREAD)) * size.nodes
-        + 24 * summaries * labelled
-        + 90 * size.edge_rows
+        min(4 * summaries * size.nodes, _GIB) + for_a_node * size.nodes + for_a_label * labelled + 90 * size.edge_rows
     )
 
 

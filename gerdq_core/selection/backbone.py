@@ -11,7 +11,7 @@ from gerdq_core.base.arrays import FloatArray, IntArray
 from gerdq_core.base.progress import Progress
 from gerdq_core.data.edges import Edges
 from gerdq_core.data.findings import BackboneChoice
-from gerdq_core.methods import BACKBONES
+from gerdq_core.methods import BACKBONES, MOST_TABULAR_CLASSES
 from gerdq_core.selection.crossfit import CrossFit
 from gerdq_core.selection.racing import is_promising, pays, race
 from gerdq_core.selection.stacking import Stack
@@ -78,7 +78,8 @@ def _cross_fit(
     The first tabular backbone is the cheapest, and stands for the others: they are tried only if it pays.
     """
     fits, dropped = {names[0]: first}, []
-    tables_pay = None if len(first.out_of_fold.y) >= _FEWEST_LABELS else False
+    suited = len(first.out_of_fold.y) >= _FEWEST_LABELS and first.out_of_fold.rows[0].shape[1] <= MOST_TABULAR_CLASSES
+    tables_pay = None if suited else False
     for number, name in enumerate(names[1:]):
         progress(f"trying {name}", 0.8 * number / (len(names) - 1))
         entry = BACKBONES[name]

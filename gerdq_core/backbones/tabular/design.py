@@ -1,5 +1,6 @@
 """The rows that a tabular model reads, and the labels that it may see in them."""
 
+import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -40,9 +41,10 @@ class Design:
         whole = Design(tables, y, counts / counts.sum(), np.arange(0))
         rows = whole._reader(edges)(split.train)
         distinct: dict[bytes, int] = {}
-        for k, column in enumerate(np.nan_to_num(rows.T.round(5), nan=np.inf) + 0):
+        for k in range(rows.shape[1]):
+            column = np.where(np.isnan(rows[:, k]), np.inf, rows[:, k].round(5) + 0)
             if (column != column[0]).any():
-                distinct.setdefault(column.tobytes(), k)
+                distinct.setdefault(hashlib.sha256(column.tobytes()).digest(), k)
         kept = np.array(list(distinct.values()) or [0])
         return replace(whole, kept=kept), rows[:, kept]
 

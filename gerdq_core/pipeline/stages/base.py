@@ -18,6 +18,7 @@ from gerdq_core.data.graph import Graph
 from gerdq_core.data.labels import NO_LABEL, Supervision
 from gerdq_core.data.model_file import ModelFile
 from gerdq_core.data.predictions import Predictions
+from gerdq_core.features import sentences
 from gerdq_core.features.inputs import Inputs
 from gerdq_core.features.schema import Schema
 from gerdq_core.features.tables import Tables
@@ -40,6 +41,7 @@ class Run:
     methods: dict[str, str]
     label_used: BoolArray
     own: BackboneFactory | None = None
+    embed: sentences.Embed = sentences.embed
 
     inputs: Inputs = field(init=False)
     multiplier: FloatArray | None = None

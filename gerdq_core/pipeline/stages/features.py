@@ -1,6 +1,6 @@
 """The stage from raw features to what the backbones read."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -10,6 +10,7 @@ from gerdq_core.data.model_file import ModelFile
 from gerdq_core.features.embedding import Projection, diffuse
 from gerdq_core.features.encoding import Encoder
 from gerdq_core.features.inputs import Inputs
+from gerdq_core.features.sentences import Sentences
 from gerdq_core.pipeline.stages.base import Fitting, Scoring, Stage
 
 _ENCODER = ("is_count", "centre", "scale")
@@ -25,21 +26,33 @@ class FeatureEncoding(Stage):
 
     @classmethod
     def fit(cls, run: Fitting) -> Self:
-        run.inputs = inputs = Inputs.fit(run.graph, run.config.training.features, run.config.seed, run.device)
+        config, sentences = run.config, None
+        if config.text_encoder is not None:
+            run.progress("encoding the text", 0)
+            sentences = Sentences.fit(run.graph, config.text_encoder, run.embed, run.device)
+            run.methods["text_encoder"] = config.text_encoder
+        run.inputs = inputs = Inputs.fit(run.graph, config.training.features, config.seed, run.device, sentences)
         return cls(inputs.encoder or inputs.x, inputs.projection if run.config.open_world else None)
 
     @classmethod
     def restore(cls, file: ModelFile) -> Self:
         state = unnest("inputs", file.state)
         projection = Projection(**axes) if (axes := unnest("projection", state)) else None
-        if not file.feature_names:
+        if "structure" in state:
             return cls(state["structure"], projection)
-        scaling = file.job_config.training.features
-        return cls(Encoder(file.feature_names, scaling, *(state[name] for name in _ENCODER)), projection)
+        config, sentences = file.job_config, None
+        if config.text_encoder is not None:
+            saved = unnest("sentences", state)
+            sentences = Sentences(config.text_encoder, tuple(saved["columns"].tolist()), saved["centre"])
+        arrays = {name: state[name] for name in _ENCODER}
+        return cls(Encoder(file.feature_names, config.training.features, **arrays, sentences=sentences), projection)
 
     def apply(self, run: Scoring) -> None:
+        encoder: Encoder | None
         if isinstance(self.encoding, Encoder):
-            x, encoder = self.encoding.transform(run.graph), self.encoding
+            saved = self.encoding.sentences
+            encoder = replace(self.encoding, sentences=saved and replace(saved, embed=run.embed, device=run.device))
+            x = encoder.transform(run.graph)
         else:
             # A new eigendecomposition would turn the axes, so old nodes stay put and new ones join their neighbours.
             old = (run.previous >= 0)[:, None]
@@ -50,5 +63,6 @@ class FeatureEncoding(Stage):
     def state(self) -> State:
         state = nest("projection", self.projection.state()) if self.projection else {}
         if isinstance(self.encoding, Encoder):
+            state |= nest("sentences", self.encoding.sentences.state()) if self.encoding.sentences else {}
             return nest("inputs", state | {name: getattr(self.encoding, name) for name in _ENCODER})
         return nest("inputs", state | {"structure": self.encoding})

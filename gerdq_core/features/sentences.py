@@ -1,0 +1,93 @@
+"""Text columns as the vectors of a pretrained sentence encoder, by sentence-transformers (Reimers & Gurevych, 2019)."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import torch
+
+from gerdq_core.base.arrays import FloatArray, State, TextArray
+from gerdq_core.base.quoting import listing, quoted
+from gerdq_core.data.graph import Graph
+from gerdq_core.errors import InputError, ResourceError
+from gerdq_core.features.embedding import unit_rows
+
+Embed = Callable[[str, TextArray, torch.device], FloatArray]
+"""Gives [len(texts), W] vectors from an encoder's name and distinct texts."""
+
+
+def embed(encoder: str, texts: TextArray, device: torch.device) -> FloatArray:
+    """Run the model of that hub name or folder. Its weights must be safetensors, and none of its code is run."""
+    try:
+        from sentence_transformers import SentenceTransformer
+    except ImportError as error:
+        advice = 'pip install "gerdq[text]" where the job runs'
+        raise ResourceError(
+            f"text_encoder needs an extra: {advice}. Importing it gave {quoted(str(error), 200)}."
+        ) from error
+    try:
+        model = SentenceTransformer(
+            encoder, device=str(device), trust_remote_code=False, model_kwargs={"use_safetensors": True}
+        )
+    except (OSError, ValueError) as error:
+        raise InputError(f"The text encoder {quoted(encoder)} cannot be loaded: {quoted(str(error), 300)}.") from error
+    return np.asarray(model.encode(texts.tolist(), show_progress_bar=False), np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class Sentences:
+    """Each of `columns` as a unit vector about its mean in the fitted graph, `centre` [len(columns), W].
+
+    A blank text gives zeros.
+    """
+
+    encoder: str
+    columns: tuple[str, ...]
+    centre: FloatArray
+    embed: Embed = embed
+    device: torch.device = torch.device("cpu")
+    _made: WeakKeyDictionary[Graph, FloatArray] = field(default_factory=WeakKeyDictionary)
+
+    @staticmethod
+    def fit(graph: Graph, encoder: str, embed: Embed, device: torch.device) -> "Sentences":
+        columns = tuple(name for name, texts in graph.texts.items() if any(map(str.strip, texts)))
+        if not columns:
+            raise InputError("text_encoder is set, but the graph has no text; upload it with text_columns.")
+        vectors = _vectors(graph, columns, encoder, embed, device)
+        fitted = Sentences(encoder, columns, np.nanmean(vectors, axis=0), embed, device)
+        fitted._made[graph] = fitted._centred(vectors)
+        return fitted
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """A name for each column of `transform`."""
+        return tuple(f"{column}[{k}]" for column in self.columns for k in range(self.centre.shape[1]))
+
+    def transform(self, graph: Graph) -> FloatArray:
+        """Compute [N, len(names)], once for each graph."""
+        if absent := [column for column in self.columns if column not in graph.texts]:
+            raise InputError(
+                f"The graph lacks text that the model was fitted on: {listing(absent)}. Upload it with text_columns."
+            )
+        if graph not in self._made:
+            self._made[graph] = self._centred(_vectors(graph, self.columns, self.encoder, self.embed, self.device))
+        return self._made[graph]
+
+    def state(self) -> State:
+        return {"columns": np.array(self.columns, str), "centre": self.centre}
+
+    def _centred(self, vectors: FloatArray) -> FloatArray:
+        if vectors.shape[2] != self.centre.shape[1]:
+            raise InputError(
+                f"The text encoder {quoted(self.encoder)} is no longer the one that the model was fitted on."
+            )
+        rows = unit_rows(np.nan_to_num(vectors - self.centre).reshape(-1, vectors.shape[2]))
+        return rows.reshape(len(vectors), -1) / np.float32(np.sqrt(len(self.columns)))
+
+
+def _vectors(graph: Graph, columns: tuple[str, ...], encoder: str, embed: Embed, device: torch.device) -> FloatArray:
+    """Encode each distinct text once: [N, len(columns), W], with NaN for a blank."""
+    texts = np.array([[text.strip() for text in graph.texts[column]] for column in columns], object).T
+    distinct, position = np.unique(texts, return_inverse=True)
+    return np.where((distinct == "")[:, None], np.nan, embed(encoder, distinct, device))[position.reshape(texts.shape)]

@@ -1,0 +1,41 @@
+"""A sentence encoder's vectors, kept with their graph so that later jobs on it need not encode again."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from app.errors import NotFound
+from app.store import blobs, graphs
+from app.store.database import Database, patiently, serialize
+from gerdq_core.base.arrays import FloatArray, TextArray
+from gerdq_core.features import sentences
+
+
+@dataclass(frozen=True)
+class KeptVectors:
+    """An `Embed` that looks among the graph's files first. They go when the graph is deleted."""
+
+    db: Database
+    graph_id: str
+    embed: sentences.Embed = sentences.embed
+
+    def __call__(self, encoder: str, texts: TextArray, device: torch.device) -> FloatArray:
+        name = f"vectors-{hashlib.sha256(json.dumps([encoder, *texts]).encode()).hexdigest()[:32]}.npy"
+        try:
+            return patiently(lambda: np.load(blobs.find(self.db, self.graph_id, name).open(), allow_pickle=False))
+        except NotFound:
+            vectors = self.embed(encoder, texts, device)
+        patiently(lambda: self._keep(name, vectors))
+        return vectors
+
+    def _keep(self, name: str, vectors: FloatArray) -> None:
+        with blobs.Draft(self.db) as draft:
+            with draft.create(name) as file:
+                np.save(file, vectors, allow_pickle=False)
+            with self.db.write() as tx:
+                serialize(tx)
+                graphs.get(tx, self.graph_id)
+                draft.attach(tx, graph_id=self.graph_id)
