@@ -1,6 +1,7 @@
 """Graphs, and the scores of users' own models."""
 
 import json
+from dataclasses import asdict
 from datetime import datetime
 from itertools import islice
 from typing import Annotated, Any
@@ -12,7 +13,7 @@ from pydantic import BaseModel, Field
 from app.api import label_sets
 from app.api.context import Db, UploadLimits
 from app.api.schemas import Cursor, Limit, Page, position
-from app.api.uploads import DryRun, GraphForm, ScoresForm, as_sources, parse_options
+from app.api.uploads import DryRun, GraphForm, ScoresForm, as_sources, parse_options, refusal
 from app.store import archives, blobs, graphs
 from app.store.schema import score_sets
 from gerdq_core import formats
@@ -44,6 +45,7 @@ class Graph(BaseModel):
     options: dict[str, Any] = Field({}, description="As sent. They read a newer export in the same way.")
     warnings: list[str]
     questions: list[formats.Question] = Field([], description="The warnings that are doubtful guesses, with choices.")
+    files: list[formats.FileUse] = Field([], description="The part that each file was read as.")
     columns: list[formats.ColumnUse] = Field(description="What became of each column.")
     created_at: datetime | None
 
@@ -56,27 +58,33 @@ class ScoreSet(BaseModel):
     created_at: datetime
 
 
-@router.post("", status_code=201, responses={200: {"model": Graph, "description": "A dry run."}})
+@router.post("", status_code=201, response_model=Graph, responses={200: {"model": Graph, "description": "A dry run."}})
 def upload_graph(
     form: Annotated[GraphForm, File()],
     db: Db,
     limits: UploadLimits,
     response: Response,
     dry_run: DryRun = False,
-) -> Graph:
-    """Send `edges` with optional `nodes`, `features` and `labels`, or one `graph` file."""
+) -> Graph | Response:
+    """Send `edges` with optional `nodes`, `features` and `labels`, or one `graph` file, or unsorted `files`."""
     options = parse_options(form.options)
     # A browser sends a nameless, empty file for each field that was left blank.
-    parts = {part: [file for file in getattr(form, part) if file.filename or file.size] for part in formats.PARTS}
+    parts = {
+        part: [file for file in getattr(form, part) if file.filename or file.size]
+        for part in (*formats.PARTS, formats.UNSORTED)
+    }
     if not any(parts.values()):
         raise InputError("The request holds no file; send multipart/form-data with an edges or a graph part.")
     with as_sources([file for files in parts.values() for file in files]) as sources:
         each = iter(sources)
         by_part = {part: list(islice(each, len(files))) for part, files in parts.items() if files}
-        dataset = formats.read_graph(by_part, options, limits)
+        try:
+            dataset = formats.read_graph(by_part, options, limits)
+        except InputError as error:
+            return refusal(error)
     name = form.name or sources[0].name
     facts = graphs.describe(dataset.graph, name, dataset.columns, dataset.warnings, dataset.questions)
-    facts["options"] = json.loads(form.options)
+    facts |= {"options": json.loads(form.options), "files": list(map(asdict, dataset.files))}
     if dry_run:
         response.status_code = 200
         labels = graphs.describe_labels(dataset.labels) if dataset.labels else None

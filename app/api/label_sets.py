@@ -14,13 +14,14 @@ from pydantic import BaseModel, Field
 from app.api.context import Db, UploadLimits
 from app.api.downloads import CSV, PARQUET, Exact, TableFormat, conditional, serves
 from app.api.schemas import Cursor, Limit, Page, position
-from app.api.uploads import DryRun, LabelSetForm, as_sources, parse_options
+from app.api.uploads import DryRun, LabelSetForm, as_sources, parse_options, refusal
 from app.store import blobs, graphs
 from app.store.schema import label_sets
 from gerdq_core import formats
 from gerdq_core.base.arrays import TextArray
 from gerdq_core.data.label_changes import LabelChanges, extend
 from gerdq_core.data.labels import NO_LABEL, Labels, Split
+from gerdq_core.errors import InputError
 from gerdq_core.reporting import tables
 
 router = APIRouter(prefix="/{graph_id}/labels")
@@ -62,7 +63,10 @@ def upload_labels(
     options, node_ids = parse_options(form.options), graphs.load_node_ids(db, graph_id)
     base = graphs.find_labels(db, graph_id, form.base) if form.base else None
     with as_sources([form.labels]) as (source,):
-        upload = formats.read_label_upload(source, node_ids, options, limits, base.classes if base else ())
+        try:
+            upload = formats.read_label_upload(source, node_ids, options, limits, base.classes if base else ())
+        except InputError as error:
+            return refusal(error)
     labels, facts = upload.labels, graphs.describe_reading(upload.columns, upload.warnings, upload.questions)
     if base:
         labels, changes = extend(base, labels)

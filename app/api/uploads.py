@@ -6,16 +6,17 @@ import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import fields
+from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Annotated, Literal
 
-from fastapi import Query, UploadFile
+from fastapi import Query, Response, UploadFile
 from pydantic import Field
 
+from app.api.problems import problem
 from app.api.schemas import Request
 from gerdq_core.errors import InputError
-from gerdq_core.formats import Options, Source
+from gerdq_core.formats import Options, Source, glimpse
 
 OptionsText = Annotated[
     str,
@@ -34,7 +35,8 @@ class GraphForm(Request):
     nodes: list[UploadFile] = Field([], description="A table: id, optional label and split, and feature columns.")
     features: list[UploadFile] = Field([], description="A matrix with one row for each row of nodes.")
     labels: list[UploadFile] = Field([], description="A table: id, label, optional split.")
-    graph: list[UploadFile] = Field([], description="Instead of nodes and edges: one .npz, GraphML or GML file.")
+    graph: list[UploadFile] = Field([], description="Instead of nodes and edges: one file with both.")
+    files: list[UploadFile] = Field([], description="Files whose content tells which of the parts above they are.")
     name: str = Field("", max_length=200, description="The first file's name when left out.")
     options: OptionsText = "{}"
 
@@ -65,6 +67,15 @@ def parse_options(text: str) -> Options:
     if re.search("[\ud800-\udfff]", json.dumps(options, ensure_ascii=False)):
         raise InputError("options holds half of a surrogate pair, which is no character.")
     return Options.of(options)
+
+
+def refusal(error: InputError) -> Response:
+    """The problem for an unreadable upload, with the files and columns that options can name."""
+    if type(error) is not InputError:
+        raise error
+    seen = glimpse(error)
+    columns = [{"file": column.file, "part": column.part, "name": column.name} for column in seen.columns]
+    return problem(422, str(error), files=list(map(asdict, seen.files)), columns=columns)
 
 
 @contextmanager

@@ -12,7 +12,7 @@ _PARTS = {
     "edges": "a table of source, target, optional weight and type, and features; one file or several",
     "features": "a matrix (.npy, .npz, .mtx) with one row for each row of --nodes",
     "labels": "a table of id, label and optional split",
-    "graph": "instead of --nodes and --edges: one .npz, GraphML or GML file",
+    "graph": "instead of --nodes and --edges: one file with both, such as GraphML, GEXF, JSON, .npz or a zip",
 }
 _ONE: dict[str, Any] = {"metavar": "NAME"}
 _MANY: dict[str, Any] = {"metavar": "NAME", "nargs": "+", "action": "extend"}
@@ -34,6 +34,10 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "ignore_columns": _MANY | {"help": "columns to leave out"},
     "unlabelled_values": _MANY | {"metavar": "LABEL", "help": "the labels that mean no label, beside a blank"},
     "directed": _SWITCH | {"help": "whether the two directions of a pair may get different multipliers"},
+    "edge_layout": {
+        "choices": ("auto", "edge_list", "adjacency_list", "adjacency_matrix", "sif"),
+        "help": "how a text file or table holds its edges",
+    },
     "header": _SWITCH | {"help": "whether the first row holds column names"},
     "decimal_comma": _SWITCH | {"help": "whether 1,234 is a little over 1"},
     "day_first": _SWITCH | {"help": "whether 01/02/2024 is in February"},

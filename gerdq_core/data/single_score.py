@@ -6,7 +6,7 @@ import numpy as np
 
 from gerdq_core.base.arrays import FloatArray
 from gerdq_core.base.quoting import listing, quoted
-from gerdq_core.data.labels import NO_LABEL, Labels, Scores, Split
+from gerdq_core.data.labels import NO_LABEL, NONE_OF_THESE, Labels, Scores, Split
 from gerdq_core.errors import InputError
 
 
@@ -18,7 +18,7 @@ def other_class(positive_class: str, labels: Labels | None, unknown_classes: Seq
         raise InputError(f"positive_class is {quoted(positive_class)}, but the labels are {listing(labels.classes)}.")
     fitted = (labels.y != NO_LABEL) & (True if labels.split is None else labels.split != Split.TEST)
     named = (labels.classes[k] for k in np.unique(labels.y[fitted]))
-    others = [name for name in named if name != positive_class and name not in unknown_classes]
+    others = [name for name in named if name != positive_class and name not in (*unknown_classes, NONE_OF_THESE)]
     if len(others) != 1:
         raise InputError(
             f"One column of scores is for two classes, but beside {quoted(positive_class)} the labels have "

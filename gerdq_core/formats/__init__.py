@@ -8,11 +8,14 @@ from gerdq_core.formats.readers import (
     read_score_upload,
     read_scores,
 )
+from gerdq_core.formats.reading import Glimpse, glimpse
 from gerdq_core.formats.upload import (
     PARTS,
+    UNSORTED,
     Choice,
     ColumnUse,
     Dataset,
+    FileUse,
     LabelUpload,
     Limits,
     Options,
@@ -23,15 +26,19 @@ from gerdq_core.formats.upload import (
 
 __all__ = [
     "PARTS",
+    "UNSORTED",
     "Choice",
     "ColumnUse",
     "Dataset",
+    "FileUse",
+    "Glimpse",
     "LabelUpload",
     "Limits",
     "Options",
     "Question",
     "ScoreUpload",
     "Source",
+    "glimpse",
     "read_answers",
     "read_graph",
     "read_label_upload",

@@ -6,10 +6,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gerdq_core.base.quoting import listing
+from gerdq_core.base.quoting import listing, quoted
 from gerdq_core.data.graph import Graph
 from gerdq_core.errors import InputError
-from gerdq_core.formats import ids
+from gerdq_core.formats import ids, joining
 from gerdq_core.formats.archive import read_archive
 from gerdq_core.formats.files import File
 from gerdq_core.formats.kinds import read_types
@@ -39,6 +39,8 @@ def assemble(contents: Contents, reading: Reading) -> tuple[Nodes, Rows]:
     for table in contents.labels:
         nodes = _labelled(nodes, table, reading)
     reading.limits.check("nodes", len(nodes.ids), nodes.origin)
+    if not contents.archive:
+        ids.warn_of_look_alikes(nodes.ids, nodes.origin, reading)
     return _without_constants(nodes, reading), rows
 
 
@@ -133,6 +135,9 @@ def _connect(nodes: Nodes | None, links: Links, described: Description | None, r
     mentions = ids.concatenate([end.cells for end in ends])
     if nodes is None:
         node_ids, positions = ids.distinct(mentions)
+        if not (composed := ids.composed(node_ids)).equals(node_ids):
+            firsts, places = np.unique(ids.first_rows(ids.distinct(composed)[1]), return_inverse=True)
+            node_ids, positions = node_ids.take(firsts), places.astype(np.int32)[positions]
         nodes = Nodes.bare(links.source.file, node_ids)
     else:
         positions = ids.find(mentions, nodes.ids)
@@ -145,6 +150,9 @@ def _connect(nodes: Nodes | None, links: Links, described: Description | None, r
     end = ends[int(source[row] >= 0)]
     if reading.options.on_missing_node == "error":
         fix = 'add the node, remove this edge, or set the option on_missing_node to "add" or "drop"'
+        taken = [use.name for use in reading.columns if (use.part, use.role) == ("nodes", "id")]
+        if taken and dangling.mean() > 0.5:
+            fix = f"most edges do not join its column {quoted(taken[0])}, so name the right one in id_column, or {fix}"
         raise ids.not_a_node(end, row, nodes.ids, nodes.origin, fix)
     if reading.options.on_missing_node == "drop":
         reading.warn(f"{end.at(row)} is not a node; {dangling.sum():,} edge rows with such an end were dropped.")
@@ -157,6 +165,7 @@ def _connect(nodes: Nodes | None, links: Links, described: Description | None, r
 
 def _labelled(nodes: Nodes, table: Table, reading: Reading) -> Nodes:
     """A label table replaces the node table's labels. That table's splits stay, unless it has its own."""
+    table = joining.with_id(table, nodes.ids, True, reading)
     column = ids.id_column(table, reading)
     if reading.options.on_missing_node == "add":
         mentions = ids.as_ids(column)

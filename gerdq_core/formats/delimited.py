@@ -29,9 +29,6 @@ _LONGEST_ROW = 2**22
 _SEPARATORS = re.compile(r"[,;\t|]")
 _FILLER = re.compile(r"[\s,;|]*$")
 _DECIMAL_COMMA = re.compile(r'(^|;)[ "]*+-?[\d.\s]++,\d+[ "]*(;|$)')
-# NetworkX ends each line of an edge list with a Python dictionary.
-_ATTRIBUTES = r" \{('.*)?\}$"
-_WEIGHT_ATTRIBUTE = r"\{.*'weight': (?:np\.\w+\()?(?P<weight>[^,})]+)"
 
 
 @dataclass(frozen=True)
@@ -44,6 +41,7 @@ class Layout:
     width: int
     escape: str | None = None
     decimal_comma: bool = False
+    unnamed_edges: bool = False
 
     def locate(self, record: int) -> str:
         """A record is a line, unless a quoted cell above it holds a line break."""
@@ -59,6 +57,8 @@ class Layout:
         return InputError(
             f"{self.locate(record)}: {quoted(text)} has {cells} cells where the table has {self.width} columns; "
             "complete or remove the line, and put quotes around a cell that holds the separator."
+            + " For an adjacency list or SIF, set the option edge_layout."
+            * self.unnamed_edges
         )
 
 
@@ -66,7 +66,7 @@ def read_delimited(source: Source, expected: Expected, reading: Reading) -> Tabl
     with parsing(source, "a table"):
         lines = head(source)
         layout, header = _layout(source, lines, expected, reading)
-        titles = [line for line in lines[: layout.skip] if not _is_aside(line)]
+        titles = [line for line in lines[: layout.skip] if not is_aside(line)]
         # Above a header, only a line as wide as the table could have been data.
         if lost := [
             line for line in titles if header is None or all(_cells(line, layout.separator)[1 : layout.width] or [""])
@@ -99,7 +99,7 @@ def head(source: Source) -> list[str]:
                     f"{source.name}, line {len(lines) + 1} is over 4 MiB long; send the table as Parquet."
                 )
             lines.append(line.rstrip("\n"))
-            rows += not _is_aside(line)
+            rows += not is_aside(line)
     if lines and "\ufffd\ufffd" in lines[0][:2]:
         raise _not_utf8(source)
     return lines
@@ -119,11 +119,10 @@ def read_rows(layout: Layout) -> Table:
 
 def _layout(source: Source, lines: Sequence[str], expected: Expected, reading: Reading) -> tuple[Layout, int | None]:
     """How to read the file, and the number of the line that holds expected column names."""
-    rows = [number for number, line in enumerate(lines) if not _is_aside(line)]
+    rows = [number for number, line in enumerate(lines) if not is_aside(line)]
     if not rows:
         raise InputError(f"{source.name} has no rows; export it again.")
-    bare = [re.sub(_ATTRIBUTES, "", line) for line in lines]
-    punctuated = [number for number in rows if _SEPARATORS.search(bare[number])]
+    punctuated = [number for number in rows if _SEPARATORS.search(lines[number])]
     spaced = 2 * len(punctuated) < len(rows)
     cells = [line.split() if spaced and not _SEPARATORS.search(line) else _SEPARATORS.split(line) for line in lines]
     header = find_header(cells, expected)
@@ -140,7 +139,7 @@ def _layout(source: Source, lines: Sequence[str], expected: Expected, reading: R
             # Cells that hold other separators and line breaks can mislead; column names do not.
             separator, escape = duck.sniff([lines[sample[0]]], reading.scratch_file())
     decisive = rows[:1] if header in rows else rows
-    if 2 * sum(separator in bare[number] for number in decisive) <= len(decisive):
+    if 2 * sum(separator in lines[number] for number in decisive) <= len(decisive):
         separator, escape = SPACES, None
     widths = {number: len(_cells(lines[number], separator)) for number in rows}
     width = widths[rows[0]] if header in rows else mode(reversed(widths.values()))
@@ -148,16 +147,16 @@ def _layout(source: Source, lines: Sequence[str], expected: Expected, reading: R
     if separator == SPACES and width == 1:
         separator = ","
     commas = separator == ";" and any(_DECIMAL_COMMA.search(lines[number]) for number in rows)
-    return Layout(source, separator, skip, width, escape, commas), header
+    return Layout(source, separator, skip, width, escape, commas, header is None and expected.part == "edges"), header
 
 
-def _is_aside(line: str) -> bool:
+def is_aside(line: str) -> bool:
     return bool(COMMENT.match(line) or _FILLER.match(line))
 
 
 def _cells(line: str, separator: str) -> list[str]:
     if separator == SPACES:
-        return re.findall(r'"[^"]*"|[^ \t]+', re.sub(_ATTRIBUTES, "", line))
+        return re.findall(r'"[^"]*"|[^ \t]+', line)
     return re.sub(r'"[^"]*"', '""', line).split(separator)
 
 
@@ -178,7 +177,7 @@ def _parse(layout: Layout, quoting: bool = True) -> tuple[list[pa.ChunkedArray],
 
     def on_misfit(row: arrow_csv.InvalidRow) -> str:
         misfits.append(row)
-        return "skip" if _is_aside(row.text) else "error"
+        return "skip" if is_aside(row.text) else "error"
 
     def read(careful: bool) -> list[pa.ChunkedArray]:
         columns = [str(number) for number in range(layout.width)]
@@ -207,24 +206,23 @@ def _parse(layout: Layout, quoting: bool = True) -> tuple[list[pa.ChunkedArray],
     try:
         cells = read(careful=True)
     except pa.ArrowInvalid:
-        if not misfits or _is_aside(misfits[-1].text):
+        if not misfits or is_aside(misfits[-1].text):
             raise
         row = misfits[-1]
         raise layout.misfit(row.number - layout.skip - 1, row.text, row.actual_columns) from None
     return cells, np.delete(np.arange(len(cells[0]) + len(misfits)), [row.number - layout.skip - 1 for row in misfits])
 
 
-def _split_at_spaces(layout: Layout) -> tuple[list[pa.ChunkedArray], np.ndarray | None]:
-    (lines,), _ = _parse(replace(layout, separator="\x1f", width=1), quoting=False)
+def read_lines(source: Source, skip: int = 0) -> tuple[pa.ChunkedArray, np.ndarray]:
+    """The lines that are neither blank nor comments, and their numbers from `skip` on."""
+    (lines,), _ = _parse(Layout(source, "\x1f", skip, 1), quoting=False)
     lines = pc.ascii_trim_whitespace(lines)
     aside = flags(pc.equal(lines, "")) | flags(pc.match_substring_regex(lines, f"^({COMMENT.pattern})"))
-    records = np.flatnonzero(~aside)
-    lines = lines.filter(~aside)
-    weights = []
-    if _holds(layout.source, b"}"):
-        found = pc.struct_field(pc.extract_regex(lines, _WEIGHT_ATTRIBUTE), 0)
-        weights = [found.fill_null("1")] if found.null_count < len(found) else []
-        lines = pc.replace_substring_regex(lines, _ATTRIBUTES, "")
+    return lines.filter(~aside), np.flatnonzero(~aside)
+
+
+def _split_at_spaces(layout: Layout) -> tuple[list[pa.ChunkedArray], np.ndarray | None]:
+    lines, records = read_lines(layout.source, layout.skip)
     if _holds(layout.source, b'"'):
         marked = pc.replace_substring_regex(lines, r'(?:"([^"]*)"|([^ \t]+))[ \t]*', "\\1\\2\x1f")
         rows = pc.split_pattern(pc.utf8_slice_codeunits(marked, 0, -1), "\x1f")
@@ -233,7 +231,7 @@ def _split_at_spaces(layout: Layout) -> tuple[list[pa.ChunkedArray], np.ndarray 
     widths = pc.list_value_length(rows).to_numpy()
     if (wrong := np.flatnonzero(widths != layout.width)).size:
         raise layout.misfit(int(records[wrong[0]]), lines[int(wrong[0])].as_py(), widths[wrong[0]])
-    return [*(pc.list_element(rows, k) for k in range(layout.width)), *weights], records
+    return [pc.list_element(rows, k) for k in range(layout.width)], records
 
 
 def _holds(source: Source, text: bytes) -> bool:

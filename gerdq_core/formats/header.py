@@ -16,7 +16,8 @@ from gerdq_core.formats.upload import Options
 
 HEAD_ROWS = 60
 """How many rows are searched for the header, and looked at to judge a column."""
-COMMENT = re.compile(r"\s*([#%]+(\s|$)|%%|```)")
+COMMENT = re.compile(r"\s*([#%]+(\s|$)|%%|```|#\S*(\.py|/\S+|-[cm]?)(\s|$))")
+"""NetworkX starts a file with `#` and the command that wrote it."""
 
 
 @dataclass(frozen=True)

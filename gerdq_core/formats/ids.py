@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gerdq_core.base.arrays import IntArray
-from gerdq_core.base.quoting import quoted
+from gerdq_core.base.quoting import listing, quoted
 from gerdq_core.errors import InputError
 from gerdq_core.formats import duck, names
 from gerdq_core.formats.reading import Reading
@@ -16,13 +16,18 @@ from gerdq_core.formats.table import Column, Table, flags
 
 # Our CSV downloads put an apostrophe before what a spreadsheet would take for a formula.
 _ESCAPED = r"^'([=+\-@\t\r])"
+_PADDED = r"^0+(\d)|\.0+$"
 _WORTH_THREADS = 100_000
 
 
+def chosen_column(table: Table) -> Column | None:
+    """The column that the option `id_column` names, which may be one without a name."""
+    return None if table.options.id_column is None else table.given(table.options.id_column)
+
+
 def id_column(table: Table, reading: Reading) -> Column:
-    """The column that the option names, or one with a conventional name, or the first."""
-    given = table.options.id_column
-    column = (table.given(given) if given else None) or table.known(names.ID)
+    """The column that the option names, or the table's structure; or one with a conventional name, or the first."""
+    column = chosen_column(table) or table.fixed("id") or table.known(names.ID)
     if column is None:
         index = [column for column in table.columns if names.is_row_number(column.name) and not column.blank.any()]
         column = index[0] if index else table.columns[0]
@@ -46,6 +51,34 @@ def as_ids(column: Column, spaces: bool = False) -> Column:
     if spaces and (space := names.id_space(column.name)):
         return replace(ids, cells=pc.binary_join_element_wise(space, ids.cells, ":"))
     return ids
+
+
+def is_unique(column: Column) -> bool:
+    cells = column.text if pa.types.is_nested(column.cells.type) else column.cells
+    return all(pc.count_distinct(part, "all").as_py() == len(part) for part in (cells[:1000], cells))
+
+
+def warn_of_look_alikes(node_ids: pa.ChunkedArray, file: str, reading: Reading) -> None:
+    """Ids stay as they are written, so one node that was written in two ways has become two."""
+    loose = pc.utf8_lower(composed(node_ids))
+    if not loose.equals(pc.utf8_lower(node_ids)):
+        apart = node_ids.filter(pc.not_equal(composed(node_ids), node_ids))
+        reading.warn(
+            f"{file}: ids such as {quoted(apart[0].as_py())} store their accents apart from the letters. They match "
+            "either form, and are returned as written."
+        )
+    if pc.any(pc.match_substring_regex(loose, _PADDED)).as_py():
+        loose = pc.replace_substring_regex(loose, _PADDED, r"\1")
+    changed = flags(pc.not_equal(loose, node_ids))
+    if not changed.any() or pc.count_distinct(loose).as_py() == len(loose):
+        return
+    first = first_rows(distinct(loose)[1])
+    twins = np.flatnonzero(first != np.arange(len(first)))
+    pair = listing([node_ids[int(k)].as_py() for k in (first[twins[0]], twins[0])])
+    reading.warn(
+        f"{file}: the ids {pair} look alike, but are two nodes, since ids are text ({len(twins):,} such pairs). "
+        "If they are one node, write them alike."
+    )
 
 
 def numbered(count: int, first: int = 0) -> pa.ChunkedArray:
@@ -74,9 +107,8 @@ def find(values: pa.ChunkedArray, ids: pa.ChunkedArray) -> IntArray:
 
 def not_a_node(column: Column, row: int, ids: pa.ChunkedArray, where: str, fix: str) -> InputError:
     """The error for an id that is not among `ids`, with a node whose id a spreadsheet may have turned into it."""
-    pattern = r"^0+(\d)|\.0+$"
-    value = pc.replace_substring_regex(pc.utf8_lower(column.text[int(row) : int(row) + 1]), pattern, r"\1")
-    alike = _index(value, pc.replace_substring_regex(pc.utf8_lower(ids), pattern, r"\1"))[0]
+    value = pc.replace_substring_regex(pc.utf8_lower(column.text[int(row) : int(row) + 1]), _PADDED, r"\1")
+    alike = _index(value, pc.replace_substring_regex(pc.utf8_lower(ids), _PADDED, r"\1"))[0]
     hint = f" (ids are text, so it is not {quoted(ids[int(alike)].as_py())})" if alike >= 0 else ""
     return column.fault(row, f"is not a node of {where}{hint}; {fix}")
 
@@ -108,7 +140,7 @@ def unescaped(values: pa.ChunkedArray) -> pa.ChunkedArray:
 
 def composed(values: pa.ChunkedArray) -> pa.ChunkedArray:
     """Accents joined to their letters, which macOS stores apart."""
-    return pc.utf8_normalize(values, "NFC")
+    return values if pc.all(pc.string_is_ascii(values)).as_py() else pc.utf8_normalize(values, "NFC")
 
 
 def _index(values: pa.ChunkedArray, ids: pa.ChunkedArray) -> IntArray:

@@ -14,6 +14,7 @@ from gerdq_core.base.arrays import BoolArray, IntArray
 from gerdq_core.base.quoting import listing, quoted
 from gerdq_core.data.labels import NO_LABEL, Labels, Split
 from gerdq_core.formats import ids, names
+from gerdq_core.formats.features import holds_names
 from gerdq_core.formats.reading import Reading
 from gerdq_core.formats.table import Column, Table, encode
 from gerdq_core.formats.upload import Role
@@ -124,7 +125,7 @@ def class_name(text: str) -> str:
 def label_column(table: Table, id_column: Column, reading: Reading) -> Column:
     """In a table that is there for its labels, any one column beside ids and splits holds them."""
     given = table.options.label_column
-    if column := (table.given(given) if given else None) or table.known(names.LABEL):
+    if (column := (table.given(given) if given else None) or table.known(names.LABEL)) and column is not id_column:
         return column
     taken = [id_column, *SplitColumns.of(table, ()).present, *map(table.given, table.options.ignore_columns)]
     rest = [column for column in table.columns if column not in taken and not names.is_row_number(column.name)]
@@ -157,6 +158,11 @@ def join_labels(table: Table, id_column: Column, node_ids: pa.ChunkedArray, read
     nodes = nodes[rows]
     ids.check_repeats(mentions.take(rows), ids.first_rows(nodes), [c.take(rows) for c in (label, *splits.present)])
     found = read_classes(label.take(rows), reading)
+    if holds_names(found.count, len(found.classes)):
+        reading.warn(
+            f"{table.file}: nearly every row has a class of its own in the column {quoted(label.name)}; if those are "
+            "names or scores, name the classes' column in label_column."
+        )
     y, split = np.full(len(node_ids), NO_LABEL, np.int32), np.zeros(len(node_ids), np.int8)
     y[nodes], split[nodes] = found.y, splits.read(len(table))[rows]
     chosen = np.zeros(len(node_ids), bool)

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 import scipy.sparse as sp
 
 from gerdq_core.base.arrays import FloatArray, IntArray
-from gerdq_core.base.quoting import listing, quoted
+from gerdq_core.base.quoting import quoted
 from gerdq_core.data.edges import WEIGHT_RULE, first_bad_weight
 from gerdq_core.errors import InputError
 from gerdq_core.formats import ids, names
@@ -54,10 +54,11 @@ class Rows:
 
 
 def table_links(table: Table, spaces: bool, reading: Reading) -> Links:
+    """The table's structure names its ends."""
     options, named = table.options, spoken_for(table)
-    given_type = table.given(options.edge_type_column) if options.edge_type_column else None
     weight = table.given(options.weight_column) if options.weight_column else table.known(names.WEIGHT, named)
-    source, target = _ends(table, [weight, given_type, *named], reading)
+    source, target = table.fixed("source"), table.fixed("target")
+    assert source and target
     taken = [source, target, weight, *named]
     direction = _direction(table, taken)
     kind = type_column(table, options.edge_type_column, names.EDGE_TYPE, [*taken, direction])
@@ -132,28 +133,6 @@ def array_weights(values: Array, place: str) -> FloatArray:
 def _numbered(file: File, source: IntArray, target: IntArray, locate: Locate) -> list[Column]:
     ends = {"source": source, "target": target}
     return [Column(file.name, name, pa.chunked_array([end]).cast(pa.string()), locate) for name, end in ends.items()]
-
-
-def _ends(table: Table, taken: Sequence[Column | None], reading: Reading) -> tuple[Column, Column]:
-    options = table.options
-    given = [table.given(name) if name else None for name in (options.source_column, options.target_column)]
-    source = given[0] or table.known(names.SOURCE, [*taken, *given])
-    target = given[1] or table.known(names.TARGET, [*taken, *given])
-    rest = [c for c in table.columns if c not in (*taken, source, target) and not names.is_row_number(c.name)]
-    if not (source or target) and len(rest) >= 2 and (len(rest) == 2 or not table.named):
-        source, target = rest[:2]
-        if table.named:
-            reading.warn(
-                f"{table.file}: the columns {listing([source.name, target.name])} were read as the edges' ends; "
-                "source_column and target_column name others."
-            )
-    if source is None or target is None or source is target:
-        raise table.lacks(
-            "column for the edges' " + ("sources" if source is None else "targets"),
-            'Name two columns "source" and "target", or set the options source_column and target_column '
-            "(and header to false if the first row is data)",
-        )
-    return source, target
 
 
 def _unnamed_weight(table: Table, taken: Sequence[Column | None], reading: Reading) -> Column | None:

@@ -13,6 +13,9 @@ TARGET = (
     *(":endid", "~to", "_end", "end.id", "targetnodeid", "tonodeid", "dstid", "targetid", "toid"),
     *("target", "dst", "to", "targetnode", "tonode", "destination", "dest", "node2", "id2"),
 )
+END_PAIRS = (*zip(SOURCE[:14], TARGET, strict=False), ("source", "destination"), ("node1", "node2"), ("id1", "id2"))
+OWN_ID, OWN_SOURCE, OWN_TARGET = ID[:3], SOURCE[:4], TARGET[:4]
+"""The names that graph databases reserve, so that they are structure and no guess."""
 WEIGHT = ("weight", "weights", "edgeweight")
 LABEL = ("label",)
 NODE_LABELS = (":label", "~label", "_labels", "labels", "labelv")

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -110,6 +111,11 @@ def _roles(table: Table, spaces: bool, reading: Reading) -> _Roles:
     reading.columns += [label.used_as("label")] if label else []
     reading.columns += [column.used_as("split") for column in splits.present]
     properties = properties_of(table, [id_column, label, *splits.present], options.feature_columns)
+    name = table.fixed("name")
+    properties = [
+        Property(name, "ignored", reason="names") if each.column is name and not each.wanted else each
+        for each in properties
+    ]
     properties = [replace(each, shown_as="node_type") if each.column is kind else each for each in properties]
     if kind is None and spaces and (space := names.id_space(id_column.name)):
         kind = replace(id_column, cells=pa.chunked_array([pa.repeat(space, len(table))]))
@@ -130,9 +136,17 @@ def _label(table: Table, taken: Sequence[Column | None], reading: Reading) -> Co
             reading.warn(f"{table.file}: the column {quoted(kind.name)} holds node types; {fix}.")
         return None
     values = label.text.filter(~label.blank)
-    gephi = table.known(("timeset",)) is not None
-    if len(values) and (gephi or features.holds_names(len(values), pc.count_distinct(values).as_py())):
-        reading.warn(f"{table.file}: the column {quoted(label.name)} looks like names, and was left out; {fix}.")
+    distinct, gephi = pc.count_distinct(values).as_py(), table.known(("timeset",)) is not None
+    own_names = label is table.fixed("name") and distinct == len(values) > 2
+    if len(values) and (gephi or own_names or features.holds_names(len(values), distinct)):
+        choices: dict[str, dict[str, Any]] = {
+            "Names": {"ignore_columns": [*options.ignore_columns, label.name]},
+            "Classes": {"label_column": label.name},
+        }
+        if distinct == len(table):
+            choices["Ids"], fix = {"id_column": label.name}, f"{fix}, or id_column if it holds the ids"
+        text = f"{table.file}: the column {quoted(label.name)} looks like names, and was left out; {fix}."
+        reading.ask(text, table.scope, choices)
         return None
     return label
 

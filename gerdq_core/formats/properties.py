@@ -100,7 +100,7 @@ def _why_no_feature(column: Column) -> str | None:
     if names.is_row_number(column.name):
         return "no name"
     convention = names.convention(column.name)
-    if convention in (*names.ID, ":ignore") or (column.part == "edges" and convention in names.EDGE_ID):
+    if convention in (*names.ID, ":ignore") or (column.part == "edges" and convention in (*names.EDGE_ID, "column1")):
         return "not a property"
     return "not the classes" if column.part == "nodes" and convention in names.LABEL else None
 

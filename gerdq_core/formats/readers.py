@@ -1,6 +1,6 @@
 """One reader for each kind of upload. Each raises InputError, or a subclass, with a message for the user."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import get_args
 
 import pyarrow as pa
@@ -12,9 +12,11 @@ from gerdq_core.data.single_score import other_class, paired
 from gerdq_core.errors import InputError
 from gerdq_core.formats import ids, names
 from gerdq_core.formats.assemble import as_graph, assemble
-from gerdq_core.formats.files import identify
 from gerdq_core.formats.header import Expected, settle_header
+from gerdq_core.formats.joining import with_id
 from gerdq_core.formats.labelling import class_name, join_labels, label_column, look_alikes
+from gerdq_core.formats.packed import unpack
+from gerdq_core.formats.part_files import merged, under_header_files, without_empty, without_repeated_header
 from gerdq_core.formats.parts import open_parts
 from gerdq_core.formats.reading import Reading, begin
 from gerdq_core.formats.review import review
@@ -26,10 +28,10 @@ from gerdq_core.formats.upload import Dataset, LabelUpload, Limits, Options, Sco
 
 
 def read_graph(parts: Mapping[str, Sequence[Source]], options: Options, limits: Limits) -> Dataset:
-    """Read the parts `nodes`, `edges`, `features` and `labels`, or `graph`. Only the first two take several files."""
+    """Read the parts `nodes`, `edges`, `features` and `labels`, or `graph`; or `files`, which are sorted by content."""
     with begin(options, limits) as reading:
         nodes, rows = assemble(open_parts(parts, reading), reading)
-        graph, labels = as_graph(nodes, rows, options.directed), nodes.labels
+        graph, labels = as_graph(nodes, rows, bool(options.directed)), nodes.labels
         return Dataset(
             graph,
             labels if labels.count else None,
@@ -38,6 +40,7 @@ def read_graph(parts: Mapping[str, Sequence[Source]], options: Options, limits: 
             tuple(reading.questions),
             nodes.described.table,
             rows.described and rows.described.table,
+            tuple(reading.files),
         )
 
 
@@ -54,6 +57,7 @@ def read_label_upload(
         known = _text(node_ids)
         table = _label_table(source, [Column("the graph", "id", known, str)], reading)
         check_options([table], options)
+        table = with_id(table, known, True, reading)
         labels = join_labels(table, ids.id_column(table, reading), known, reading)
         if not labels.count:
             raise InputError(f"{source.name} has no labels; give at least one node a label.")
@@ -88,11 +92,16 @@ def read_score_upload(
         raise InputError(f"kind must be one of {', '.join(get_args(ScoreKind))}, not {quoted(kind)}.")
     with begin(Options(), limits) as reading:
         known = _text(node_ids)
-        table = read_table(identify(source, reading), Expected("scores", names.ID), reading)
-        headless = not table.named and len(table) and ids.find(table.columns[0].text[:1], known)[0] >= 0
-        if headless and positive_class is None:
-            raise table.columns[0].fault(0, 'is a node, but the first row must be a header; add "id" and the classes')
-        table = settle_header(table, 1, (), header=not headless)
+
+        def settle(table: Table) -> Table:
+            headless = not table.named and len(table) and ids.find(table.columns[0].text[:1], known)[0] >= 0
+            if headless and positive_class is None:
+                raise table.columns[0].fault(
+                    0, 'is a node, but the first row must be a header; add "id" and the classes'
+                )
+            return settle_header(table, 1, (), header=not headless)
+
+        table = with_id(_one_table(source, Expected("scores", names.ID), settle, reading), known, True, reading)
         graph = Scored(known, labels, node_type)
         if positive_class is None:
             scores = join_scores(table, graph, kind, reading)
@@ -119,9 +128,18 @@ def read_answers(source: Source, limits: Limits) -> dict[str, str]:
 def _label_table(source: Source, node_ids: Sequence[Column], reading: Reading) -> Table:
     options = reading.options.of_table("labels", source.name)
     expected = Expected("labels", ()) if options.header is False else Expected.of("labels", options)
-    table = read_table(identify(source, reading), expected, reading)
-    reading.limits.check("nodes", len(table), source.name)
-    return settle_header(table, 1, node_ids, options.header)
+    return _one_table(source, expected, lambda table: settle_header(table, 1, node_ids, options.header), reading)
+
+
+def _one_table(source: Source, expected: Expected, settle: Callable[[Table], Table], reading: Reading) -> Table:
+    """The table in a file, or in a zip of its parts."""
+    parts = [read_table(file, expected, reading) for file in without_empty(unpack(source, reading), reading)]
+    tables = merged([without_repeated_header(settle(part), (), reading) for part in under_header_files(parts)], reading)
+    reading.tables[:] = tables
+    if len(tables) > 1:
+        raise InputError(f"{source.name} holds tables with different columns; send the {expected.part} alone.")
+    reading.limits.check("nodes", len(tables[0]), source.name)
+    return tables[0]
 
 
 def _text(node_ids: TextArray) -> pa.ChunkedArray:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -12,7 +13,10 @@ import pyarrow as pa
 
 from gerdq_core.base.quoting import quoted
 from gerdq_core.errors import InputError
-from gerdq_core.formats.upload import Choice, ColumnUse, Limits, Options, Question, Source
+from gerdq_core.formats.table import Table
+from gerdq_core.formats.upload import Choice, ColumnUse, FileUse, Limits, Options, Question, Source
+
+_MOST_COLUMNS = 1000
 
 
 @dataclass
@@ -25,6 +29,8 @@ class Reading:
     warnings: list[str] = field(default_factory=list)
     columns: list[ColumnUse] = field(default_factory=list)
     questions: list[Question] = field(default_factory=list)
+    files: list[FileUse] = field(default_factory=list)
+    tables: list[Table] = field(default_factory=list)
 
     def scratch_file(self) -> Path:
         return self.folder / uuid4().hex
@@ -40,11 +46,29 @@ class Reading:
             self.questions.append(Question(message, scope, tuple(Choice(*choice) for choice in choices.items())))
 
 
+@dataclass(frozen=True)
+class Glimpse:
+    """What was seen of an upload before it was refused, so that its owner can choose among the columns."""
+
+    files: tuple[FileUse, ...] = ()
+    columns: tuple[ColumnUse, ...] = ()
+
+
+def glimpse(error: InputError) -> Glimpse:
+    return vars(error).get("glimpse", Glimpse())
+
+
 @contextmanager
 def begin(options: Options, limits: Limits) -> Iterator[Reading]:
     try:
         with TemporaryDirectory(prefix="gerdq-") as folder:
-            yield Reading(options, limits, Path(folder))
+            reading = Reading(options, limits, Path(folder))
+            try:
+                yield reading
+            except InputError as error:
+                columns = (column.used_as("ignored") for table in reading.tables for column in table.columns)
+                vars(error)["glimpse"] = Glimpse(tuple(reading.files), tuple(islice(columns, _MOST_COLUMNS)))
+                raise
     finally:
         # A server would otherwise keep the memory of its largest upload.
         pa.default_memory_pool().release_unused()

@@ -1,48 +1,101 @@
-"""A table from a file of any format."""
+"""A table, or a graph's two tables, from a file of any format."""
 
 import re
+from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from gerdq_core.errors import InputError
+from gerdq_core.formats import names
 from gerdq_core.formats.delimited import read_delimited
+from gerdq_core.formats.documents.document import Document
+from gerdq_core.formats.documents.gexf import GexfReader
+from gerdq_core.formats.documents.gml import read_gml
+from gerdq_core.formats.documents.graphml import GraphmlReader
+from gerdq_core.formats.documents.grids import read_grid
+from gerdq_core.formats.documents.listings import read_listing
+from gerdq_core.formats.documents.pajek import read_pajek
 from gerdq_core.formats.files import File
 from gerdq_core.formats.header import Expected
+from gerdq_core.formats.json_files import read_json
 from gerdq_core.formats.numbers import read_numbers
+from gerdq_core.formats.part_files import with_partition
 from gerdq_core.formats.reading import Reading, parsing
-from gerdq_core.formats.records import read_json
 from gerdq_core.formats.table import Table, make_table
 from gerdq_core.formats.workbook import read_workbook
 
+_ID_OR_END = {*names.ID, *names.SOURCE}
 _TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
 
 
+_DOCUMENTS: dict[str, Callable[[File, Reading], Document]] = {
+    "graphml": lambda file, reading: GraphmlReader(file, reading).read(),
+    "gexf": lambda file, reading: GexfReader(file, reading).read(),
+    "gml": read_gml,
+    "pajek": read_pajek,
+}
+
+
 def read_table(file: File, expected: Expected, reading: Reading) -> Table:
-    """The table is `named` unless the file is text or a sheet in which no expected header was found."""
+    """A table of nodes, labels or scores. Of a whole graph, that is its nodes."""
+    found = read_content(file, expected, reading, whole=False)
+    return found.nodes.as_part(expected.part, reading.options) if isinstance(found, Document) else found
+
+
+def read_content(file: File, expected: Expected, reading: Reading, whole: bool) -> Table | Document:
+    """A table is `named` unless no expected header was found. With `whole`, a workbook may hold nodes beside edges."""
+    found = _parsed(file, expected, reading, whole)
+    if isinstance(found, Table):
+        table = _without_totals(with_partition(found, file).as_part(expected.part, reading.options), reading)
+        edges = table.as_part("edges", reading.options) if expected.part == "files" else table
+        found = _apoc_halves(table) or (read_grid(edges, reading) if edges.part == "edges" else None) or table
+    if isinstance(found, Document):
+        nodes, edges = found.nodes.as_part("nodes", reading.options), found.edges.as_part("edges", reading.options)
+        found = replace(found, nodes=nodes, edges=edges)
+    reading.tables += [found] if isinstance(found, Table) else [found.nodes, found.edges]
+    return found
+
+
+def _parsed(file: File, expected: Expected, reading: Reading, whole: bool) -> Table | Document:
+    if file.kind in _DOCUMENTS:
+        return _DOCUMENTS[file.kind](file, reading)
     match file.kind:
         case "text":
-            table = read_delimited(file, expected, reading)
+            listing = read_listing(file, reading) if expected.part in ("edges", "files") else None
+            return listing or read_delimited(file, expected, reading)
         case "xlsx":
-            table = read_workbook(file, expected, reading)
+            return read_workbook(file, expected, reading, whole)
         case "json":
-            table = read_json(file, expected.part, reading)
+            return read_json(file, expected, reading)
         case "parquet":
-            table = _read_parquet(file, expected.part, reading)
-        case _:
-            part = "features" if file.kind in ("npy", "mtx") else "graph"
-            raise InputError(
-                f"{file.name} is a {file.kind} file, but the {expected.part} must be a table (CSV, Parquet, JSON Lines "
-                f"or xlsx); did you mean to send it as the part {part}?"
-            )
-    return _without_totals(table.as_part(expected.part, reading.options), reading)
+            return _read_parquet(file, expected.part, reading)
+    part = "features" if file.kind in ("npy", "mtx") else "graph"
+    raise InputError(
+        f"{file.name} is a {file.kind} file, but the {expected.part} must be a table (CSV, Parquet, JSON Lines "
+        f"or xlsx); did you mean to send it as the part {part}?"
+    )
+
+
+def _apoc_halves(table: Table) -> Document | None:
+    """Neo4j's APOC writes nodes and edges into one table."""
+    start, own = table.known(("_start", "start.id")), table.known(names.ID)
+    if not (start and own and start.blank.any()):
+        return None
+    nodes, edges = (table.take(np.flatnonzero(start.blank == blank)) for blank in (True, False))
+    nodes, edges = (
+        replace(half, columns=tuple(c for c in half.columns if not c.blank.all()) or half.columns, properties=True)
+        for half in (nodes, edges)
+    )
+    return Document(nodes, edges, directed=True)
 
 
 def _read_parquet(file: File, part: str, reading: Reading) -> Table:
     with parsing(file, "Parquet"), pa.OSFile(str(file.path)) as stream:
         parquet = pq.ParquetFile(stream)
-        reading.limits.check("edges" if part == "edges" else "nodes", parquet.metadata.num_rows, file.name)
+        reading.limits.check("edges" if part in ("edges", "files") else "nodes", parquet.metadata.num_rows, file.name)
         groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
         # Not from the metadata of each column: Arrow aborts the process when that is damaged.
         declared = sum(max(group.total_byte_size, group.num_rows * group.num_columns) for group in groups)
@@ -56,8 +109,24 @@ def _read_parquet(file: File, part: str, reading: Reading) -> Table:
         content.validate(full=True)
         if not content.num_columns:
             raise InputError(f"{file.name} has no columns; export it again.")
+        content = _with_range_index(content)
         table = make_table(file.name, content.columns, lambda row: f"{file.name}, row {row + 1}")
         return table.renamed(content.column_names)
+
+
+def _with_range_index(content: pa.Table) -> pa.Table:
+    """pandas keeps an index that is a range in the file's metadata, and not as a column."""
+    for index in (content.schema.pandas_metadata or {}).get("index_columns", ()):
+        if isinstance(index, dict) and index.get("kind") == "range" and index["name"] not in content.column_names:
+            values = range(index["start"], index["stop"], index["step"])
+            # Without a name it may still be what the edges name, unless another column has an id's name.
+            named = index["name"] is not None
+            if len(values) == len(content) and (
+                named or not _ID_OR_END & set(map(names.convention, content.column_names))
+            ):
+                column = pa.array(np.arange(values.start, values.stop, values.step))
+                content = content.add_column(0, str(index["name"]) if named else "__index_level_0__", column)
+    return content
 
 
 def _without_totals(table: Table, reading: Reading) -> Table:

@@ -31,6 +31,10 @@ Role = Literal[
     "ignored",
 ]
 PARTS = ("nodes", "edges", "features", "labels", "graph")
+UNSORTED = "files"
+"""The part for files whose content is to tell which of the others they are."""
+INSIDE = "!/"
+"""Stands between the names of a zip and of its member."""
 ScoreKind = Literal["logits", "log_probs", "probs"]
 _FOR_ALL_FILES = ("directed", "on_missing_node", "per_file")
 
@@ -61,7 +65,10 @@ class Options(Settings):
     text_columns: tuple[str, ...] = setting((), "Columns of free text, whose words become features.")
     ignore_columns: tuple[str, ...] = setting((), "Columns to leave out.")
     unlabelled_values: tuple[str, ...] | None = setting(None, "The labels that mean no label, beside a blank.")
-    directed: bool = setting(False, "Whether the two directions of a pair may get different multipliers.")
+    directed: bool | None = setting(None, "Whether the two directions of a pair may get different multipliers.")
+    edge_layout: Literal["auto", "edge_list", "adjacency_list", "adjacency_matrix", "sif"] = setting(
+        "auto", "How a text file or table holds its edges."
+    )
     header: bool | None = setting(None, "Whether the first row holds column names, where that cannot be told.")
     decimal_comma: bool | None = setting(None, "Whether 1,234 is a little over 1, where that cannot be told.")
     day_first: bool | None = setting(None, "Whether 01/02/2024 is in February, where that cannot be told.")
@@ -82,7 +89,9 @@ class Options(Settings):
     @staticmethod
     def keys_of(part: str, file: str) -> Sequence[str]:
         """The keys of `per_file` that speak of one table, the most particular last."""
-        return part, PurePath(file).name, file, f"{part}/{PurePath(file).name}", f"{part}/{file}"
+        archive = file.partition(INSIDE)[0]
+        files = PurePath(archive).name, archive, PurePath(file).name, file
+        return part, *files, *(f"{part}/{name}" for name in files)
 
     def of_table(self, part: str, file: str) -> "Options":
         """The options in force for one table."""
@@ -132,6 +141,14 @@ class ColumnUse:
 
 
 @dataclass(frozen=True)
+class FileUse:
+    """The part that a file was read as."""
+
+    name: str
+    part: str
+
+
+@dataclass(frozen=True)
 class Choice:
     """One answer to a question, and the options that give it."""
 
@@ -166,6 +183,7 @@ class Dataset:
     questions: tuple[Question, ...] = ()
     node_table: pa.Table | None = None
     edge_table: pa.Table | None = None
+    files: tuple[FileUse, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)

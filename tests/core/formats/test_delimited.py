@@ -71,9 +71,7 @@ def test_edge_lists(edges):
     assert content(read(edges=edges))["edges"] == [("1", "2", 1), ("2", "3", 1)]
 
 
-@pytest.mark.parametrize(
-    "edges", ["a b 0.5\nb c 1\n", "a;b;0,5\nb;c;1\n", "a b {'kind': 'x', 'weight': 0.5}\nb c {}\n"]
-)
+@pytest.mark.parametrize("edges", ["a b 0.5\nb c 1\n", "a;b;0,5\nb;c;1\n"])
 def test_a_third_column_without_a_name_is_the_weight_and_the_reply_says_so(edges):
     dataset = read(edges=edges)
     assert content(dataset)["edges"] == [("a", "b", 0.5), ("b", "c", 1)]
@@ -169,3 +167,9 @@ def test_large_uploads_in_several_threads_keep_their_rows_in_order():
 
     with ThreadPoolExecutor(3) as pool:
         assert list(pool.map(upload, (2, 3, 5))) == [[k * step % 997 for k in range(150_000)] for step in (2, 3, 5)]
+
+
+def test_networkx_attributes_become_columns():
+    dataset = read(edges="a b {'kind': 'x, y', 'weight': np.float64(0.5)}\nb c {}\nc a {'kind': \"it's\"}\n")
+    assert content(dataset)["edges"] == [("a", "b", 0.5), ("b", "c", 1), ("c", "a", 1)]
+    assert dataset.graph.edge_feature_names == ("kind=it's", "kind=x, y")

@@ -1,20 +1,29 @@
-"""Any bytes give a sound result or an InputError."""
+"""Any bytes give a sound result or an InputError, within a cap on memory and time. FUZZ_ROUNDS sets how many."""
 
 import csv
 import gzip
 import io
+import json
+import os
 import random
+import resource
+import signal
 from contextlib import suppress
 
 import numpy as np
+import psutil
 import pytest
+import scipy.io
+import scipy.sparse as sp
 
 from gerdq_core.errors import InputError
 from gerdq_core.formats import Limits, Options, read_answers, read_labels, read_scores
+from tests.core.formats import test_business as business
+from tests.core.formats.test_documents import DOCUMENTS
 from tests.core.formats.test_exports import EXPORTS
-from tests.core.formats.uploads import EDGES, IDS, NODES, PARTS, content, npz, read, saved, source, sparse_npz
+from tests.core.formats.uploads import EDGES, IDS, NODES, PARTS, content, npz, read, saved, source, sparse_npz, zipped
 
-ROUNDS = 25
+ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 20))
 LIMITS = Limits(expanded_bytes=10**7)
 PIECES = [
     *(piece.encode() for piece in ",;\t |\"'\\\n\r\0#%[]{}<>-.:0é\x1f"),
@@ -32,6 +41,11 @@ PIECES = [
         b"\\ud800",
         b"Total",
         b"null",
+        b"*Arcs",
+        b"<node>",
+        b"[]",
+        b"{}",
+        b"\\E",
     ),
 ]
 UPLOADS = EXPORTS | {
@@ -49,7 +63,47 @@ UPLOADS = EXPORTS | {
         "features": "%%MatrixMarket matrix array real general\n2 1\n1\n2\n",
     },
     "matrices": {"edges": sparse_npz([[0, 1], [1, 0]]), "features": saved(np.save, np.eye(2))},
+    **{name: {"graph": document} for name, document in DOCUMENTS.items()},
+    "Pajek lists": {"graph": "*Vertices 3 1\n*Matrix\n0 4\n*Arcslist\n1 2 3\n*Vector v\n*Vertices 3\n1\n2\n3\n"},
+    "SIF": {"edges": "a binds b c\nb blocks c\nd\n", "edge_layout": "sif"},
+    "adjacency list": {"edges": "a b c d\nb c\nc\nd a\n"},
+    "neighbours": {"edges": "1,2,3,4\n2,3,4,5\n3,4,5,1\n4,5,1,2\n5,1,2,3\n"},
+    "adjacency matrix": {"edges": ",a,b,c\na,0,1,0\nb,0,0,2\nc,0,,0\n"},
+    "told matrix": {"edges": "0,1,1\n1,0,1\n1,1,0\n", "edge_layout": "adjacency_matrix"},
+    "dictionaries": {"edges": "a b {'kind': 'x', 'weight': 2, 'v': [1, 2]}\nb a {}\n"},
+    "pandas JSON": {
+        "edges": '{"source": {"0": "a"}, "target": {"0": "b"}}',
+        "nodes": '{"columns": ["x"], "index": ["a", "b"], "data": [[1], [2]]}',
+    },
+    "types and dates": {"nodes": business.NODES, "edges": business.EDGES, "on_missing_node": "drop"},
+    "given kinds": {
+        "nodes": 'id,d,e,c,n\na,31/01/24,45322,"1,2",5\nb,3 May 2024,20240131,3,6\n',
+        "edges": "a,b,1706659200\nb,a,1706659300\n",
+        "date_columns": ["d", "e"],
+        "category_columns": ["c"],
+        "number_columns": ["n"],
+    },
+    "zip": {"graph": zipped({"t=1/e.csv": "source,target\na,b\n", "h.csv": ":ID,x\n", "n.csv": "a,1\nb,2\n"})},
+    "unsorted": {
+        "files": ["payer,payee,amount\na,b,1\nb,c,2\n", ",user,age\n0,a,1\n1,b,2\n2,c,3\n", "id,label\na,x\n"]
+    },
 }
+
+
+@pytest.fixture(autouse=True)
+def _capped():
+    """Fails a reader that asks for 2 GiB more, or uses far more processor time than its inputs need."""
+
+    def hung(*_):
+        pytest.fail("A reader hangs.")
+
+    limit, handler = resource.getrlimit(resource.RLIMIT_DATA), signal.signal(signal.SIGPROF, hung)
+    resource.setrlimit(resource.RLIMIT_DATA, (psutil.Process().memory_info().data + 2**31, limit[1]))
+    signal.setitimer(signal.ITIMER_PROF, 3 * ROUNDS)
+    yield
+    signal.setitimer(signal.ITIMER_PROF, 0)
+    signal.signal(signal.SIGPROF, handler)
+    resource.setrlimit(resource.RLIMIT_DATA, limit)
 
 
 def mutated(data, rng):
@@ -70,6 +124,15 @@ def assert_sound(dataset):
     assert len(graph.weight) == len(graph.source) and np.isfinite(graph.weight).all() and graph.weight.min() >= 0
     assert graph.features.shape == (n_nodes, len(set(graph.feature_names)))
     assert graph.features.dtype == np.float32 and not np.isinf(graph.features.data).any()
+    assert graph.node_type is None or len(graph.node_type) == n_nodes > graph.node_type.max() < len(
+        graph.node_type_names
+    )
+    assert graph.edge_type is None or len(graph.edge_type) == len(graph.source)
+    assert graph.edge_features is None or graph.edge_features.shape == (
+        len(graph.source),
+        len(graph.edge_feature_names),
+    )
+    assert dataset.node_table is None or len(dataset.node_table) == n_nodes
     assert dataset.labels is None or len(dataset.labels.y) == n_nodes
     assert "\\x00" not in repr((dataset.warnings, dataset.columns)).encode().decode()
 
@@ -80,10 +143,32 @@ def test_damaged_uploads(name):
     for _ in range(ROUNDS):
         upload = dict(UPLOADS[name])
         part = rng.choice([part for part in PARTS if part in upload])
-        file = upload[part][0] if isinstance(upload[part], list) else upload[part]
-        upload[part] = mutated(file[1] if isinstance(file, tuple) else file, rng)
+        files = upload[part] = list(upload[part]) if isinstance(upload[part], list) else [upload[part]]
+        k = rng.randrange(len(files))
+        files[k] = mutated(files[k][1] if isinstance(files[k], tuple) else files[k], rng)
         with suppress(InputError):
             assert_sound(read(LIMITS, **upload))
+
+
+def test_json_documents_with_values_of_any_type():
+    rng = random.Random(0)
+    documents = [text for name, text in DOCUMENTS.items() if text[0] in "[{" and name != "APOC lines"]
+    for _ in range(5 * ROUNDS):
+        document = holder = json.loads(rng.choice(documents))
+        key = rng.choice(list(holder) if isinstance(holder, dict) else range(len(holder)))
+        while isinstance(inner := holder[key], dict | list) and inner and rng.random() < 0.8:
+            holder, key = inner, rng.choice(list(inner) if isinstance(inner, dict) else range(len(inner)))
+        holder[key] = rng.choice([None, [], {}, "", 0, True, [[1]], {"id": []}, "\ud800"])
+        with suppress(InputError):
+            assert_sound(read(LIMITS, **{rng.choice(["graph", "files"]): json.dumps(document)}))
+
+
+def test_damaged_matlab_files():
+    rng, data = random.Random(0), saved(scipy.io.savemat, {"A": sp.csc_array(np.eye(3)), "y": [1, 2, 1]})
+    for _ in range(ROUNDS // 10):
+        at = rng.randrange(128, len(data))
+        with suppress(InputError):
+            assert_sound(read(LIMITS, graph=data[:at] + rng.randbytes(1) + data[at + 1 :]))
 
 
 def test_archives_with_arrays_of_any_shape_and_type():

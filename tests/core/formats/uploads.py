@@ -2,6 +2,7 @@
 
 import io
 import tempfile
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -22,7 +23,7 @@ CLEAN = {
     "labels": ["a", "b", "a", "b", None, "a"],
     "features": {"size": [0.5, 1.5, -2.25, 1234.5, 7, 0]},
 }
-PARTS = ("nodes", "edges", "features", "labels", "graph")
+PARTS = ("nodes", "edges", "features", "labels", "graph", "files")
 
 
 def source(folder, name, content):
@@ -114,3 +115,11 @@ def answered(upload, choice):
     dataset = read(**upload | ({"per_file": {question.scope: options}} if question.scope else options))
     assert question.text not in dataset.warnings
     return dataset
+
+
+def zipped(members):
+    stream = io.BytesIO()
+    with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, data in members.items():
+            archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED)
+    return stream.getvalue()
