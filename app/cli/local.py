@@ -35,7 +35,7 @@ def run_here(args: argparse.Namespace, parts: dict[str, list[Path]], config: Sco
             limits,
             labels=labels,
             node_type=graph.node_type,
-            positive_class=None,
+            positive_class=args.positive_class,
             unknown_classes=config.unknown_classes,
         )
         warn(upload.warnings)

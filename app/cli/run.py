@@ -32,6 +32,7 @@ def register(commands: Commands) -> None:
     )
     source.add_argument("--model", type=Path, metavar="FILE", help="apply an earlier job's model.npz to this graph")
     group.add_argument("--kind", choices=job_flags.SCORE_KINDS, help="what --scores holds")
+    group.add_argument("--positive-class", metavar="CLASS", help="the class of the one column of --scores")
     job_flags.add_settings(parser, JobConfig)
 
     parser = add_command(commands, "example", example)
@@ -71,6 +72,8 @@ def _config(args: argparse.Namespace, settings: dict[str, Any]) -> ScoreConfig:
         raise InputError(
             "Give --scores and --kind together: whether scores are logits or probabilities is never guessed."
         )
+    if args.positive_class is not None and args.scores is None:
+        raise InputError("--positive-class names the class of a column of scores; give --scores too.")
     if args.model and args.url is not None:
         raise InputError("--model runs here. On a server, use `gerdq score JOB GRAPH`.")
     if args.url == "":
@@ -83,7 +86,9 @@ def _run_there(args: argparse.Namespace, parts: dict[str, Any], settings: dict[s
         graph = client.upload(**parts, **upload_flags.options(args))
         warn(graph.warnings)
         if args.scores:
-            job = client.calibrate(graph, client.upload_scores(graph, args.scores, kind=args.kind), **settings)
+            scores = client.upload_scores(graph, args.scores, kind=args.kind, positive_class=args.positive_class)
+            warn(scores.warnings)
+            job = client.calibrate(graph, scores, **settings)
         else:
             job = client.submit(graph, **settings)
         tell(f"Job {job.id} on graph {graph.id}.")

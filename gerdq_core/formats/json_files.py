@@ -61,7 +61,11 @@ def _table(source: Source, rows: Iterable[tuple[int, Any]], unit: str, reading: 
         named = isinstance(row, dict) if named is None else named
         if not isinstance(row, dict if named else list):
             raise InputError(f"{source.name}, {unit} {place} is not a JSON object; write one for each row.")
-        cells = row if named else {f"column{k}": "" if cell is None else cell for k, cell in enumerate(row, 1)}
+        cells = (
+            row
+            if isinstance(row, dict)
+            else {f"column{k}": "" if cell is None else cell for k, cell in enumerate(row, 1)}
+        )
         records.add(dict(flatten(cells)), place)
     return replace(records.table(), named=bool(named))
 

@@ -48,7 +48,7 @@ def relations(found: dict[str, Any]) -> dict[str, sp.coo_array]:
         raise ValueError(f"it needs square adjacency matrices of one size, and holds {shapes or 'nothing'}")
     for name in list(matrices) if len(matrices) > 2 else ():
         others = sum(abs(matrix.astype(float)) for other, matrix in matrices.items() if other != name)
-        if not ((others != 0) != (matrices[name] != 0)).nnz:  # type: ignore[attr-defined]
+        if not ((others != 0) != (matrices[name] != 0)).nnz:
             print(f"{name!a} only unites the other matrices, and was left out.")
             del matrices[name], found[name]
             break

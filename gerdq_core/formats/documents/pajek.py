@@ -50,7 +50,7 @@ class _Reader:
                 raise self.fault("a second network starts; keep one in each file")
             if not all(map(str.isdecimal, tokens[1:3] or [""])):
                 raise self.fault("*Vertices must be followed by their number")
-            self.count, self.first_mode = int(tokens[1]), int((*tokens, 0)[2])
+            self.count, self.first_mode = int(tokens[1]), int((*tokens, "0")[2])
             self.limits.check("nodes", self.count, self.source.name)
             self.limits.check("expanded_bytes", 512 * self.count, self.source.name)
         self.section, self.row = keyword, 0

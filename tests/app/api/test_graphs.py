@@ -120,3 +120,15 @@ def test_what_does_not_exist_is_a_404_problem(api, path):
 
     assert (problem["status"], problem["title"]) == (404, "Not Found")
     assert problem["detail"].startswith("There is no")
+
+
+def test_unsorted_files_are_sorted_and_a_refusal_lists_their_columns(api):
+    nodes, edges = ("ledger.csv", b"id,type\na,user\nb,shop\n"), ("x.csv", b"payer,payee,amount\na,b,5\n")
+
+    graph = api.call("POST", "/graphs", 201, files=[("files", edges), ("files", nodes)]).json()
+    problem = api.call("POST", "/graphs", 422, files=[("files", edges)]).json()
+
+    assert graph["files"] == [{"name": "ledger.csv", "part": "nodes"}, {"name": "x.csv", "part": "edges"}]
+    assert (graph["node_types"], graph["edge_features"]) == ({"shop": 1, "user": 1}, 1)
+    assert graph["questions"][0]["choices"][0]["options"] == {"source_column": "payer", "target_column": "payee"}
+    assert problem["columns"][2] == {"file": "x.csv", "part": "edges", "name": "amount"}
