@@ -210,7 +210,8 @@ def _unproven(
         advice = "Extend the audit to its next stage, and label the new nodes."
     else:
         advice = _advice(plan, claim, fewest, predictions)
-        advice += f" Its chance of passing is about {min(round(20 * chance), 19) / 20:.0%}." if chance else ""
+        roughly = "about" if claim.measure == "precision" else "at least about"
+        advice += f" Its chance of passing is {roughly} {min(round(20 * chance), 19) / 20:.0%}." if chance else ""
     return replace(
         _at(ranking, estimate, claim, delta),
         labels_needed=shortfall.labels_needed if shortfall else fewest,
