@@ -21,6 +21,7 @@ from gerdq_core.config import CalibrateConfig, JobConfig, ScoreConfig
 from gerdq_core.errors import GerdqError
 from gerdq_core.pipeline import run_calibrate, run_gerdq, run_score, warm_up
 from gerdq_core.pipeline.model import Result
+from worker.vectors import KeptVectors
 
 log = logging.getLogger(__name__)
 
@@ -58,12 +59,13 @@ class Execution:
             job = jobs.get(tx, lease.job_id)
         inputs.check(db, job, self._settings, self._settings.job_memory())
         data = archives.read_graph(graphs.blob(db, job.graph_id).open()), inputs.labels(db, job)
+        embed = KeptVectors(db, job.graph_id)
         if job.kind == "score":
-            return partial(run_score, *data, inputs.model(db, job), ScoreConfig.of(job.config))
+            return partial(run_score, *data, inputs.model(db, job), ScoreConfig.of(job.config), embed=embed)
         if job.scores_id is not None:
             scores = graphs.load_scores(db, job.graph_id, job.scores_id)
             return partial(run_calibrate, *data, scores, CalibrateConfig.of(job.config))
-        return partial(run_gerdq, *data, JobConfig.of(job.config))
+        return partial(run_gerdq, *data, JobConfig.of(job.config), embed=embed)
 
     def _save(self, lease: Lease, result: Result) -> None:
         try:

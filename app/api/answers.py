@@ -16,6 +16,7 @@ from gerdq_core.base.quoting import quoted
 from gerdq_core.errors import InputError
 from gerdq_core.guarantees.answers import SheetPreview, answer_warnings, preview_sheet, slip_warnings
 from gerdq_core.guarantees.ranking import Ranking
+from gerdq_core.guarantees.wording import counted
 from gerdq_core.reporting.all_nodes import score_all_nodes
 from gerdq_core.reporting.report import AllNodeMetrics
 
@@ -111,7 +112,7 @@ def add_audit_sheet(
     if not given:
         raise _wrong_sheet(form, "has no answers in its label column", ids[0])
     if len(preview.strangers) > len(preview.answers):
-        counts = f"{len(preview.strangers):,} of its {len(given):,} answers are for other nodes"
+        counts = f"it answers {counted(len(preview.strangers), 'node')} that this one did not draw"
         raise _wrong_sheet(form, f"seems to belong to another audit: {counts}", ids[0])
     if dry_run:
         return preview

@@ -10,6 +10,8 @@ from gerdq_core.reporting.report import SCORED_ON, AuditReport, ClassRow, Report
 _LARGE_GAP = 0.05
 _MOST_NEW_CLASSES = 5
 _MOST_COLUMNS = 3
+_FEW = 10
+_MOSTLY = 0.8
 
 
 def verdicts(report: Report) -> tuple[Verdict, ...]:
@@ -66,7 +68,7 @@ def unknown(report: Report) -> Verdict:
     if not found.detected:
         text = f"There is no sign of nodes outside the known classes{basis}."
         missed = "A small share could be missed." if basis else "Any that look like known ones would be missed."
-        return Verdict("unknown", "good", "No sign of unknown nodes", f"{text} {missed}")
+        return Verdict("unknown", "good" if basis else "neutral", "No sign of unknown nodes", f"{text} {missed}")
     low, high = found.unknown_share_interval
     text = f"About {found.unknown_share:.0%} of the unlabelled nodes look like none of the known classes"
     return Verdict("unknown", "warn", "Some nodes look unknown", f"{text} (plausibly {low:.0%} to {high:.0%}){basis}.")
@@ -169,9 +171,23 @@ def _acceptance(report: Report) -> Verdict:
         text = f"{offer} This is estimated, not proven: the audit fell short, and can be extended."
     else:
         text = f"{offer} This is estimated, not proven{': the audit fell short' if report.audit else ''}.{advice}"
+    if target.basis in ("proven", "estimated"):
+        text += _hidden_class(report)
     if report.drift and target.threshold is not None and report.acceptance.nodes < report.graph.nodes:
         text += f" {report.acceptance.pool}"
     return Verdict("acceptance", target.tone, target.headline, text)
+
+
+def _hidden_class(report: Report) -> str:
+    """A precision over all classes can be met while most of a rare one is cleared as another."""
+    rare = (row for row in report.classes if row.scored >= _FEW and row.scored < row.n / (2 * len(report.classes)))
+    row = min(rare, key=lambda row: row.accuracy or 0, default=None)
+    if row is None or row.accuracy is None or row.accuracy >= _MOSTLY:
+        return ""
+    return (
+        f" That is an average over all classes: {1 - row.accuracy:.0%} of the rare class {quoted(row.name)} is "
+        "predicted as another, so set a threshold for that class if it matters."
+    )
 
 
 def _classes(report: Report) -> Verdict | None:

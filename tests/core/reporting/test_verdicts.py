@@ -60,7 +60,7 @@ def test_an_audit_that_finds_no_unknown_node_overrules_an_estimate_of_43_percent
 
 def test_an_audit_that_finds_unknown_nodes_overrules_every_reassurance():
     predictions, report = job(drift=STEADY)
-    assert [said(report, topic).tone for topic in ("drift", "unknown")] == ["good", "good"]
+    assert [said(report, topic).tone for topic in ("drift", "unknown")] == ["good", "neutral"]
     audit = audit_of(predictions, TRUE, 250)
     audit.y[:25] = NO_LABEL
 
@@ -127,6 +127,7 @@ def test_a_rare_class_at_twice_its_probability_is_named_although_the_ece_is_smal
     bins = np.ceil(stated * 10)
     assert row.ece == pytest.approx(sum(abs((y[:2500] - stated)[bins == b].sum()) for b in set(bins)) / 2500)
     assert not any(each.off for each in right.classes)
+    assert '100% of the rare class "b" is predicted as another' in said(right, "acceptance").text
 
 
 @pytest.mark.parametrize("learned", [True, False])
