@@ -12,7 +12,8 @@ def assert_still_says(now, then):
         for pair in zip(now, then, strict=True):
             assert_still_says(*pair)
     else:
-        assert now == then
+        # An audit's figures are worked out when they are read, and another processor may round them otherwise.
+        assert now == (pytest.approx(then, rel=1e-9) if isinstance(then, float) else then)
 
 
 def assert_old_audit_goes_on(server, then):
