@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field
 from app.api.context import Finished
 from app.api.schemas import Cursor, Limit, next_cursor, position
 from app.errors import NotFound
+from app.store import graphs
 from gerdq_core.base.arrays import FloatArray, IntArray
 from gerdq_core.base.quoting import listing, quoted
 from gerdq_core.data.graph import Graph
@@ -19,6 +20,7 @@ from gerdq_core.reporting.tables import as_decimal
 
 router = APIRouter(prefix="/jobs/{job_id}", tags=["Acting on the result"])
 
+_SHOWN_ROWS = 3
 NodeId = Annotated[str, Query(description="If no id is exactly this, accents, case and outer spaces are ignored.")]
 
 
@@ -29,6 +31,17 @@ class Described(BaseModel):
     attributes: dict[str, str | None] = Field(description="Its own uploaded columns, as text; null for a blank.")
 
 
+class EdgeRow(BaseModel):
+    outgoing: bool = Field(description="Whether the node that was asked for is the row's source.")
+    attributes: dict[str, str | None]
+
+
+class Linked(BaseModel):
+    input_weight: float = Field(description="The mean of the rows that name this pair.")
+    n_edges: int = Field(description="How many rows do.")
+    edges: list[EdgeRow] = Field(description=f"The first {_SHOWN_ROWS} of them, with their own uploaded columns.")
+
+
 class Prediction(Described):
     target: bool = Field(description="False for a type that gets no class: `predicted` is then empty, the rest 0.")
     predicted: str
@@ -36,8 +49,7 @@ class Prediction(Described):
     p_unknown: float
 
 
-class Neighbour(Prediction):
-    input_weight: float = Field(description="The mean of the rows that name this pair.")
+class Neighbour(Prediction, Linked):
     multiplier: float
     weight: float
 
@@ -51,8 +63,8 @@ class Node(Prediction):
     next_cursor: str | None
 
 
-class ItemNeighbour(Described):
-    input_weight: float
+class ItemNeighbour(Described, Linked):
+    pass
 
 
 class Item(Described):
@@ -81,6 +93,7 @@ def get_node(node_id: str, results: Finished, limit: Limit = 100, cursor: Cursor
         return {"target": True, "predicted": predictions.classes[predictions.predicted[k]], **figures}
 
     own, *around = _describe(results, [node, *others[page]])
+    around = [each | link for each, link in zip(around, _links(results, node, rows, pair, page), strict=True)]
     weights = (
         {"input_weight": weight[k], "multiplier": multiplier[k], "weight": weight[k] * multiplier[k]} for k in page
     )
@@ -111,9 +124,10 @@ def find_node(id: NodeId, results: Finished, limit: Limit = 100, cursor: Cursor 
 def get_item(id: NodeId, results: Finished, limit: Limit = 100, cursor: Cursor = None) -> Item:
     """A node and its neighbours as they were uploaded, for labelling. It holds nothing that the model said."""
     node, start = _find(results, id), position(cursor) or 0
-    others, _, _, weight = _neighbours(results.graph(), node)
+    others, rows, pair, weight = _neighbours(results.graph(), node)
     page = np.argsort(-weight, kind="stable")[start : start + limit]
     own, *around = _describe(results, [node, *others[page]])
+    around = [each | link for each, link in zip(around, _links(results, node, rows, pair, page), strict=True)]
     neighbours = [ItemNeighbour(**each, input_weight=weight[k]) for each, k in zip(around, page, strict=True)]
     return Item(**own, degree=len(others), neighbours=neighbours, next_cursor=next_cursor(start + limit, len(others)))
 
@@ -140,6 +154,22 @@ def _neighbours(graph: Graph, node: int) -> tuple[IntArray, IntArray, IntArray, 
     ends = np.where(graph.source[rows] == node, graph.target[rows], graph.source[rows])
     others, pair = np.unique(ends, return_inverse=True)
     return others, rows, pair, np.bincount(pair, graph.weight[rows]) / np.bincount(pair)
+
+
+def _links(results: Finished, node: int, rows: IntArray, pair: IntArray, page: IntArray) -> list[dict[str, Any]]:
+    """The edge rows to each neighbour on the page."""
+    order, counts = np.argsort(pair, kind="stable"), np.bincount(pair)
+    starts = counts.cumsum() - counts
+    shown = [rows[order[starts[k] : starts[k] + min(counts[k], _SHOWN_ROWS)]] for k in page]
+    table = graphs.load_attributes(results.db, results.job.graph_id, np.concatenate(shown), "edges") if shown else None
+    cells, source = iter(() if table is None else table.to_pylist()), results.graph().source
+    return [
+        {
+            "n_edges": counts[k],
+            "edges": [EdgeRow(outgoing=source[row] == node, attributes=next(cells, {})) for row in part],
+        }
+        for k, part in zip(page, shown, strict=True)
+    ]
 
 
 def _describe(results: Finished, nodes: Sequence[int]) -> list[dict[str, Any]]:

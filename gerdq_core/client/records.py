@@ -156,7 +156,17 @@ class _Prediction:
 
 
 @dataclass(frozen=True, kw_only=True)
+class EdgeRow:
+    outgoing: bool
+    attributes: dict[str, str | None]
+
+
+@dataclass(frozen=True, kw_only=True)
 class Neighbour(_Prediction):
+    """`edges` are the first of the `n_edges` uploaded rows that name this pair."""
+
+    n_edges: int = 1
+    edges: tuple[EdgeRow, ...] = ()
     input_weight: float
     multiplier: float
     weight: float

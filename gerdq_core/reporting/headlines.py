@@ -56,8 +56,9 @@ def _unknown(report: Report) -> Tile:
         return Tile("unknown", "Unknown", "Present", f"{found.test_unknown:,} among the test labels", tone)
     if not found.estimated:
         return Tile("unknown", "Unknown", "Not estimated", "the job did not look", tone)
-    if found.is_unsupported:
-        return Tile("unknown", "Unknown", "Not known", "the labels look selected", tone)
+    if found.is_unsupported or found.is_vague:
+        why = "the labels look selected" if found.is_unsupported else "an audit can measure it"
+        return Tile("unknown", "Unknown", "Not known", why, tone)
     return Tile("unknown", "Looks unknown", percent(found.unknown_share), span(found.unknown_share_interval), tone)
 
 

@@ -40,7 +40,8 @@ def most_telling(predictions: Predictions, found: OpenWorldReport, audits: Seque
     by_size = sorted(filter(None, [*counts, found.sample]), key=lambda count: -count.n)
     whole = [count for count in by_size if count.covers == 1][:1]
     for count in whole:
-        if count.contradicts or not found.estimated or found.is_unsupported or (count.unknown and not found.detected):
+        is_open = not found.estimated or found.is_unsupported or found.is_vague
+        if count.contradicts or is_open or (count.unknown and not found.detected):
             return count
     parts = (count for count in by_size if count.covers < 1)
     return next((count for count in parts if count.contradicts or (count.unknown and not found.detected)), None)

@@ -59,7 +59,7 @@ def unknown(report: Report) -> Verdict:
     if not found.estimated:
         text = "This job did not look for unknown nodes: its confidence holds only if every node is of a known class."
         return Verdict("unknown", "neutral", "Unknown nodes were not estimated", text)
-    if found.is_unsupported:
+    if found.is_unsupported or found.is_vague:
         text = "These labels cannot tell how many nodes are of no known class."
         if found.detected:
             text += f" About {found.unknown_share:.0%} of the unlabelled nodes stand clearly apart, and more may be."

@@ -20,7 +20,8 @@ BOOKS = set(IDS[:60])
 def inputs(server):
     """200 nodes with given scores that are all right. Only the last two have a label."""
     rows = [(node, "games" if k >= 198 else "", NOTES[k], "test" if k >= 198 else "") for k, node in enumerate(IDS)]
-    edges = table(["source", "target", "weight"], [("HUB", node, k + 1) for k, node in enumerate(IDS[7:])])
+    links = [("HUB", node, k + 1, k) for k, node in enumerate(IDS[7:])]
+    edges = table(["source", "target", "weight", "amount"], [*links, ("n199", "HUB", 193, "9.50")])
     nodes = table(["id", "label", "note", "split"], rows)
     graph = server.upload({"nodes": ("nodes.csv", nodes), "edges": ("edges.csv", edges)})["id"]
     chances = [0.99 - k / 1000 if node in BOOKS else 0.02 - k / 20_000 for k, node in enumerate(IDS)]
@@ -213,4 +214,6 @@ def test_a_node_is_found_loosely_and_its_neighbours_are_paged(server, job):
 
     item = server.call("GET", f"{job}/item", params={"id": "HUB", "limit": 1})
     assert item.json()["neighbours"][0]["attributes"] == {"note": "note 199"}
+    rows = [(row["outgoing"], row["attributes"]["amount"]) for row in item.json()["neighbours"][0]["edges"]]
+    assert rows == [(True, "192"), (False, "9.50")]
     assert not any(word in item.text for word in ("books", "games", "confidence"))

@@ -192,3 +192,10 @@ def test_a_sample_from_before_a_class_was_named_does_not_count_the_unknown_nodes
     old_class, new_class = report(None), report((y == 2) & (split == Split.TRAIN))
     assert tile(old_class, "unknown").value == "25.0%"
     assert new_class.open_world.measured is None and any("before that was named" in w for w in new_class.warnings)
+
+
+def test_an_estimate_that_could_be_anything_is_not_shown_as_none():
+    predictions, report = job()
+    vague = replace(report, open_world=replace(report.open_world, unknown_share_interval=(0, 1)))
+    assert tile(with_evidence(vague, predictions, Evidence()), "unknown").value == "Not known"
+    assert tile(with_audit(vague, predictions, audit_of(predictions, TRUE, 100)), "unknown").value == "0%"
