@@ -51,7 +51,7 @@ def stack_backbones(
         if name == names[0]:
             return first
         # A tabular backbone reads relative weights, which hardly differ between the folds' multipliers and their mean.
-        if BACKBONES[name].tabular or all(weighted is edges for weighted in judged.edges):
+        if BACKBONES[name].tabular or all(np.array_equal(each.weight, edges.weight) for each in judged.edges):
             return CrossFitted.of(CrossFit(judged.folds, judged.networks, [edges] * len(judged.folds)), judged)
         return CrossFitted.of(CrossFit.train(create(name, None), edges, judged.folds), judged)
 
@@ -117,5 +117,5 @@ def _describe(stack: Stack, dropped: Sequence[str]) -> BackboneChoice:
         shares = ", ".join(f"{name} {share:.0%}" for name, share in stack.weights.items())
         verdict = f"The predictions stack {shares}: held-out log loss {losses[choice]:.3f}, against {figures}."
     if choice != next(iter(losses)):
-        verdict += " That gain is not due to the edge weights."
+        verdict += f" The edge weights were chosen for {next(iter(losses))}, and that gain is not due to them."
     return BackboneChoice(choice, losses, verdict, stack.weights, tuple(dropped))

@@ -21,6 +21,8 @@ PARAMETERS: dict[str, Any] = {
     "verbosity": -1,
 }
 _PATIENCE = 25
+_LARGEST_SCORE = 10
+"""LightGBM scores a class without training rows at -34, which one held-out label of it would pay in full."""
 
 
 def boost(
@@ -40,6 +42,7 @@ def boost(
 
 def logits(booster: lightgbm.Booster, x: FloatArray) -> FloatArray:
     scores = np.asarray(booster.predict(x, raw_score=True, num_threads=torch.get_num_threads()))
+    scores = np.clip(scores, -_LARGEST_SCORE, _LARGEST_SCORE)
     return np.outer(scores, [-0.5, 0.5]) if scores.ndim == 1 else scores
 
 

@@ -14,6 +14,7 @@ from gerdq_core.config import TrainingSettings
 from gerdq_core.data.model_file import ModelFile
 from gerdq_core.features.schema import Schema
 from gerdq_core.features.tables import Tables
+from gerdq_core.features.witnesses import STRANGERS, Witnesses
 from gerdq_core.methods import BACKBONES, candidates, is_tabular, members_of
 from gerdq_core.pipeline.stages.base import Fitting, Scoring, Stage
 from gerdq_core.selection.backbone import stack_backbones
@@ -25,7 +26,7 @@ from gerdq_core.selection.trained import CrossFitted
 class Classifier(Stage):
     """Averages the networks' logits. `trained_on` are the nodes whose own logits come from training on their label.
 
-    `backbone` joins the members of a stack by `+`. `schema` is there when one of them is tabular.
+    `backbone` joins the members of a stack by `+`. `schema` and `witnesses` are there when one of them is tabular.
     """
 
     activity, share = "predicting", 0.3
@@ -33,6 +34,7 @@ class Classifier(Stage):
     networks: Sequence[State]
     trained_on: IntArray
     schema: Schema | None = None
+    witnesses: Witnesses | None = None
 
     @classmethod
     def fit(cls, run: Fitting) -> Self:
@@ -41,21 +43,25 @@ class Classifier(Stage):
         if len(names) > 1 and not run.own:
             _stack(names, run)
         name, networks = run.methods["backbone"], run.trained.networks
-        if is_tabular(name):
-            run.columns = column_importances(networks, run.edges)
-        schema = run.tables.schema if is_tabular(name) else None
-        return cls(name, [network.state() for network in networks], run.trained_on, schema)
+        states = [network.state() for network in networks]
+        if not is_tabular(name):
+            return cls(name, states, run.trained_on)
+        run.columns = column_importances(networks, run.edges)
+        return cls(name, states, run.trained_on, run.tables.schema, Witnesses.fit(run.inputs, run.supervision.labelled))
 
     @classmethod
     def restore(cls, file: ModelFile) -> Self:
         networks = [unnest(f"networks/{number}", file.state) for number in range(file.networks)]
         schema = Schema.restore(state) if (state := unnest("schema", file.state)) else None
-        return cls(file.methods["backbone"], networks, file.state["trained_on"], schema)
+        witnesses = Witnesses(**unnest("witnesses", file.state)) if schema else None
+        return cls(file.methods["backbone"], networks, file.state["trained_on"], schema, witnesses)
 
     def apply(self, run: Scoring) -> None:
-        if self.schema:
-            run.warn(*self.schema.check(run.graph))
-            run.tables = Tables(run.graph, run.inputs.described, self.schema, run.previous)
+        if self.schema and self.witnesses:
+            strangers = self.witnesses.contradict(run.inputs, run.previous)
+            run.warn(*self.schema.check(run.graph), *[STRANGERS] * strangers)
+            previous = np.full(len(run.previous), -1) if strangers else run.previous
+            run.tables = Tables(run.graph, run.inputs.described, self.schema, previous)
         members = {name: run.create_backbone(name) for name in members_of(self.backbone)}
         networks: list[Network] = [
             BlendNetwork.restore(members, state) if len(members) > 1 else members[self.backbone].restore(state)
@@ -65,7 +71,9 @@ class Classifier(Stage):
         run.trained_on = np.flatnonzero(np.isin(run.previous, self.trained_on))
 
     def state(self) -> State:
-        state: State = {"trained_on": self.trained_on} | nest("schema", self.schema.state() if self.schema else {})
+        state: State = {"trained_on": self.trained_on}
+        if self.schema and self.witnesses:
+            state |= nest("schema", self.schema.state()) | nest("witnesses", self.witnesses.state())
         for number, network in enumerate(self.networks):
             state |= nest(f"networks/{number}", network)
         return state

@@ -129,6 +129,36 @@ def test_a_stack_scores_other_accounts_and_names_an_edge_type_that_it_never_saw(
         model.predict(replace(newer, edge_features=None, edge_feature_names=()), device="cpu")
 
 
+@pytest.mark.parametrize(("changed", "strangers"), [("", False), ("edges", False), ("columns", False), ("both", True)])
+def test_ids_that_name_other_nodes_do_not_get_the_fitted_labels(changed, strangers):
+    graph, other, model = payments()[0], payments(seed=1)[0], on_payments().model
+    newer = {
+        "": graph,
+        "edges": replace(other, features=graph.features),
+        "columns": replace(graph, features=other.features),
+    }.get(changed, other)
+
+    result, renamed = (
+        model.predict(replace(newer, node_ids=start + newer.node_ids), device="cpu") for start in ("", "new ")
+    )
+
+    assert any("row number" in warning for warning in result.report.warnings) == strangers
+    assert np.array_equal(result.predictions.probs, renamed.predictions.probs) == strangers
+
+
+@pytest.mark.parametrize("name", ["kernel", "trees", "relational"])
+def test_a_tabular_backbone_runs_under_the_papers_agent_with_a_class_of_one_label(name):
+    graph, y = payments()
+    labels = draw_labels(y, 300)
+    labels = replace(labels, classes=(*labels.classes, "rare"), y=np.where(np.arange(500) == 0, 2, labels.y))
+    options = {"preset": "paper", "backbone": name, "gerdq": {"episodes": 1, "steps": 2}, "training": {"epochs": 25}}
+
+    predictions = run_gerdq(graph, labels, JobConfig.of(options | {"device": "cpu"})).predictions
+
+    assert (predictions.predicted == y).mean() > 0.82
+    assert predictions.probs[:, 2].min() > 1e-9
+
+
 def test_the_paper_preset_keeps_its_gcn():
     graph, y = misleading_edges()
 
