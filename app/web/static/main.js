@@ -1,54 +1,34 @@
-// Shows the view that the address names. A view is an async function from its place to its elements.
+// Shows the view that the address names.
 
-import { apiKey } from "./api.js";
-import { fill, h } from "./dom.js";
-import { graphView } from "./views/graph.js";
-import { homeView } from "./views/home.js";
-import { jobView } from "./views/job.js";
-import { jobsView } from "./views/jobs.js";
-import { keyView } from "./views/key.js";
-import { button, card, heading, notice } from "./widgets.js";
+import { html, render, useErrorBoundary } from "./lib/html.js";
+import { useRoute } from "./lib/route.js";
+import { GraphView } from "./views/graph/graph.js";
+import { HomeView } from "./views/home.js";
+import { JobView } from "./views/job/job.js";
+import { JobsView } from "./views/job/list.js";
+import { ForgetKey, KeyDialog } from "./views/key.js";
+import { ignoreDoubleClicks } from "./widgets/actions.js";
+import { Notice } from "./widgets/feedback.js";
 
-const main = document.querySelector("main");
-const forgetKey = document.querySelector("#forget-key");
-let current;
-
-function viewAt([section, id, ...rest], signal) {
-  if (section === "graphs" && id) return graphView(id);
-  if (section === "jobs") return id ? jobView(id, rest, signal) : jobsView();
-  return homeView(signal);
+function View({ segments: [section, id, tab, detail], query }) {
+  const [crash] = useErrorBoundary(reportError);
+  if (crash) return html`<${Notice} tone="bad">This view could not be drawn; reload the page. ${crash.message}<//>`;
+  if (section === "graphs" && id) return html`<${GraphView} id=${id} />`;
+  if (section === "jobs" && id) return html`<${JobView} id=${id} tab=${tab} detail=${detail} query=${query} />`;
+  return section === "jobs" ? html`<${JobsView} />` : html`<${HomeView} />`;
 }
 
-function failure(error) {
-  if (error.status === 401) return keyView(show);
-  const title = error.status === 404 ? "Not found" : "That did not work";
-  return card(null, heading(title), notice("bad", error.message), h("div", button("Try again", show)));
+function Page() {
+  const { segments, query } = useRoute();
+  return html`
+    <header class="top">
+      <a class="brand" href="#/"><img src="static/icon.svg" alt="" width="26" height="26" />GERDQ</a>
+      <nav aria-label="Site"><a href="#/">Graphs</a><a href="#/jobs">Jobs</a><${ForgetKey} /></nav>
+    </header>
+    <main class="stack"><${View} key=${segments.slice(0, 2).join("/")} segments=${segments} query=${query} /></main>
+    <${KeyDialog} />
+  `;
 }
 
-async function show() {
-  const isFirst = !current;
-  current?.abort();
-  const { signal } = (current = new AbortController());
-  main.ariaBusy = "true";
-  let view;
-  try {
-    view = await viewAt(location.hash.split("/").slice(1).map(decodeURIComponent), signal);
-  } catch (error) {
-    view = failure(error);
-  }
-  if (signal.aborted) return;
-  fill(main, h("div.stack", view)).ariaBusy = null;
-  forgetKey.hidden = !apiKey.get();
-  document.title = `${main.querySelector("h1").textContent} – GERDQ`;
-  scrollTo(0, 0);
-  const wanted = main.querySelector("[data-focus]");
-  if (wanted) wanted.focus({ preventScroll: true });
-  else if (!isFirst && !main.contains(document.activeElement)) main.querySelector("h1").focus();
-}
-
-forgetKey.addEventListener("click", () => {
-  apiKey.forget();
-  show();
-});
-addEventListener("hashchange", show);
-show();
+ignoreDoubleClicks();
+render(html`<${Page} />`, document.querySelector("#page"));

@@ -1,30 +1,40 @@
 // The first screen: upload a graph, or open one.
 
-import { path } from "../api.js";
-import { h } from "../dom.js";
-import { number, when } from "../format.js";
-import { card, heading, paged, table } from "../widgets.js";
-import { uploadCard } from "./upload.js";
+import { path } from "../lib/api.js";
+import { number, when } from "../lib/format.js";
+import { html } from "../lib/html.js";
+import { usePages } from "../lib/loading.js";
+import { Loaded } from "../widgets/feedback.js";
+import { Card, Heading } from "../widgets/layout.js";
+import { More, Table } from "../widgets/table.js";
+import { UploadCard } from "./upload/upload.js";
 
 const COLUMNS = [
-  ["Name", (graph) => h("a", { href: path`#/graphs/${graph.id}` }, graph.name)],
+  ["Name", (graph) => html`<a href=${path`#/graphs/${graph.id}`}>${graph.name}</a>`],
   ["Nodes", (graph) => number(graph.nodes), "number"],
-  ["Edge rows", (graph) => number(graph.edges), "number", "optional"],
+  ["Edge rows", (graph) => number(graph.edges), "number"],
   ["Labelled", (graph) => number(graph.labelled), "number"],
-  ["Uploaded", (graph) => when(graph.created_at), "number", "optional"],
+  ["Uploaded", (graph) => when(graph.created_at), "number"],
 ];
 
-export async function homeView(signal) {
-  return [
-    h(
-      "div",
-      heading("Know which predictions to trust"),
-      h(
-        "p.muted",
-        "Upload a graph with some labels. Get a calibrated confidence for every node, unknown kinds included.",
-      ),
-    ),
-    uploadCard(signal),
-    await paged("graphs", {}, (graphs) => graphs.length > 0 && card("Your graphs", table("Graphs", COLUMNS, graphs))),
-  ];
+export function HomeView() {
+  const graphs = usePages("graphs");
+  const list = ({ items }) =>
+    items.length > 0 &&
+    html`
+      <${Card} title="Your graphs">
+        <${Table} label="Graphs" columns=${COLUMNS} items=${items} />
+        <${More} pages=${graphs} />
+      <//>
+    `;
+  return html`
+    <div>
+      <${Heading}>Know which predictions to trust<//>
+      <p class="muted">
+        Upload a graph with some labels. Get a calibrated confidence for every node, unknown kinds included.
+      </p>
+    </div>
+    <${UploadCard} />
+    <${Loaded} state=${graphs}>${list}<//>
+  `;
 }

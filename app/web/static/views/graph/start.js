@@ -1,0 +1,106 @@
+// Starting a job of one of the three kinds.
+
+import { path, post, upload } from "../../lib/api.js";
+import { html, useState } from "../../lib/html.js";
+import { useLoad } from "../../lib/loading.js";
+import { go } from "../../lib/route.js";
+import { requestFields } from "../../lib/schema.js";
+import { Form } from "../../widgets/actions.js";
+import { Loaded, Warnings } from "../../widgets/feedback.js";
+import { binder, Field, FileInput, Select, Switch } from "../../widgets/form.js";
+import { Card, Folded } from "../../widgets/layout.js";
+import { finishedJobs, jobChoice } from "../job/names.js";
+import { labelSetChoice } from "./labels.js";
+import { requestOf, Settings } from "./settings.js";
+
+const KINDS = [
+  ["gerdq", "Train and reweight"],
+  ["calibrate", "Calibrate my model"],
+  ["score", "Apply an earlier job"],
+];
+const PURPOSES = {
+  gerdq:
+    "Trains a model on your labels, lowers the edges that mislead it, and calibrates. The defaults suit most graphs.",
+  calibrate:
+    "Keeps your model. Mark the nodes that it trained on with the split “train”, and the other labelled ones “val”.",
+  score: "Applies a finished job's model to this graph without training, and reports what has drifted.",
+};
+const SCORE_KINDS = [
+  [undefined, "Choose…"],
+  ["logits", "Logits"],
+  ["log_probs", "Log probabilities"],
+  ["probs", "Probabilities"],
+];
+
+export function StartCard({ graph, labelSets }) {
+  const [kind, setKind] = useState("gerdq");
+  const [values, setValues] = useState({});
+  const bind = binder(values, setValues);
+  const fields = useLoad(() => requestFields(`/jobs/${kind}`), [kind]);
+  const labels = labelSets.find(({ id }) => id === values.labels_id) ?? labelSets[0];
+  const classes = labels?.classes ?? [];
+
+  // Scores that were read with warnings wait for a second click, unless the form changes.
+  const [uploaded, setUploaded] = useState({});
+  const doubted = kind === "calibrate" && uploaded.values === values ? uploaded.scores : undefined;
+
+  async function start() {
+    const request = { graph_id: graph.id, labels_id: labels?.id, ...requestOf(values, fields.data, classes) };
+    if (kind === "calibrate") {
+      const scores = doubted ?? (await uploadScores(graph, values));
+      if (!doubted && scores.warnings.length > 0) return setUploaded({ scores, values });
+      request.scores_id = scores.id;
+    }
+    if (kind === "score") request.job_id = values.job_id;
+    go(path`#/jobs/${(await post(`jobs/${kind}`, request)).id}`);
+  }
+  const settings = (taken) =>
+    html`<${Settings} fields=${taken} graph=${graph} classes=${classes} values=${values} bind=${bind} />`;
+  return html`
+    <${Card} title="Start a job">
+      <${Switch} label="Kind of job" choices=${KINDS} value=${kind} onValue=${setKind} />
+      <${Form} work=${start} submit=${doubted ? "Start job all the same" : "Start job"} disabled=${!fields.data}>
+        <p class="muted">${PURPOSES[kind]}</p>
+        ${kind === "calibrate" && html`<${ScoreFields} classes=${classes} bind=${bind} />`}
+        ${kind === "score" && html`<${ModelField} bind=${bind} />`}
+        ${labelSets.length > 1 && html`
+          <${Field} label="Labels to use">
+            <${Select} choices=${labelSets.map(labelSetChoice)} ...${bind("labels_id")} />
+          <//>
+        `}
+        ${kind !== "score" && html`<${Folded} title="Settings"><${Loaded} state=${fields}>${settings}<//><//>`}
+        ${doubted && html`<div role="alert"><${Warnings} of=${doubted.warnings} /></div>`}
+      <//>
+    <//>
+  `;
+}
+
+function uploadScores(graph, { scores, scores_kind: kind, positive_class: positive }) {
+  const form = [["scores", scores], ["kind", kind], ...(positive === undefined ? [] : [["positive_class", positive]])];
+  return upload(path`graphs/${graph.id}/scores`, form);
+}
+
+const ScoreFields = ({ classes, bind }) => html`
+  <div class="fields">
+    <${Field} label="Scores" hint="A table of id and your model's output.">
+      <${FileInput} required onValue=${bind("scores").onValue} />
+    <//>
+    <${Field} label="The scores are"><${Select} required choices=${SCORE_KINDS} ...${bind("scores_kind")} /><//>
+    <${Field} label="The table has">
+      <${Select}
+        choices=${[[undefined, "A column for each class"], ...classes.map((name) => [name, `One column, for ${name}`])]}
+        ...${bind("positive_class")}
+      />
+    <//>
+  </div>
+`;
+
+function ModelField({ bind }) {
+  const jobs = useLoad(finishedJobs, []);
+  function draw(finished) {
+    const models = finished.filter((job) => "model" in job.artifacts).map(jobChoice);
+    const choices = [[undefined, models.length > 0 ? "Choose…" : "There is none yet"], ...models];
+    return html`<${Field} label="Finished job"><${Select} required choices=${choices} ...${bind("job_id")} /><//>`;
+  }
+  return html`<${Loaded} state=${jobs}>${draw}<//>`;
+}

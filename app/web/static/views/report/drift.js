@@ -1,0 +1,35 @@
+// A newer graph against the one that the model was fitted on.
+
+import { number, percent } from "../../lib/format.js";
+import { html } from "../../lib/html.js";
+import { Card, Tile, Tiles } from "../../widgets/layout.js";
+import { Table } from "../../widgets/table.js";
+
+const COLUMNS = [
+  ["Figure", ([name]) => name],
+  ["Then", ([, before]) => percent(before), "number"],
+  ["Now", ([, , after]) => percent(after), "number"],
+];
+
+export function DriftCard({ report: { drift, open_world: open } }) {
+  if (!drift) return null;
+  const rows = [
+    ...(open.estimated ? [["Estimated to be unknown", drift.unknown_share_before, drift.unknown_share_after]] : []),
+    ["Mean confidence", drift.mean_confidence_before, drift.mean_confidence_after],
+    ...Object.entries(drift.class_mix_before).map(([name, share]) => [
+      `Share of ${name}`,
+      share,
+      drift.class_mix_after[name],
+    ]),
+  ];
+  return html`
+    <${Card} title="What has changed since training">
+      <${Tiles}>
+        <${Tile} name="New nodes" value=${number(drift.new_nodes)} />
+        <${Tile} name="Removed nodes" value=${number(drift.removed_nodes)} />
+        <${Tile} name="Changed predictions" value=${number(drift.changed_predictions)} />
+      <//>
+      <${Table} label="Drift" columns=${COLUMNS} items=${rows} />
+    <//>
+  `;
+}

@@ -1,0 +1,110 @@
+// Choosing a graph's files, seeing how they are read, and uploading them.
+
+import { blob, path, upload } from "../../lib/api.js";
+import { bytes } from "../../lib/format.js";
+import { html, useEffect, useMemo, useState } from "../../lib/html.js";
+import { go } from "../../lib/route.js";
+import { Action, Form } from "../../widgets/actions.js";
+import { Field, Input, Select } from "../../widgets/form.js";
+import { Card, noted } from "../../widgets/layout.js";
+import { Table } from "../../widgets/table.js";
+import { GraphFacts } from "../graph/facts.js";
+import { DropZone } from "./drop.js";
+import { UNSORTED } from "./options.js";
+import { Reading, useReading } from "./reading.js";
+
+const PARTS = [
+  [UNSORTED, "Work it out"],
+  ["nodes", "Nodes"],
+  ["edges", "Edges"],
+  ["labels", "Labels"],
+  ["features", "Feature matrix"],
+  ["graph", "Whole graph"],
+];
+const EXAMPLES = [
+  { kind: "catalogue", name: "Example catalogue", offer: "Try an example" },
+  { kind: "payments", name: "Example payments", offer: "Try a typed, directed one", options: { directed: true } },
+];
+
+export function UploadCard() {
+  const [{ files, example }, setChosen] = useState({ files: [] });
+  function add(added) {
+    const isKept = ([, file]) => !example && !added.some(({ name }) => name === file.name);
+    setChosen({ files: [...files.filter(isKept), ...added.map((file) => [UNSORTED, file])] });
+  }
+  async function tryOut(chosen) {
+    const fetched = async (part) => [
+      part,
+      new File([await blob(`static/example/${part}.csv?kind=${chosen.kind}`)], `${part}.csv`),
+    ];
+    setChosen({ files: await Promise.all(["nodes", "edges"].map(fetched)), example: chosen });
+  }
+  const offer = (each) => html`<${Action} class="link" work=${() => tryOut(each)}>${each.offer}<//>`;
+  return html`
+    <${Card}>
+      <${DropZone} isFilled=${files.length > 0} onFiles=${add}>${files.length === 0 && EXAMPLES.map(offer)}<//>
+      ${files.length > 0 && html`
+        <${Chosen}
+          key=${example?.kind}
+          files=${files}
+          example=${example}
+          onFiles=${(others) => setChosen({ files: others, example })}
+        />
+      `}
+    <//>
+  `;
+}
+
+function Chosen({ files, example, onFiles }) {
+  const [name, setName] = useState(example?.name ?? "");
+  const [sent, setSent] = useState(null);
+  const reading = useReading("graphs", files, { general: example?.options });
+  const view = useMemo(() => ({ isShown: true }), []);
+  useEffect(() => () => (view.isShown = false), []);
+
+  async function store() {
+    const form = [...reading.form, ["name", name.trim()]];
+    const graph = await upload("graphs", form, { onProgress: setSent }).finally(() => setSent(null));
+    if (view.isShown) go(path`#/graphs/${graph.id}`);
+  }
+  return html`
+    <${Files}
+      files=${files}
+      sorted=${reading.reply?.files ?? reading.refusal?.problem.files ?? []}
+      onFiles=${onFiles}
+    />
+    <${Reading} reading=${reading}>${(graph) => html`<${GraphFacts} graph=${graph} />`}<//>
+    <${Form} work=${store} submit="Upload graph" disabled=${reading.isRefused}>
+      <${Field} label="Name">
+        <${Input} maxlength="200" placeholder=${reading.reply?.name} value=${name} onValue=${setName} />
+      <//>
+      ${sent !== null && html`<progress aria-label="Upload" value=${sent < 1 ? sent : undefined} />`}
+    <//>
+  `;
+}
+
+/** `sorted` is what the server took each file to hold. */
+function Files({ files, sorted, onFiles }) {
+  function holds(entry) {
+    const [part, file] = entry;
+    const taken = part === UNSORTED ? sorted.find(({ name }) => name === file.name)?.part : part;
+    const choose = (other) => onFiles(files.map((each) => (each === entry ? [other, file] : each)));
+    return html`<${Select} aria-label="What ${file.name} holds" choices=${PARTS} value=${taken} onValue=${choose} />`;
+  }
+  const removal = (entry) => html`
+    <button
+      type="button"
+      class="link"
+      aria-label="Remove ${entry[1].name}"
+      onClick=${() => onFiles(files.filter((each) => each !== entry))}
+    >
+      Remove
+    </button>
+  `;
+  const columns = [
+    ["File", ([, file]) => noted(file.name, bytes(file.size))],
+    ["Holds", holds],
+    ["", removal, "number"],
+  ];
+  return html`<${Table} label="Files" columns=${columns} items=${files} keyOf=${([, file]) => file.name} />`;
+}
