@@ -20,6 +20,7 @@ from gerdq_core import pipeline
 from gerdq_core.base.arrays import FloatArray, IntArray
 from gerdq_core.compute.runtime import CPU
 from gerdq_core.config import JobConfig
+from gerdq_core.data.graph import Graph
 from gerdq_core.data.labels import NO_LABEL, NONE_OF_THESE, Labels, Split
 from gerdq_core.features.embedding import diffuse
 from gerdq_core.features.inputs import Inputs
@@ -88,10 +89,8 @@ def measure(case: datasets.Case, way: str, rng: np.random.Generator, seed: int) 
 def without_unknown(case: datasets.Case) -> datasets.Case:
     graph, keep = case.graph, case.is_known
     rows, position = keep[graph.source] & keep[graph.target], (np.cumsum(keep) - 1).astype(np.int32)
-    ends = {"source": position[graph.source[rows]], "target": position[graph.target[rows]]}
-    graph = replace(
-        graph, node_ids=graph.node_ids[keep], features=graph.features[keep], weight=graph.weight[rows], **ends
-    )
+    source, target = position[graph.source[rows]], position[graph.target[rows]]
+    graph = Graph(graph.node_ids[keep], source, target, graph.weight[rows], graph.features[keep], graph.feature_names)
     return replace(case, graph=graph, y=case.y[keep])
 
 

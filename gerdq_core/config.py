@@ -138,7 +138,9 @@ class JobConfig(CalibrateConfig):
     preset: Preset = "default"
     backbone: BackboneName = "auto"
     reweighter: ReweighterName = "gerdq"
-    text_encoder: str | None = setting(None, "A pretrained sentence encoder for text columns, in place of TF-IDF.")
+    text_encoder: str | None = setting(
+        None, "A pretrained sentence encoder for text columns, beside their word counts."
+    )
     gerdq: GerdqSettings
     training: TrainingSettings
 
