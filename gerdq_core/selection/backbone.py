@@ -92,7 +92,7 @@ def _cross_fit(
         ):
             fit = race(create(name, None), first.edges, so_far)
         if tables_pay is None:
-            tables_pay = fit is not None and pays(_stack(fits | {name: fit}).out_of_fold.losses, so_far.losses, 0.01, 1)
+            tables_pay = fit is not None and pays(_stack(fits | {name: fit}).out_of_fold, so_far, share=0.01, errors=1)
         if fit is not None and tables_pay:
             fits[name] = fit
         else:

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.special import entr
 
 from gerdq_core.backbones.base import Backbone, Network
-from gerdq_core.base.arrays import FloatArray
 from gerdq_core.data.edges import Edges
 from gerdq_core.selection.crossfit import CrossFit
 from gerdq_core.selection.out_of_fold import OutOfFold
@@ -14,6 +14,8 @@ from gerdq_core.selection.stacking import stacking_weights
 
 _FAR_BEHIND = 1.15
 """A candidate with this many times the stack's log loss seldom adds to it."""
+_LEAST_GAIN = 0.005
+"""Of the log loss of guessing by the class mix. Where the stack is all but perfect, halving its loss gains nothing."""
 _FEWEST_FOR_A_TRIAL = 500
 """With fewer labels, one fold seldom tells a gain from chance."""
 
@@ -39,13 +41,13 @@ def is_promising(brief: Backbone, edges: Sequence[Edges], stack: OutOfFold) -> b
     rows = brief.train(edges[0], [fold.split])[0].logits(edges[0], fold.held_out)
     both = np.array([rival.rows[0], rows], np.float64)
     joined = OutOfFold([fold], [np.tensordot(stacking_weights(both, fold.y), both, 1)])
-    return pays(joined.losses, rival.losses, share=0.03, errors=2)
+    return pays(joined, rival, share=0.03, errors=2)
 
 
-def pays(new: FloatArray, old: FloatArray, share: float, errors: float) -> bool:
-    """Tell whether the losses fell by that share, and by that many standard errors."""
-    lead = Lead.of(new, old)
-    return lead.exceeds(errors) and lead.mean > share * old.mean()
+def pays(new: OutOfFold, old: OutOfFold, share: float, errors: float) -> bool:
+    """Tell whether the log loss fell by that share, by that many standard errors, and by enough to matter."""
+    lead, guessing = Lead.of(new.losses, old.losses), entr(np.bincount(old.y) / len(old.y)).sum()
+    return lead.exceeds(errors) and lead.mean > max(share * old.losses.mean(), _LEAST_GAIN * guessing)
 
 
 def _first(whole: OutOfFold, count: int) -> OutOfFold:

@@ -88,7 +88,7 @@ def test_the_network_joins_where_its_trial_shows_a_gain_and_scores_again_from_th
 
 
 def test_with_labels_of_pure_noise_every_candidate_and_the_stack_are_at_chance(monkeypatch):
-    monkeypatch.setattr("gerdq_core.selection.backbone.pays", lambda *_: True)
+    monkeypatch.setattr("gerdq_core.selection.backbone.pays", lambda *_, **__: True)
     monkeypatch.setattr("gerdq_core.selection.backbone.is_promising", lambda *_: True)
     graph, y = payments(nodes=600)[0], np.random.default_rng(1).permutation(600) % 2
 

@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from gerdq_core.selection.folds import make_folds
 from gerdq_core.selection.out_of_fold import OutOfFold
-from gerdq_core.selection.racing import race
+from gerdq_core.selection.racing import pays, race
 from gerdq_core.selection.stacking import Stack, stacking_weights
 
 
@@ -46,6 +46,17 @@ def test_a_folds_weights_owe_nothing_to_its_labels():
     turned = [type(folds[0])(folds[0].split, folds[0].held_out, 1 - folds[0].y), *folds[1:]]
     assert_array_equal(rows(turned)[0], rows(folds)[0])
     assert not np.allclose(rows(turned)[1], rows(folds)[1])
+
+
+@pytest.mark.parametrize(("old", "new", "expected"), [(1, 1.5, True), (1, 1.001, False), (7, 9, False)])
+def test_a_gain_must_be_clear_and_worth_having(old, new, expected):
+    y = np.arange(20_000) % 2
+    folds = make_folds(y, np.arange(len(y)), 5, 0)
+
+    before, after = (by_fold(folds, evidence(y, strength, np.random.default_rng(0))) for strength in (old, new))
+
+    assert after.losses.mean() < before.losses.mean()
+    assert pays(after, before, share=0.01, errors=1) == expected
 
 
 class Fixed:
