@@ -26,6 +26,7 @@ SPACES = " "
 """The separator that stands for any run of spaces and tabs."""
 MOST_COLUMNS = 100_000
 _LONGEST_ROW = 2**22
+_LAYOUTS = " For an adjacency list or SIF, set the option edge_layout."
 _SEPARATORS = re.compile(r"[,;\t|]")
 _FILLER = re.compile(r"[\s,;|]*$")
 _DECIMAL_COMMA = re.compile(r'(^|;)[ "]*+-?[\d.\s]++,\d+[ "]*(;|$)')
@@ -57,7 +58,7 @@ class Layout:
         return InputError(
             f"{self.locate(record)}: {quoted(text)} has {cells} cells where the table has {self.width} columns; "
             "complete or remove the line, and put quotes around a cell that holds the separator."
-            + " For an adjacency list or SIF, set the option edge_layout."
+            + _LAYOUTS
             * self.unnamed_edges
         )
 
@@ -71,7 +72,9 @@ def read_delimited(source: Source, expected: Expected, reading: Reading) -> Tabl
         if lost := [
             line for line in titles if header is None or all(_cells(line, layout.separator)[1 : layout.width] or [""])
         ]:
-            reading.warn(f"{source.name}: what stands above line {layout.skip + 1} was left out: {quoted(lost[0])}.")
+            hint = _LAYOUTS if layout.unnamed_edges and len(_cells(lost[0], layout.separator)) > 1 else ""
+            above = f"what stands above line {layout.skip + 1}"
+            reading.warn(f"{source.name}: {above} was left out: {quoted(lost[0])}.{hint}")
         table = read_rows(_without_padding(layout, lines[layout.skip], reading))
     if header is not None and header < layout.skip:
         in_comment = [cell for cell in re.split(r"[\s,;|#%]+", lines[header]) if cell]

@@ -18,8 +18,8 @@ from gerdq_core.base.arrays import FloatArray, IntArray
 from gerdq_core.base.quoting import quoted
 from gerdq_core.formats import names
 from gerdq_core.formats.dates import DATE, may_be_dates, read_dates
-from gerdq_core.formats.matrices import as_features
-from gerdq_core.formats.numbers import Numbers, ask_about_mark, read_numbers
+from gerdq_core.formats.matrices import as_features, loses_digits
+from gerdq_core.formats.numbers import Numbers, ask_about_mark, plain_numbers, read_numbers
 from gerdq_core.formats.reading import Reading
 from gerdq_core.formats.table import SPACES, Column, encode, flags
 from gerdq_core.formats.upload import Role
@@ -70,10 +70,13 @@ def column_features(column: Column, ids: Column | None, reading: Reading, kind: 
         return _measured(column, "date", read_dates(column, reading), reading)
     if kind is None and pa.types.is_temporal(cells):
         return Block("ignored", f"values of type {cells}", is_loss=True)
+    if kind != "category" and (plain := plain_numbers(column, column.options.decimal_comma)):
+        return _numbers(column, plain, ids, reading, kind, wanted) or Block("ignored", "no values")
     listed = _mostly(column, _NUMBER_LIST) and _mostly(column, r"[,;|\s]", 0)
     if kind == "category":
         return _categories(column, _split(column, _BETWEEN_NUMBERS) if listed else _tags(column), reading, wanted)
-    if not (listed and _is_no_number(column)) and (block := _numbers(column, ids, reading, kind, wanted)):
+    numeric = not (listed and _is_no_number(column)) and not read_numbers(column.sample).stray.all()
+    if numeric and (block := _numbers(column, read_numbers(column), ids, reading, kind, wanted)):
         return block
     if _mostly(column, DATE):
         return _measured(column, "date", read_dates(column, reading), reading)
@@ -82,6 +85,11 @@ def column_features(column: Column, ids: Column | None, reading: Reading, kind: 
     if _mostly(column, _NUMPY_SCALAR):
         bare = pc.replace_substring_regex(column.text, _NUMPY_SCALAR, r"\2")
         return column_features(replace(column, cells=bare), ids, reading, kind, wanted)
+    if _mostly(column, r"^(\w+\()?\[[^\]]*[\d.],? +\.\.\.,? +-?\d"):
+        reading.warn(f"{column.sample.at(0)} is a vector printed with a gap, and was left out; export it in full.")
+        return Block("ignored", "vectors with a gap")
+    if _mostly(column, r"^\{.*:.*\}$"):
+        reading.warn(f"{column.sample.at(0)} is an object, whose keys are not read; give each a column of its own.")
     if kind == "number":
         raise column.fault(int(column.blank.argmin()), "is not a number; correct it, or the option number_columns")
     return _categories(column, _tags(column), reading, wanted)
@@ -116,17 +124,16 @@ def _is_no_number(column: Column) -> bool:
     )
 
 
-def _numbers(column: Column, ids: Column | None, reading: Reading, kind: Role | None, wanted: bool) -> Block | None:
-    if read_numbers(column.sample).stray.all():
-        return None
-    numbers = read_numbers(column)
+def _numbers(
+    column: Column, numbers: Numbers, ids: Column | None, reading: Reading, kind: Role | None, wanted: bool
+) -> Block | None:
     n_read = int((~np.isnan(numbers.values)).sum())
     if n_read <= numbers.stray.sum():
         return None if numbers.stray.any() else Block("ignored", "no values")
     if ids and not wanted and n_read >= _FEW_ROWS and _repeats(ids, numbers.values):
         return Block("ignored", "repeats the id")
     ask_about_mark(numbers, column, reading)
-    if kind is None and _mostly(column, r"^\d{1,3}(,\d{3}){4,}$", 0):
+    if kind is None and np.nanmax(numbers.values) >= 1e12 and _mostly(column, r"^\d{1,3}(,\d{3}){4,}$", 0):
         reading.ask(
             f"{column.at(int(np.nanargmax(numbers.values)))} was read as one number; if it is a list of codes, "
             "name the column in category_columns.",
@@ -156,8 +163,7 @@ def _measured(column: Column, role: Role, numbers: Numbers, reading: Reading) ->
     if (bad := np.flatnonzero(numbers.stray | (np.isnan(values) & ~np.isnan(numbers.values)))).size:
         what = "a date" if role == "date" else "a finite number"
         reading.warn(f"{column.at(bad[0])} is not {what}, and counts as missing ({len(bad):,} in this column).")
-    exact, kept = (each[np.isfinite(values)][:100_000] for each in (numbers.values, values))
-    if role == "number" and len(exact) and np.abs(exact - kept).mean() > 0.01 * exact.std() > 0 < np.ptp(exact):
+    if role == "number" and loses_digits(numbers.values):
         reading.warn(
             f"{column.file}: the numbers in column {quoted(column.name)} differ only after their seventh digit, "
             "which features do not keep; subtract a constant from them, or name the column in category_columns."

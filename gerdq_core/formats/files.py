@@ -50,7 +50,7 @@ _REFUSED = {
     rb'((//|#)[^\n]*+\s*+|/\*(?s:.*?)\*/\s*+)*+(strict\s+)?(di)?graph(\s+("[^"]*"|\w+))?\s*\{': (
         f"is in Graphviz's DOT, which is not read; {_GRAPHS}"
     ),
-    rb"(>>(di)?(graph|sparse)6<<|[:&~][?-~]+\s*\Z|[?-~]*[?@\[\]^`{}~][?-~]*\s*\Z)": (
+    rb"(>>(di)?(graph|sparse)6<<|(?!~[a-z]+\s*\Z)[:&]?[A-Za-z\\_|]*+[?@\[\]^`{}~][?-~]*+\s*\Z)": (
         f"is in graph6 or sparse6, which are not read; {_GRAPHS}"
     ),
     rb"(?i)(#[^\n]*+\s*+)*+(LEDA\.GRAPH|dl[\s,]+n[rc]?\s*=|nodedef>|\(tlp |\*node data)": (

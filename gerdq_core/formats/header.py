@@ -11,13 +11,12 @@ from gerdq_core.base.quoting import listing
 from gerdq_core.errors import InputError
 from gerdq_core.formats import names
 from gerdq_core.formats.numbers import looks_numeric
-from gerdq_core.formats.table import Column, Table
+from gerdq_core.formats.table import Column, Table, flags
 from gerdq_core.formats.upload import Options
 
 HEAD_ROWS = 60
 """How many rows are searched for the header, and looked at to judge a column."""
-COMMENT = re.compile(r"\s*([#%]+(\s|$)|%%|```|#\S*(\.py|/\S+|-[cm]?)(\s|$))")
-"""NetworkX starts a file with `#` and the command that wrote it."""
+COMMENT = re.compile(r"\s*([#%]+(\s|$)|%%|```)")
 
 
 @dataclass(frozen=True)
@@ -69,6 +68,12 @@ def _is_header(table: Table, id_columns: int, elsewhere: Sequence[Column]) -> bo
     if not ids[0]:
         return True
     below = [column.text[1:] for column in table.columns]
+    # Files joined end to end repeat their header, which is then no sign of data.
+    again = flags(pc.equal(below[0], first[0]))
+    for cell, cells in zip(first[1:], below[1:], strict=True):
+        again = again & flags(pc.equal(cells, cell)) if again.any() else again
+    if again.any() and not again.all():
+        below = [cells.filter(~again) for cells in below]
     if any(_occurs(ids, cells) for cells in (*below[:id_columns], *(column.text for column in elsewhere))):
         return False
     numeric = [_numeric(cells[:HEAD_ROWS].to_pylist()) for cells in below]

@@ -123,6 +123,7 @@ def first_rows(positions: IntArray) -> IntArray:
 def check_repeats(ids: Column, first: IntArray, columns: Sequence[Column]) -> None:
     """Rows with one id must agree in every one of `columns`."""
     repeats = np.flatnonzero(first != np.arange(len(first)))
+    guessed = "" if names.convention(ids.name) in names.ID else f", or name another id_column than {quoted(ids.name)}"
     for column in columns if repeats.size else ():
         differs = flags(pc.not_equal(column.take(repeats).text, column.take(first[repeats]).text))
         if differs.any():
@@ -130,7 +131,7 @@ def check_repeats(ids: Column, first: IntArray, columns: Sequence[Column]) -> No
             raise column.fault(
                 row,
                 f"is given for node {quoted(ids.value(row))}, which has {quoted(column.value(first[row]))} at "
-                f"{column.locate(int(first[row]))}; keep one row for each node",
+                f"{column.locate(int(first[row]))}; keep one row for each node" + guessed,
             )
 
 

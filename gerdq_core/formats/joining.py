@@ -62,7 +62,7 @@ def with_id(table: Table, named: pa.ChunkedArray, alone: bool, reading: Reading)
     like = [column for column in free if _ID_LIKE.search(names.convention(column.name))][:_FIRST_COLUMNS]
     index = [column for column in free if names.is_row_number(column.name)]
     ranked = list(dict.fromkeys([*filter(None, [usual]), *like, *index, *free[: _FIRST_COLUMNS if table.named else 1]]))
-    if len(ranked) < 2 and (usual or not table.named or not ranked):
+    if not ranked or ranked == [usual]:
         return table
 
     def joined(column: Column) -> float:
@@ -70,13 +70,13 @@ def with_id(table: Table, named: pa.ChunkedArray, alone: bool, reading: Reading)
             return _share(named, column.text)
         return _share(_spread(column), named)
 
-    first = ranked[0] if usual else index[0] if index else free[0]
+    first = usual or (index or free)[0]
     shares = {first: joined(first)}
     rivals = like if usual and shares[first] >= 0.5 else ranked
     shares |= {c: joined(c) for c in rivals if c is not first and not c.blank.any() and ids.is_unique(c)}
     best = max((column for column in ranked if column in shares), key=lambda column: shares[column])
-    if not shares[best]:
-        if usual or not alone or not len(named):
+    if not shares[best] or (shares[best] < 0.5 and not usual and reading.options.on_missing_node == "error"):
+        if usual or not alone or not len(named) or (shares[best] and best is first):
             return table
         raise InputError(
             f"{table.file} has no column that holds the ids of the {'edges' if table.part == 'nodes' else 'graph'}, "
@@ -84,7 +84,7 @@ def with_id(table: Table, named: pa.ChunkedArray, alone: bool, reading: Reading)
             "Add a column named id, or name the right one in the option id_column."
         )
     tied = [c for c in shares if c is not best and shares[c] == shares[best] and not c.text.equals(best.text)]
-    if best is not usual or tied:
+    if (best is not usual and table.named) or tied:
         others = list(dict.fromkeys([*tied, first, *like]))
         reading.ask(
             f"{table.file}: the column {quoted(best.name)} was read as node ids"
@@ -114,8 +114,25 @@ def with_ends(table: Table, node_ids: pa.ChunkedArray | None, reading: Reading) 
             'Name two columns "source" and "target", or set the options source_column and target_column '
             "(and header to false if the first row is data, or edge_layout for an adjacency matrix or list)",
         )
+    _warn_of_counts(table, reading)
     found = {"source": source.name, "target": target.name} | ({"type": kind.name} if kind else {})
     return replace(table, structure={**table.structure, **found})
+
+
+def _warn_of_counts(table: Table, reading: Reading) -> None:
+    """Some lists start with the numbers of their nodes and edges."""
+    if table.named or len(table) < 4 or table.options.header is False:
+        return
+    nodes, edges = (column.value(0) for column in table.columns[:2])
+    if edges == str(len(table) - 1) and nodes.isdecimal():
+        distinct = pc.count_distinct(ids.concatenate([column.text[1:] for column in table.columns[:2]])).as_py()
+        if len(nodes) < 12 and distinct <= int(nodes) <= 2 * distinct:
+            reading.ask(
+                f"{table.columns[0].locate(0)} was read as an edge, but may count the nodes and the edges; if so, set "
+                "the option header to true.",
+                table.scope,
+                {"It is an edge": {"header": False}, "It is no edge": {"header": True}},
+            )
 
 
 def _guess_ends(
@@ -133,7 +150,9 @@ def _guess_ends(
         )
     numbers_rows = counts[first] == min(len(table), _SAMPLE) > 2
     if node_ids is not None:
-        joining = [column for column in free if _share(_spread(column), node_ids) > 0.5]
+        shares = {column: _share(_spread(column), node_ids) for column in free}
+        least = max(0.5, sorted(shares.values())[-2] - 0.05)
+        joining = [column for column in free if shares[column] > least]
         if len(joining) >= 2 and not (numbers_rows and joining[:3] == [first, second, third]):
             # Small weights and ratings pass for numbered nodes.
             varied = sorted(joining, key=lambda column: -counts[column])[:2] if table.named else joining[:2]
@@ -143,7 +162,8 @@ def _guess_ends(
     if table.named:
         (source, target), most = max(alike.items(), key=lambda item: item[1])
         return (source, target, False) if most > 0.2 else None
-    if numbers_rows and alike[second, third] > max(0.2, 2 * alike[first, second]):
+    serial = numbers_rows and bool((np.diff(read_numbers(first.sample).values) == 1).all())
+    if numbers_rows and alike[second, third] > max(0.2, min(2 * alike[first, second], 0.5 if serial else 1)):
         return second, third, False
     if (
         not alike[first, second]
@@ -260,7 +280,10 @@ def _has_role(column: Column) -> bool:
 def _spread(column: Column) -> pa.ChunkedArray:
     """Cells from all over the column."""
     count = len(column.cells)
-    return column.text if count <= _SAMPLE else column.take(np.linspace(0, count - 1, _SAMPLE).astype(int)).text
+    if count <= _SAMPLE:
+        return column.text
+    starts = range(0, count, count // 20)
+    return ids.concatenate([replace(column, cells=column.cells[k : k + _SAMPLE // 20]).text for k in starts])
 
 
 def _share(values: pa.ChunkedArray, among: pa.ChunkedArray) -> float:

@@ -105,6 +105,12 @@ def feature_matrix(
     reading.limits.check(rows, matrix.shape[0], place)
     reading.limits.check("features", matrix.shape[1], place)
     if not sp.issparse(matrix):
+        large = np.flatnonzero(np.abs(matrix[:1].astype(np.float64)).sum(axis=0) > 1e5)[:1000]
+        if blurred := [int(k) for k in large if loses_digits(matrix[:, k])]:
+            reading.warn(
+                f"{place}: the numbers in the columns {listing(blurred)} differ only after their seventh digit, which "
+                "features do not keep; subtract a constant from them."
+            )
         return to_sparse(matrix)
     features = sp.csr_array(matrix)
     features.sum_duplicates()
@@ -119,6 +125,13 @@ def as_features(values: Array) -> NDArray[np.float32]:
         narrow = values.astype(np.float32)
     narrow[np.isinf(narrow)] = np.nan
     return narrow
+
+
+def loses_digits(column: Array) -> bool:
+    """Whether float32 blurs the differences between these numbers, as it does for those close to 1e9."""
+    exact = column[:100_000].astype(np.float64)
+    exact = exact[np.abs(exact) < np.finfo(np.float32).max]
+    return bool(len(exact) and np.ptp(exact) and np.abs(exact - exact.astype(np.float32)).mean() > 0.01 * exact.std())
 
 
 def to_sparse(dense: Array) -> sp.csr_array:

@@ -25,12 +25,12 @@ EDGE_TYPE = (
     *(":type", "~label", "_type", "labele", "relationshiptype", "edgetype", "etype", "reltype", "relationtype"),
     *("type", "relationship", "relation", "interaction"),
 )
-EDGE_ID = ("edgeid", "relationshipid", "suid", "networkxkey")
+EDGE_ID = ("edgeid", "relationshipid", "networkxkey")
 SPLIT = ("split",)
 MASKS = (("trainmask",), ("valmask", "validmask", "validationmask"), ("testmask",), ("randommask",))
 
 NODE_HEADER = frozenset((*ID, *LABEL, *NODE_LABELS, *SPLIT, *(name for mask in MASKS for name in mask)))
-EDGE_HEADER = frozenset((*SOURCE, *TARGET, *WEIGHT))
+EDGE_HEADER = frozenset((*SOURCE, *TARGET, *WEIGHT, "suid"))
 
 _TYPE = re.compile(
     r"(?<=.):(string|char|int|integer|long|short|byte|float|double|bool|boolean|point|duration|(local)?(date|time|datetime))"

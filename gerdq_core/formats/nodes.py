@@ -140,7 +140,7 @@ def _label(table: Table, taken: Sequence[Column | None], reading: Reading) -> Co
     own_names = label is table.fixed("name") and distinct == len(values) > 2
     if len(values) and (gephi or own_names or features.holds_names(len(values), distinct)):
         choices: dict[str, dict[str, Any]] = {
-            "Names": {"ignore_columns": [*options.ignore_columns, label.name]},
+            "Names, to be left out": {"ignore_columns": [*options.ignore_columns, label.name]},
             "Classes": {"label_column": label.name},
         }
         if distinct == len(table):

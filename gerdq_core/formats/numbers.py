@@ -39,20 +39,25 @@ def looks_numeric(cell: str) -> bool:
     return re.fullmatch(r"[+-]?[.,]?\d[\d.,]*([eE][+-]?\d+)?", cell) is not None
 
 
-def read_numbers(column: Column, comma: bool | None = None) -> Numbers:
-    """`comma` says whether the decimal mark is a comma; by default the option does, or else the cells."""
-    kind, comma = column.cells.type, column.options.decimal_comma if comma is None else comma
-    typed = (
-        pa.types.is_integer(kind)
-        or pa.types.is_floating(kind)
-        or pa.types.is_boolean(kind)
-        or pa.types.is_decimal(kind)
-    )
+def plain_numbers(column: Column, comma: bool | None) -> Numbers | None:
+    """The cells if they are typed as numbers, or written as a program writes them. This is quick."""
+    kind, types = column.cells.type, pa.types
+    typed = types.is_integer(kind) or types.is_floating(kind) or types.is_boolean(kind) or types.is_decimal(kind)
     if typed or (column.is_text and not (column.decimal_comma if comma is None else comma)):
         with suppress(pa.ArrowInvalid):
             cells = column.cells if typed else pc.if_else(pc.equal(column.cells, ""), None, column.cells)
+            # Arrow tries every cell before it reports the first fault.
+            cells[:100].cast(pa.float64(), safe=False)
             values = cells.cast(pa.float64(), safe=False).to_numpy()
             return Numbers(values, np.zeros(len(values), bool))
+    return None
+
+
+def read_numbers(column: Column, comma: bool | None = None) -> Numbers:
+    """`comma` says whether the decimal mark is a comma; by default the option does, or else the cells."""
+    comma = column.options.decimal_comma if comma is None else comma
+    if plain := plain_numbers(column, comma):
+        return plain
     distinct = pc.unique(column.text)
     text = pc.utf8_lower(pc.utf8_normalize(distinct, "NFKC"))
     for pattern, replacement in _RESPELLINGS:

@@ -39,6 +39,8 @@ def under_header_files(tables: Sequence[Table]) -> list[Table]:
     found = list(tables)
     for k, table in enumerate(tables):
         fitting = [at for at, header in headers.items() if len(header.columns) == len(table.columns)]
+        if table.named and fitting and k not in headers and _is_data(table, [headers[at] for at in fitting]):
+            table = _with_header_as_row(table)
         if table.named or not headers or table.options.header:
             continue
         if not fitting:
@@ -50,6 +52,27 @@ def under_header_files(tables: Sequence[Table]) -> list[Table]:
         header = headers[max((at for at in fitting if at < k), default=fitting[0])]
         found[k] = table.renamed([column.name for column in header.columns])
     return found
+
+
+def _is_data(table: Table, headers: Sequence[Table]) -> bool:
+    """Whether a value such as `Node` or `TO` made the first row pass for a header."""
+    own = {names.convention(column.name) for column in table.columns}
+    shared = any(names.convention(column.name) in own for header in headers for column in header.columns)
+    plain = all(column.is_text for column in table.columns) and not (table.properties or table.options.header)
+    return plain and not shared and len(own & (names.NODE_HEADER | names.EDGE_HEADER)) == 1
+
+
+def _with_header_as_row(table: Table) -> Table:
+    locate = table.columns[0].locate
+    columns = (
+        replace(
+            column,
+            cells=pa.chunked_array([[column.name], *column.cells.chunks]),
+            locate=lambda row: locate(max(row - 1, 0)),
+        )
+        for column in table.columns
+    )
+    return replace(table, columns=tuple(columns), named=False)
 
 
 def without_repeated_header(table: Table, node_ids: Sequence[Column], reading: Reading) -> Table:

@@ -31,6 +31,7 @@ class Property:
         wanted: whether to keep it, although this export makes it look useless.
         reason: why it is ignored.
         shown_as: the role that the reply gives it, for a column that is more than a feature.
+        stored: whether it may be kept as it was written. What the user leaves out may be private, or the answer.
     """
 
     column: Column
@@ -38,6 +39,7 @@ class Property:
     wanted: bool = False
     reason: str = ""
     shown_as: Role | None = None
+    stored: bool = True
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,7 +90,7 @@ def properties_of(table: Table, taken: Sequence[Column | None], only: Sequence[s
         if column in taken:
             continue
         if kind == "ignored" or (only is not None and not wanted):
-            found.append(Property(column, "ignored", reason="left out by the options"))
+            found.append(Property(column, "ignored", reason="left out by the options", stored=kind != "ignored"))
         elif not wanted and (reason := _why_no_feature(column)):
             found.append(Property(column, "ignored", reason=reason))
         else:
@@ -100,7 +102,9 @@ def _why_no_feature(column: Column) -> str | None:
     if names.is_row_number(column.name):
         return "no name"
     convention = names.convention(column.name)
-    if convention in (*names.ID, ":ignore") or (column.part == "edges" and convention in (*names.EDGE_ID, "column1")):
+    if convention in (*names.ID, ":ignore", "suid") or (
+        column.part == "edges" and convention in (*names.EDGE_ID, "column1")
+    ):
         return "not a property"
     return "not the classes" if column.part == "nodes" and convention in names.LABEL else None
 
@@ -122,7 +126,10 @@ class Properties:
         named = [_by_feature_name([each for each in table if each.kind != "ignored"]) for table in tables]
         files = {name: [part[name] for part in named if name in part] for table in named for name in table}
         used = {name: stack([part[name].column if name in part else None for part in named], lengths) for name in files}
-        shown = [{each.column.name: each.column for each in table if _is_shown(each.column)} for table in tables]
+        shown = [
+            {each.column.name: each.column for each in table if each.stored and _is_shown(each.column)}
+            for table in tables
+        ]
         written = {}
         for name in dict.fromkeys(name for table in shown for name in table):
             # Types that cannot share a column are no reason to refuse what is only shown.

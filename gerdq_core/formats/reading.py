@@ -69,6 +69,8 @@ def begin(options: Options, limits: Limits) -> Iterator[Reading]:
                 columns = (column.used_as("ignored") for table in reading.tables for column in table.columns)
                 vars(error)["glimpse"] = Glimpse(tuple(reading.files), tuple(islice(columns, _MOST_COLUMNS)))
                 raise
+            finally:
+                reading.tables.clear()
     finally:
         # A server would otherwise keep the memory of its largest upload.
         pa.default_memory_pool().release_unused()

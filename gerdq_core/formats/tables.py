@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from gerdq_core.errors import InputError
@@ -50,6 +51,7 @@ def read_content(file: File, expected: Expected, reading: Reading, whole: bool) 
     found = _parsed(file, expected, reading, whole)
     if isinstance(found, Table):
         table = _without_totals(with_partition(found, file).as_part(expected.part, reading.options), reading)
+        table = _with_cytoscape_ends(table) if expected.part in ("edges", "files") else table
         edges = table.as_part("edges", reading.options) if expected.part == "files" else table
         found = _apoc_halves(table) or (read_grid(edges, reading) if edges.part == "edges" else None) or table
     if isinstance(found, Document):
@@ -77,6 +79,25 @@ def _parsed(file: File, expected: Expected, reading: Reading, whole: bool) -> Ta
         f"{file.name} is a {file.kind} file, but the {expected.part} must be a table (CSV, Parquet, JSON Lines "
         f"or xlsx); did you mean to send it as the part {part}?"
     )
+
+
+def _with_cytoscape_ends(table: Table) -> Table:
+    """Cytoscape's edge table has the ends only in each edge's name: `a (binds) b`."""
+    if not table.known(("interaction",)) or table.known(names.SOURCE) or table.options.source_column:
+        return table
+    name = table.known(("sharedname", "name"))
+    if (
+        name is None
+        or (parts := pc.extract_regex(name.text, r"^(?P<source>.+?) \([^()]*\) (?P<target>.+)$")).null_count
+    ):
+        return table
+    ends = (replace(name, name=end, cells=pc.struct_field(parts, end)) for end in ("source", "target"))
+    rest = (
+        c
+        for c in table.columns
+        if names.convention(c.name) not in ("sharedname", "name", "sharedinteraction", "selected")
+    )
+    return replace(table, columns=(*ends, *rest))
 
 
 def _apoc_halves(table: Table) -> Document | None:

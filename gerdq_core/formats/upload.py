@@ -173,7 +173,8 @@ class Dataset:
     """An upload, read. `labels` is None when no node has a label.
 
     `node_table` has the nodes' own columns in node order, and `edge_table` those of the edge rows, as they were
-    written. Ids, labels, splits, ends, weights and lists of numbers are not among them. None stands for no columns.
+    written. Ids, labels, splits, ends, weights, lists of numbers and `ignore_columns` are not among them.
+    None stands for no columns.
     """
 
     graph: Graph

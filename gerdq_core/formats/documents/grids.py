@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gerdq_core.base.arrays import FloatArray
+from gerdq_core.base.quoting import listing
 from gerdq_core.errors import InputError
 from gerdq_core.formats import ids, names
 from gerdq_core.formats.documents.document import Document
@@ -34,7 +35,7 @@ def read_grid(table: Table, reading: Reading) -> Document | None:
         return _neighbours(table)
     if options.edge_layout != "auto" or options.source_column or options.target_column or not len(table):
         return None
-    if abs(len(table) - width) <= 1 and width > 2 and (found := _matrix(table, told=False, reading=reading)):
+    if abs(len(table) - width) <= 4 and width > 2 and (found := _matrix(table, told=False, reading=reading)):
         return found
     if table.named or width < 4:
         return None
@@ -85,16 +86,8 @@ def _neighbours(table: Table) -> Document:
 def _matrix(table: Table, told: bool, reading: Reading) -> Document | None:
     """The nodes' names may stand in the first row, in a column at either side, in both, or nowhere."""
     headed = table if table.named else table.under_first_row() if len(table) > 1 else None
-    for at in (0, -1) if headed else ():
-        assert headed
-        side, body = headed.columns[at], [column for column in headed.columns if column is not headed.columns[at]]
-        row_names, column_names = side.text.to_pylist(), [column.name for column in body]
-        square = sorted(row_names) == sorted(column_names)
-        unequal = told and at == 0 and (names.is_row_number(side.name) or not all(map(looks_numeric, column_names)))
-        # Without a name or a blank in the corner, a square of numbers can match its own first row by chance.
-        corner = table.named or not side.name or not side.name[-1].isdigit()
-        if (square or unequal) and corner and ids.is_unique(side) and (values := _numbers(body)) is not None:
-            return _entries(headed, values, row_names, column_names)
+    if headed and (found := _named(headed, 0, told, reading) or _named(headed, -1, False, reading)):
+        return found
     n_rows, width = len(table), len(table.columns)
     if headed and len(headed) == width and not headed.known(names.SOURCE):
         column_names = [column.name for column in headed.columns]
@@ -112,6 +105,41 @@ def _matrix(table: Table, told: bool, reading: Reading) -> Document | None:
         row_names = list(map(str, range(width)))
         return _doubted(_entries(table, values, row_names, row_names), told, reading)
     return None
+
+
+def _named(table: Table, at: int, told: bool, reading: Reading) -> Document | None:
+    """A matrix with the nodes' names in its header and in the column `at`. Only if `told` may the two differ."""
+    side = table.columns[at]
+    body = [column for column in table.columns if column is not side and (column.name or not column.blank.all())]
+    row_names = side.text.to_pylist()
+    # Without a name or a blank in the corner, a square of numbers can match its own first row by chance.
+    if looks_numeric(side.name) or not body or not ids.is_unique(side):
+        return None
+    spelt = {names.fold(name): name for name in row_names} | {name: name for name in row_names}
+    matched = {column: name for column in body if (name := spelt.get(column.name, spelt.get(names.fold(column.name))))}
+    square = sorted(matched.values()) == sorted(row_names)
+    if not square and told:
+        matched = {column: column.name for column in body}
+        if not names.is_row_number(side.name) and all(map(looks_numeric, matched.values())):
+            return None
+    elif len(matched) < max(2, 0.6 * len(body)):
+        return None
+    strays = {column: read_numbers(column).stray for column in matched}
+    if np.mean(list(strays.values())) > 0.3:
+        return None
+    if not (square or told):
+        odd = sorted(set(row_names) ^ {matched.get(column, column.name) for column in body})
+        raise InputError(
+            f"{table.file} looks like an adjacency matrix, but its rows and columns differ in {listing(odd)}; name "
+            "them alike, or set the option edge_layout to adjacency_matrix or edge_list."
+        )
+    for column, stray in strays.items():
+        if stray.any():
+            raise column.fault(int(stray.argmax()), "is not a number; write the edge's weight in the matrix, or 0")
+    if extra := [column.name for column in body if column not in matched]:
+        reading.warn(f"{table.file}: the columns {listing(extra)} are no nodes of the matrix, and were left out.")
+    values = _numbers(list(matched))
+    return None if values is None else _entries(table, values, row_names, list(matched.values()))
 
 
 def _numbers(columns: Sequence[Column]) -> FloatArray | None:

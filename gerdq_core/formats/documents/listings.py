@@ -19,7 +19,7 @@ from gerdq_core.formats.reading import Reading, parsing
 from gerdq_core.formats.table import Locate, Table, flags, make_table
 from gerdq_core.formats.upload import Source
 
-_DICTIONARY = r"[\s,;|]\{('.*)?\}$"
+_DICTIONARY = r"([\s,;|])\{['}]"
 _VALUE = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|\[[^\]]*\]|[\w.]*\([^)]*\)|[^,{}\[\]()'"]*"""
 _MOST_ATTRIBUTES = 100
 
@@ -31,13 +31,15 @@ def read_listing(source: Source, reading: Reading) -> Document | None:
     by_suffix = {"sif": "sif", "adjlist": "adjacency_list"}.get(suffix, "auto")
     layout = by_suffix if options.edge_layout == "auto" else options.edge_layout
     with parsing(source, "text"):
-        lines = [line.strip() for line in head(source) if not is_aside(line)]
+        top = head(source)
+        lines = [line.strip() for line in top[_skip(top) :] if not is_aside(line)]
+        layout = "adjacency_list" if layout == "auto" and _skip(top) else layout
         if lines and re.fullmatch(r"\S+ \d+", lines[0]) and any(re.fullmatch(r"\S+ \{.*", line) for line in lines):
             raise UnsupportedFormatError(
                 f"{source.name} is a multiline adjacency list, which is not read; write it with write_edgelist."
             )
-        if lines and all(re.search(_DICTIONARY, line) for line in lines[:3]):
-            return _with_dictionaries(source, re.findall(r"([\s,;|])\{", lines[0])[0])
+        if lines and all(line.endswith("}") and re.search(_DICTIONARY, line) for line in lines[:3]):
+            return _with_dictionaries(source, re.findall(_DICTIONARY, lines[0])[0])
         if layout == "sif":
             return _lists(source, "\t" if any("\t" in line for line in lines) else None, typed=True)
         separator = next((mark for mark in "\t,;" if 2 * sum(mark in line for line in lines) > len(lines)), None)
@@ -47,6 +49,11 @@ def read_listing(source: Source, reading: Reading) -> Document | None:
             return None
         found = _lists(source, separator, typed=False)
     return found if _is_adjacency_list(source, found, separator, reading) else None
+
+
+def _skip(top: Sequence[str]) -> int:
+    """NetworkX starts an adjacency list with the command that wrote it, which no space marks as a comment."""
+    return int(len(top) > 1 and top[0].startswith("#") and top[1].startswith("# GMT "))
 
 
 def _is_ragged(lines: Sequence[str], separator: str | None) -> bool:
@@ -88,7 +95,8 @@ def _cells(lines: pa.ChunkedArray, separator: str | None) -> pa.ChunkedArray:
 
 def _lists(source: Source, separator: str | None, typed: bool) -> Document:
     """Each line has a node, in SIF then a type, and any number of neighbours."""
-    lines, numbers = read_lines(source)
+    lines, numbers = read_lines(source, skip := _skip(head(source)))
+    numbers += skip
     rows = _cells(lines, separator)
     widths, cells = pc.list_value_length(rows).to_numpy(), pc.list_flatten(rows)
     if typed and (widths == 2).any():

@@ -75,7 +75,11 @@ def read_node_link(source: Source, value: Any, reading: Reading) -> Document | N
             "target": row.pop(second, row.pop(f"{second}.id", "")),
         }
         elements.add("edge", ends, row, place)
-    return _settled(elements.document(value.get("directed") is True), len(nodes), reading)
+    found = _settled(elements.document(value.get("directed") is True), len(nodes), reading)
+    if "elements" in value and (name := found.nodes.given("name")) and ids.is_unique(name):
+        # Cytoscape's ids are its own numbers, and people know the names.
+        return replace(found, nodes=replace(found.nodes, structure={**found.nodes.structure, "name": name.name}))
+    return found
 
 
 def _is_element(value: dict[str, Any]) -> bool:

@@ -11,7 +11,7 @@ from gerdq_core.formats.numbers import looks_numeric
 from gerdq_core.formats.reading import Reading, parsing
 from gerdq_core.formats.upload import Source
 
-_TOKEN = re.compile(r'"((?:[^"]|"(?=\S)){0,1000})"(?!\S)|(\S+)')
+_TOKEN = re.compile(r'"([^"]*+)"(?!\S)|(\S+)')
 _SHAPES = ("ellipse", "box", "diamond", "triangle", "cross", "empty", "house", "man", "woman")
 _DRAWING = re.compile(r"[xy]_fact|s_size|[ibl]?c|b?w|l[arp]|l?phi|fos|font|ap|[ahk][12]|[rqpsa]")
 _EDGES = ("*arcs", "*edges", "*arcslist", "*edgeslist", "*matrix")
@@ -24,7 +24,10 @@ def read_pajek(source: Source, reading: Reading) -> Document:
     with parsing(source, "Pajek"), source.path.open(encoding="utf-8-sig") as lines:
         for reader.line, text in enumerate(lines, 1):
             if (text := text.strip()) and not text.startswith("%"):
-                tokens = [bare or inner for inner, bare in _TOKEN.findall(text)]
+                found = _TOKEN.findall(text)
+                if any(bare.startswith('"') for _, bare in found):
+                    raise reader.fault("a quote is not closed, or stands within quotes; correct it, or export GraphML")
+                tokens = [bare or inner for inner, bare in found]
                 (reader.begin if text.startswith("*") else reader.add)(tokens)
         return reader.document()
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from gerdq_core.data.example_payments import write_payments
-from tests.core.formats.uploads import answered, content, edge_content, parquet, read, refusal, types, warned
+from tests.core.formats.uploads import answered, content, edge_content, npz, parquet, read, refusal, types, warned
 
 NODES = "id,type,label,amount,bio\na,User,x,5,Likes tea\nb,user,y,6,\nc,Shop,,7,Sells tea\nd,User,,8,\n"
 EDGES = "id,source,target,type,amount,at,via\n1,a,c,pays,-2.5,1970-01-02,web\n2,c,a,refunds,,1970-01-03 12:00,app\n"
@@ -101,6 +101,19 @@ def test_dates_as_people_write_them(cells):
     assert (dataset.graph.dates, dataset.questions) == (("joined",), ())
 
 
+def test_types_that_look_alike_get_a_warning():
+    assert warned(read(edges="source,target,type\na,b,pays\nb,a,pays.\n"), '"pays.", "pays"', "look alike")
+
+
+@pytest.mark.parametrize(("cell", "words"), [("[0.1 0.2 ... 0.3]", "with a gap"), ("{'k': 1}", "keys are not read")])
+def test_cells_whose_content_is_lost_get_a_warning(cell, words):
+    assert warned(read(nodes=f"id,v\na,{cell}\nb,{cell}\n", edges=PAIR), "line 2", words)
+
+
+def test_what_the_user_leaves_out_is_not_stored():
+    assert read(nodes=NODES, edges=PAIR, ignore_columns=["bio"]).node_table.column_names == ["type", "amount"]
+
+
 def test_typed_dates():
     nodes = parquet(id=["a", "b"], day=[datetime(1970, 1, 3).date(), None], time=[datetime(1969, 12, 31, 18), None])
     assert content(read(nodes=nodes, edges=PAIR))["features"] == {"day": [2, None], "time": [-0.25, None]}
@@ -162,11 +175,13 @@ def test_features_that_are_all_constant_give_way_to_structure():
     dataset = read(nodes="id,one,none\na,1,0\nb,1,0\nc,1,0\n", edges=PAIR)
     assert dataset.graph.feature_names == ()
     assert warned(dataset, '"one"', "same value")
+    assert read(graph=npz(edge_index=[[0], [1]], x=np.zeros((3, 2)))).graph.feature_names == ()
     assert read(nodes="id,one,x\na,1,1\nb,1,2\nc,1,3\n", edges=PAIR).graph.feature_names == ("one", "x")
 
 
 def test_differences_that_float32_loses_get_a_warning():
     assert warned(read(nodes="id,x\na,1000000001\nb,1000000002\n", edges=PAIR), '"x"', "seventh digit")
+    assert warned(read(graph=npz(edge_index=[[0], [1]], x=[[1, 1e9 + 1], [2, 1e9 + 2]])), '"1"', "seventh digit")
     assert not warned(read(nodes="id,x\na,1000000001\nb,1200000002\n", edges=PAIR), "seventh digit")
 
 

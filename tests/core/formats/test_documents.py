@@ -117,6 +117,13 @@ def test_a_gml_label_that_joins_as_well_as_the_id_gets_a_question():
     assert content(answered(upload, 1))["labels"] == ["x", None, None]
 
 
+def test_labels_join_a_cytoscape_file_by_its_names():
+    nodes = [{"data": {"id": "71", "name": "ann"}}, {"data": {"id": "72", "name": "bob"}}]
+    document = json.dumps({"elements": {"nodes": nodes, "edges": [{"data": {"source": "72", "target": "71"}}]}})
+    found = content(read(graph=document, labels="id,label\nbob,x\n"))
+    assert (found["edges"], found["labels"]) == ([("bob", "ann", 1)], [None, "x"])
+
+
 PEOPLE = [{"id": "1", "user": "2"}, {"id": "2", "user": "3"}, {"id": "3", "user": "1"}]
 
 

@@ -163,6 +163,13 @@ def test_json_documents_with_values_of_any_type():
             assert_sound(read(LIMITS, **{rng.choice(["graph", "files"]): json.dumps(document)}))
 
 
+@pytest.mark.parametrize("start", ["", "a b ", "*Vertices 1\n1 ", "graph [ ", "<?xml ", "source,target,x\na,b,"])
+def test_long_runs_do_not_make_a_pattern_backtrack(start):
+    for piece in ("@", '"a ', "{' ", "/*", "?><?", " ", "[", "0."):
+        with suppress(InputError):
+            assert_sound(read(LIMITS, graph=start + piece * (60_000 // len(piece)) + "x\nc d\n"))
+
+
 def test_damaged_matlab_files():
     rng, data = random.Random(0), saved(scipy.io.savemat, {"A": sp.csc_array(np.eye(3)), "y": [1, 2, 1]})
     for _ in range(ROUNDS // 10):

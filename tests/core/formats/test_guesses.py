@@ -37,14 +37,30 @@ def pairs(dataset):
         ("a b 1\na c 2\nb c 1\nc d 1\nd a 5\n", "ab ac bc cd da", True),
         ("payer,payee,amount\na,b,5\nb,c,7\n", "ab bc", True),
         ("source,src,dst\nweb,a,b\n", "ab", False),
+        ('"SUID","interaction","name","selected"\n"7","pp","a (pp) b","false"\n', "ab", False),
+        ("payer,payee\n1,2\npayer,payee\n2,3\n", "12 23", True),
+        ("#make.py\n# GMT Mon Jan  1 00:00:00 2024\n# \na b c\nb c a\n", "ab ac bc ba", False),
+        ("0,0,1\n1,1,2\n2,2,0\n3,0,2\n", "01 12 20 02", True),
     ],
-    ids=range(16),
+    ids=range(20),
 )
 def test_a_file_is_not_always_a_list_of_ends(edges, expected, asked):
     dataset = read(edges=edges)
     assert (pairs(dataset), bool(dataset.questions)) == (expected, asked)
     if asked:
         assert pairs(answered({"edges": edges}, choice=0)) == expected
+
+
+def test_a_named_matrix_with_a_slip_is_never_an_edge_list():
+    matrix = ",a,b,c\na,0,1,0\nb,0,0,2\nc,1,0,0\n"
+    for form in (matrix.replace("a,b,c", "A,B,C"), matrix.replace("\n", ",\n"), matrix.replace("\n", ",sum\n")):
+        assert pairs(read(edges=form)) == "ab bc ca"
+    assert 'differ in "c", "d"' in refusal(edges=matrix.replace("c,1", "d,1"))
+    assert 'line 3, column "c": "#REF!"' in refusal(edges=matrix.replace("2", "#REF!"))
+
+
+def test_a_first_line_that_counts_nodes_and_edges_gets_a_question():
+    assert pairs(answered({"edges": "4 3\n0 1\n1 2\n2 3\n"}, choice=1)) == "01 12 23"
 
 
 def test_sif_keeps_types_lone_nodes_and_spaces_between_tabs():
@@ -123,6 +139,7 @@ def test_header_files_name_the_files_after_them():
     nodes = ["id:ID,age:int\n", "1,30\n", "2,41\n", "id:ID,year:int\n", "3,1999\n"]
     found = content(read(nodes=nodes, edges=["1,2\n", ":END_ID,:START_ID\n"]))
     assert (found["edges"], found["features"]) == ([("2", "1", 1)], {"age": [30, 41, None], "year": [None, None, 1999]})
+    assert pairs(read(edges=[":START_ID,:END_ID,:TYPE\n", "1,2,TO\n2,3,TO\n"])) == "12 23"
     assert "its own header" in refusal(edges=["source,target\n", "1,2,3\n"])
 
 
