@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 from gerdq_core.errors import InputError
 
-PLOTS = ("reliability", "all-nodes", "precision", "unknown", "entropy", "multipliers", "training")
+PLOTS = ("reliability", "all-nodes", "precision", "classes", "unknown", "entropy", "multipliers", "training")
 _FILES = ("predictions.csv", "edges.csv", "adjacency.npz", "model.npz", "report.json", "report.html")
 _RESULTS = (*_FILES, *(f"{plot}.png" for plot in PLOTS))
 _SIGNATURES = {"predictions.csv": "id,predicted,confidence,p_unknown,", "edges.csv": "row,source,target,input_weight,"}
