@@ -42,7 +42,7 @@ def stack_backbones(
     names: Sequence[str], first: CrossFitted, create: Create, edges: Edges, progress: Progress
 ) -> Stacked:
     """Stack the named backbones, of which the first is trained already. `edges` are the final weights."""
-    fits, dropped = _cross_fit(names, first.judged, create, progress)
+    fits = _cross_fit(names, first.judged, create, progress)
     stack = _stack(fits)
     progress("predicting", 0.8)
 
@@ -67,37 +67,32 @@ def stack_backbones(
     ]
     judged = CrossFit(first.judged.folds, nested, first.judged.edges, stack.out_of_fold.rows)
     trained = CrossFitted(stack.out_of_fold.merged(logits), final, judged)
-    return Stacked(trained, _describe(stack, dropped), members, fits)
+    return Stacked(trained, _describe(stack, [name for name in names if name not in fits]), members, fits)
 
 
-def _cross_fit(
-    names: Sequence[str], first: CrossFit, create: Create, progress: Progress
-) -> tuple[dict[str, CrossFit], list[str]]:
-    """Cross-fit the candidates in turn, on the first one's folds and weights. Also list those that were dropped.
+def _cross_fit(names: Sequence[str], first: CrossFit, create: Create, progress: Progress) -> dict[str, CrossFit]:
+    """Cross-fit the candidates in turn, on the first one's folds and weights. Leave out those that cannot pay.
 
     The first tabular backbone is the cheapest, and stands for the others: they are tried only if it pays.
     """
-    fits, dropped = {names[0]: first}, []
-    suited = len(first.out_of_fold.y) >= _FEWEST_LABELS and first.out_of_fold.rows[0].shape[1] <= MOST_TABULAR_CLASSES
-    tables_pay = None if suited else False
+    fits, rows = {names[0]: first}, first.out_of_fold
+    tabular = [name for name in names if BACKBONES[name].tabular]
+    suited = len(rows.y) >= _FEWEST_LABELS and rows.rows[0].shape[1] <= MOST_TABULAR_CLASSES
     for number, name in enumerate(names[1:]):
         progress(f"trying {name}", 0.8 * number / (len(names) - 1))
-        entry = BACKBONES[name]
-        if not entry.tabular:
+        if name not in tabular:
             fits[name] = CrossFit.train_apart(create(name, None), first.edges, first.folds)
             continue
-        so_far, fit = _stack(fits).out_of_fold, None
-        if tables_pay is not False and (
-            not entry.trial_epochs or is_promising(create(name, entry.trial_epochs), first.edges, so_far)
-        ):
-            fit = race(create(name, None), first.edges, so_far)
-        if tables_pay is None:
-            tables_pay = fit is not None and pays(_stack(fits | {name: fit}).out_of_fold, so_far, share=0.01, errors=1)
-        if fit is not None and tables_pay:
+        stands_for_all, so_far, trial = name == tabular[0], _stack(fits).out_of_fold, BACKBONES[name].trial_epochs
+        if not (suited if stands_for_all else tabular[0] in fits):
+            continue
+        if trial and not is_promising(create(name, trial), first.edges, so_far):
+            continue
+        if (fit := race(create(name, None), first.edges, so_far)) is None:
+            continue
+        if not stands_for_all or pays(_stack(fits | {name: fit}).out_of_fold, so_far, share=0.01, errors=1):
             fits[name] = fit
-        else:
-            dropped.append(name)
-    return fits, dropped
+    return fits
 
 
 def _stack(fits: Mapping[str, CrossFit]) -> Stack:

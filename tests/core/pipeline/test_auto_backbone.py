@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 
+from gerdq_core import backbones
 from gerdq_core.config import JobConfig
 from gerdq_core.errors import InputError
 from gerdq_core.methods import AUTO
@@ -63,6 +64,16 @@ def test_the_gcn_loses_its_say_where_edges_mislead_it_and_the_report_says_so():
     assert auto.report.backbone.verdict in auto.report.summary
     assert auto.report.comparison["raw"].accuracy == gcn.report.metrics.accuracy
     assert (auto.predictions.predicted == y).mean() > (gcn.predictions.predicted == y).mean() + 0.1
+
+
+def test_no_other_tabular_backbone_is_trained_where_the_first_adds_nothing(monkeypatch):
+    made, create = [], backbones.create
+    monkeypatch.setattr(backbones, "create", lambda name, *arguments: made.append(name) or create(name, *arguments))
+
+    result = run(*planted(900, 3, signal=1), 600, training=THREE_FOLDS)
+
+    assert set(made) == {"gcn", "linear", "kernel"}
+    assert result.report.backbone.dropped == ("kernel", "trees", "relational")
 
 
 def test_tabular_backbones_take_over_where_the_class_is_in_the_edges_columns():
