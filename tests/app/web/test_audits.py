@@ -133,7 +133,7 @@ def test_an_audit_is_extended_chosen_and_deleted(page, server):
     expect(page.get_by_text("Node 3 of 300")).to_be_visible()
     (large,) = server.get(f"/jobs/{job}/audits")["items"]
     send_sheet(page, truth(server.get(f"/jobs/{job}/audits/{large['id']}")["nodes"]).items())
-    button(page, "Save 300 answers").click()
+    button(page, "Save 298 answers").click()
     expect_saved(page, 300)
     small, nodes = draw(server, job, size=5)
     server.call("PATCH", f"{small}/labels", json={"answers": truth(nodes)})
@@ -160,6 +160,23 @@ def test_an_audit_is_extended_chosen_and_deleted(page, server):
     expect(page.get_by_role("row", name="300 of 300")).to_have_count(0)
     expect(page.get_by_role("row", name="5 of 5")).to_be_visible()
     server.call("GET", f"/jobs/{job}/audits/{large['id']}", 404)
+
+
+def test_an_audit_of_one_class_leads_back_to_its_claim_from_another_browser(new_page, server, job):
+    ann, bo = new_page(), new_page()
+    visit(ann, f"{server.url}/#/jobs/{job}/accept?class=music&precision=0.7")
+    button(ann, "Draw an audit of").click()
+    shown_node(ann)
+    route = f"/jobs/{job}/audits/{ann.url.rpartition('/')[2]}"
+    server.call("PATCH", f"{route}/labels", json={"answers": truth(server.get(route)["nodes"])})
+
+    visit(bo, ann.url)
+    bo.get_by_role("link", name="See what this proves").click()
+
+    expect(bo.get_by_text("70% of the accepted nodes must be music")).to_be_visible()
+    expect(bo.locator(".notice.good")).to_contain_text("Proven")
+    open_tab(bo, "Report")
+    expect(bo.get_by_role("heading", name="In short")).to_be_visible()
 
 
 @pytest.mark.parametrize(

@@ -53,7 +53,7 @@ def test_with_a_key_and_with_awkward_names(page, start_server):
     server.http.headers["Authorization"] = "Bearer secret"
     ids, classes = [f"=a/b?#{MARKUP}", "..", "José", *(f"n{k}" for k in range(37))], [MARKUP, '"quoted", too']
     nodes = table(["id", "label"], [(node, classes[k % 2] if k else "") for k, node in enumerate(ids)])
-    edges = table(["source", "target"], [(ids[0], node) for node in ids[1:]])
+    edges = table(["source", "target", "amount"], [(ids[0], node, k + 0.5) for k, node in enumerate(ids[1:])])
     # Only the first node is torn between the classes.
     scores = table(["id", "score"], [(node, 9 * (-1) ** k * (k > 0)) for k, node in enumerate(ids)])
     files = {"nodes": ("nodes.csv", nodes), "edges": ("edges.csv", edges)}
@@ -82,6 +82,7 @@ def test_with_a_key_and_with_awkward_names(page, start_server):
 
     open_tab(page, "Review")
     assert shown_node(page) == ids[0]
+    expect(page.locator(".neighbours li").first).to_contain_text("to it · amount: 0.5")
     button(page, classes[1]).click()
     expect_saved(page, 1)
     assert server.get(f"/jobs/{job['id']}/review/labels")["answers"] == {ids[0]: classes[1]}

@@ -115,6 +115,22 @@ def test_a_doubt_is_asked_and_a_correction_holds_for_one_file(page, server):
     assert (roles(graph)["nodes", "amount"], roles(graph)["edges", "amount"]) == ("ignored", "number")
 
 
+def test_types_and_text_bring_their_own_settings(page, server):
+    rows = [(f"a{k}", "shop" if k % 2 else "person", f"c{k % 3}", f"sells thing {k}") for k in range(30)]
+    edges = table(["source", "target"], [(f"a{k}", f"a{k + 1}") for k in range(29)])
+    files = {"nodes": ("nodes.csv", table(["id", "type", "label", "about"], rows)), "edges": ("edges.csv", edges)}
+    visit(page, f"{server.url}/#/graphs/{server.upload(files, text_columns=['about'])['id']}")
+    page.get_by_text("Settings", exact=True).click()
+    page.get_by_role("checkbox", name="shop").check()
+    page.get_by_label("Text encoder").fill("not-listed")
+
+    with page.expect_request("**/jobs/gerdq") as sent:
+        button(page, "Start job").click()
+
+    assert sent.value.post_data_json["target_types"] == ["shop"]
+    expect(page.get_by_role("alert")).to_contain_text('does not allow the text encoder "not-listed"')
+
+
 def test_labels_are_added_to_a_set_which_is_downloaded_and_deleted(page, server):
     graph = server.upload(small_graph(nodes=30, labelled=9))
     visit(page, f"{server.url}/#/graphs/{graph['id']}")

@@ -44,10 +44,7 @@ export function AcceptTab({ job, report, query }) {
       aria-busy=${!found.isCurrent}
       inert=${!found.isCurrent}
     >
-      ${claim.class === undefined &&
-        threshold.class_name === null &&
-        curve.length > 0 &&
-        html`
+      ${claim.class === undefined && threshold.class_name === null && curve.length > 0 && html`
         <${Curve} curve=${curve} found=${threshold} />
       `}
       <${Threshold} job=${job} found=${threshold} parameters=${parameters} />

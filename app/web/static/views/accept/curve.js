@@ -40,11 +40,9 @@ export function Curve({ curve, found }) {
       />
       ${across("wanted", found.precision)}
       <polyline class="curve" points=${line.join(" ")} />
-      ${marked.map(
-        (point) => html`
+      ${marked.map((point) => html`
         <circle class="point" cx=${x(point.coverage)} cy=${y(point.expected_precision)} r="6" />
-      `,
-      )}
+      `)}
     </svg>
   `;
 }

@@ -12,6 +12,7 @@ export function Findings({ job, audit }) {
   const load = () => get(path`jobs/${job.id}/report`, { audit_id: audit.id });
   const report = useLoad(load, [audit.answered_at], { keep: true });
   function draw(data) {
+    if (!data.audit) return null;
     const { n, metrics } = data.audit;
     return html`
       <${Tiles}>

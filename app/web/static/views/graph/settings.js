@@ -48,17 +48,13 @@ export function Settings({ fields, graph, classes, values, bind }) {
       ${whole("seed", "Seed", 0)}
       ${menu("labelling", "The labels were chosen", LABELLING)}
       ${ages.length > 0 && menu("age_column", "A node's age is in", [[undefined, "Its dates, if any"], ...ages], AGE)}
-      ${"text_encoder" in fields &&
-        columns("text").length > 0 &&
-        html`
+      ${"text_encoder" in fields && columns("text").length > 0 && html`
         <${Field} label="Text encoder" hint="A sentence encoder that this server allows.">
           <${Input} placeholder="None: count words" ...${bind("text_encoder")} />
         <//>
       `}
     </div>
-    ${"target_types" in fields &&
-      types.length > 1 &&
-      html`
+    ${"target_types" in fields && types.length > 1 && html`
       <${Checks}
         label="Node types that get a class"
         hint="With none ticked: the types that have labels."
@@ -73,9 +69,7 @@ export function Settings({ fields, graph, classes, values, bind }) {
         ...${bind("unknown_classes")}
       />
     `}
-    ${"class_prior" in fields &&
-      classes.length > 0 &&
-      html`
+    ${"class_prior" in fields && classes.length > 0 && html`
       <${Prior} classes=${knownClasses(classes, values)} bind=${bind} />
     `}
   `;
@@ -85,13 +79,11 @@ const Prior = ({ classes, bind }) => html`
   <${Folded} title="I know how common each class is">
     <small>Each class's share of the nodes of known classes, in per cent. Together they make 100.</small>
     <div class="fields">
-      ${classes.map(
-        (name) => html`
+      ${classes.map((name) => html`
         <${Field} key=${name} label="${name}, %">
           <${Input} type="number" min="0" max="100" step="any" ...${bind(`prior ${name}`)} />
         <//>
-      `,
-      )}
+      `)}
     </div>
   <//>
 `;

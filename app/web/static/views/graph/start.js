@@ -33,7 +33,10 @@ const SCORE_KINDS = [
 ];
 
 export function StartCard({ graph, labelSets }) {
-  const [kind, setKind] = useState("gerdq");
+  // A graph without labels is most likely there to be scored, if there is a model to do it.
+  const models = useLoad(async () => (await finishedJobs()).filter((job) => "model" in job.artifacts), []);
+  const [chosenKind, setKind] = useState();
+  const kind = chosenKind ?? (labelSets.length === 0 && models.data?.length > 0 ? "score" : "gerdq");
   const [values, setValues] = useState({});
   const bind = binder(values, setValues);
   const fields = useLoad(() => requestFields(`/jobs/${kind}`), [kind]);
@@ -62,7 +65,7 @@ export function StartCard({ graph, labelSets }) {
       <${Form} work=${start} submit=${doubted ? "Start job all the same" : "Start job"} disabled=${!fields.data}>
         <p class="muted">${PURPOSES[kind]}</p>
         ${kind === "calibrate" && html`<${ScoreFields} classes=${classes} bind=${bind} />`}
-        ${kind === "score" && html`<${ModelField} bind=${bind} />`}
+        ${kind === "score" && html`<${ModelField} models=${models} bind=${bind} />`}
         ${labelSets.length > 1 && html`
           <${Field} label="Labels to use">
             <${Select} choices=${labelSets.map(labelSetChoice)} ...${bind("labels_id")} />
@@ -95,12 +98,10 @@ const ScoreFields = ({ classes, bind }) => html`
   </div>
 `;
 
-function ModelField({ bind }) {
-  const jobs = useLoad(finishedJobs, []);
-  function draw(finished) {
-    const models = finished.filter((job) => "model" in job.artifacts).map(jobChoice);
-    const choices = [[undefined, models.length > 0 ? "Choose…" : "There is none yet"], ...models];
+function ModelField({ models, bind }) {
+  function draw(jobs) {
+    const choices = [[undefined, jobs.length > 0 ? "Choose…" : "There is none yet"], ...jobs.map(jobChoice)];
     return html`<${Field} label="Finished job"><${Select} required choices=${choices} ...${bind("job_id")} /><//>`;
   }
-  return html`<${Loaded} state=${jobs}>${draw}<//>`;
+  return html`<${Loaded} state=${models}>${draw}<//>`;
 }

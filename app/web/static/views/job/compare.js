@@ -21,8 +21,8 @@ export function CompareTab({ job, detail }) {
   const finished = useLoad(finishedJobs, []);
   function choose(jobs) {
     const others = jobs.filter(({ id }) => id !== job.id);
-    const otherId = detail || (others.find(({ id }) => id === job.rerun_of) ??
-      others.find((each) => each.graph_id === job.graph_id) ?? others[0])?.id;
+    const kin = others.find(({ id }) => id === job.rerun_of) ?? others.find((each) => each.graph_id === job.graph_id);
+    const otherId = detail || (kin ?? others[0])?.id;
     if (!otherId) {
       return html`
         <p>
@@ -48,8 +48,7 @@ function Comparison({ jobs }) {
   const comparison = useGet(path`jobs/${jobs[0].id}/comparison`, { with: jobs[1].id });
   const headings = [`This job, ${shortId(jobs[0].id)}`, `The other, ${shortId(jobs[1].id)}`];
   const sides = (cell, style) => SIDES.map((side, k) => [headings[k], (row) => cell(row, side), style]);
-  const figure = (row, side) =>
-    html`${row.better === side && better()} ${percent(row[side])}`;
+  const figure = (row, side) => html`${row.better === side && better()} ${percent(row[side])}`;
   const draw = ({ verdict, rows, differences, shared_nodes: shared, changed_predictions: changed }) => html`
     <${Verdict} of=${verdict} />
     ${rows.length > 0 && html`

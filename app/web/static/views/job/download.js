@@ -89,10 +89,9 @@ export function DownloadTab({ job, report, query }) {
     ["What", (row) => noted(row.title, row.detail)],
     ["As", (row) => html`<div class="row">${row.files.map((file) => button(file, row.large))}</div>`, "number"],
   ];
-  const plotTable = (names) =>
-    html`
-      <${Table} label="Plots" columns=${columns} items=${plotRows(names, report, chosenAudit)} first=${FIRST_PLOTS} />
-    `;
+  const plotTable = (names) => html`
+    <${Table} label="Plots" columns=${columns} items=${plotRows(names, report, chosenAudit)} first=${FIRST_PLOTS} />
+  `;
   return html`
     <${Card} title="Results">
       <p>

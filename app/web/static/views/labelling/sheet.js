@@ -24,17 +24,20 @@ const someOf = (ids) =>
 /** `query` narrows the sheet that is downloaded. With `takesNewClasses`, a label that is no class may become one. */
 export function SheetCard({ url, query, name, classes, answers, takesNewClasses = false }) {
   const [{ file, added, round = 0 }, setState] = useState({});
-  const preview = useLoad(() => file && upload(withQuery(url, { dry_run: true }), [["labels", file]]), [file]);
-  const sheet = (format, text) =>
-    html`
-      <${Download} url=${withQuery(url, { ...query, attributes: true, format })} name="${name}.${format}">${text}<//>
-    `;
+  async function dryRun() {
+    await answers.refresh();
+    return upload(withQuery(url, { dry_run: true }), [["labels", file]]);
+  }
+  const preview = useLoad(() => file && dryRun(), [file]);
+  const sheet = (format, text) => html`
+    <${Download} url=${withQuery(url, { ...query, attributes: true, format })} name="${name}.${format}">${text}<//>
+  `;
   async function save(pairs) {
     await answers.giveAll(pairs);
     setState({ added: pairs.length, round: round + 1 });
   }
   const draw = (data) =>
-    html`<${Preview} of=${data} classes=${classes} takesNewClasses=${takesNewClasses} onSave=${save} />`;
+    html`<${Preview} of=${data} ...${{ classes, answers, takesNewClasses }} onSave=${save} />`;
   return html`
     <${Card} title="Or answer in a spreadsheet">
       <p class="muted">
@@ -53,14 +56,16 @@ export function SheetCard({ url, query, name, classes, answers, takesNewClasses 
   `;
 }
 
-function Preview({ of: sheet, classes, takesNewClasses, onSave }) {
+function Preview({ of: sheet, classes, answers, takesNewClasses, onSave }) {
   const [meanings, setMeanings] = useState(new Map());
   const [replaces, setReplaces] = useState(true);
+  // A row that repeats a saved answer is not sent, or it could undo a correction made since the preview.
+  const [savedThen] = useState(() => answers.all);
 
   const labels = new Map(Object.entries(sheet.answers));
   for (const { label, ids } of sheet.unrecognised) for (const id of ids) labels.set(id, meanings.get(label));
   if (!replaces) for (const { id } of sheet.changed) labels.delete(id);
-  const pairs = [...labels].filter(([, label]) => label);
+  const pairs = [...labels].filter(([id, label]) => label && label !== savedThen.get(id));
 
   function meaning({ label, suggestion }) {
     const choices = [

@@ -10,7 +10,7 @@ import { Field, Input } from "../../widgets/form.js";
 import { Bar, Card, noted, Tile, Tiles } from "../../widgets/layout.js";
 import { More, Table } from "../../widgets/table.js";
 import { nodeLink } from "../job/names.js";
-import { Attributes, glimpse } from "../labelling/item.js";
+import { Attributes, Glimpse } from "../labelling/item.js";
 import { Picture } from "./picture.js";
 
 const FIRST_CLASSES = 5;
@@ -91,7 +91,7 @@ function Prediction({ node }) {
 function Neighbours({ job, node }) {
   const share = (name) => (each) => each.predicted !== "" && percent(each[name]);
   const columns = [
-    ["Node", (each) => html`${nodeLink(job, each.id)}<small class="glimpse">${glimpse(each.attributes)}</small>`],
+    ["Node", (each) => html`${nodeLink(job, each.id)}<${Glimpse} of=${each} />`],
     ["Predicted", (each) => noted(each.predicted, each.label !== null && `labelled ${each.label}`)],
     ["Confidence", share("confidence"), "number"],
     node.p_unknown_estimated && ["Unknown", share("p_unknown"), "number"],

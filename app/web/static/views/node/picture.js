@@ -27,16 +27,15 @@ export function Picture({ job, node, classes }) {
   // A class keeps its colour from node to node, unless there are more classes than colours.
   const coloured = classes.length <= COLOURS.length ? classes : present;
   const colour = (name) => ({ "--colour": COLOURS[coloured.indexOf(name)] ?? OTHER });
-  const circle = (each, { x, y }, r) =>
-    html`
-      <circle
-        class="node ${each.p_unknown > 0.5 ? "unknown" : ""}"
-        cx=${x}
-        cy=${y}
-        r=${r}
-        style=${colour(each.predicted)}
-      />
-    `;
+  const circle = (each, { x, y }, r) => html`
+    <circle
+      class="node ${each.p_unknown > 0.5 ? "unknown" : ""}"
+      cx=${x}
+      cy=${y}
+      r=${r}
+      style=${colour(each.predicted)}
+    />
+  `;
 
   function spoke(each, k) {
     const angle = (2 * Math.PI * (k + 0.5)) / drawn.length;

@@ -11,14 +11,13 @@ const YES_OR_NO = [WORK_IT_OUT, [true, "Yes"], [false, "No"]];
 
 const menu = (choices) => (bound) => html`<${Select} choices=${choices} ...${bound} />`;
 const name = (bound) => html`<${Input} ...${bound} />`;
-const lines = ({ value = [], onValue }) =>
-  html`
-    <textarea
-      placeholder="One on each line"
-      value=${value.join("\n")}
-      onInput=${({ target }) => onValue(target.value.split("\n"))}
-    />
-  `;
+const lines = ({ value = [], onValue }) => html`
+  <textarea
+    placeholder="One on each line"
+    value=${value.join("\n")}
+    onInput=${({ target }) => onValue(target.value.split("\n"))}
+  />
+`;
 
 /** Each option's label and control. The server's messages call it by its key, which is shown under it. */
 const OPTIONS = {

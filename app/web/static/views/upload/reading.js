@@ -70,9 +70,8 @@ export function Reading({ reading, fields, children: draw }) {
     <div class="stack" aria-live="polite" aria-busy=${isBusy}>
       ${isWaiting && html`
         <div class="row">
-          <button type="button" onClick=${ask}>
-            Check the columns</button><small>This sends the files, and stores nothing.
-          </small>
+          <button type="button" onClick=${ask}>Check the columns</button>
+          <small>This sends the files, and stores nothing.</small>
         </div>
       `}
       ${isBusy && !reply && !refusal && !isWaiting && html`<p class="muted">Reading…</p>`}

@@ -2,7 +2,7 @@
 
 import { blob, path, upload } from "../../lib/api.js";
 import { bytes } from "../../lib/format.js";
-import { html, useEffect, useMemo, useState } from "../../lib/html.js";
+import { html, useEffect, useRef, useState } from "../../lib/html.js";
 import { go } from "../../lib/route.js";
 import { Action, Form } from "../../widgets/actions.js";
 import { Field, Input, Select } from "../../widgets/form.js";
@@ -33,11 +33,9 @@ export function UploadCard() {
     setChosen({ files: [...files.filter(isKept), ...added.map((file) => [UNSORTED, file])] });
   }
   async function tryOut(chosen) {
-    const fetched = async (part) => [
-      part,
-      new File([await blob(`static/example/${part}.csv?kind=${chosen.kind}`)], `${part}.csv`),
-    ];
-    setChosen({ files: await Promise.all(["nodes", "edges"].map(fetched)), example: chosen });
+    const fetched = async (name) => new File([await blob(`static/example/${name}?kind=${chosen.kind}`)], name);
+    const [nodes, edges] = await Promise.all(["nodes.csv", "edges.csv"].map(fetched));
+    setChosen({ files: Object.entries({ nodes, edges }), example: chosen });
   }
   const offer = (each) => html`<${Action} class="link" work=${() => tryOut(each)}>${each.offer}<//>`;
   return html`
@@ -59,13 +57,14 @@ function Chosen({ files, example, onFiles }) {
   const [name, setName] = useState(example?.name ?? "");
   const [sent, setSent] = useState(null);
   const reading = useReading("graphs", files, { general: example?.options });
-  const view = useMemo(() => ({ isShown: true }), []);
-  useEffect(() => () => (view.isShown = false), []);
+  // A long upload must not pull the user away from where they have gone meanwhile.
+  const isShown = useRef(true);
+  useEffect(() => () => (isShown.current = false), []);
 
   async function store() {
     const form = [...reading.form, ["name", name.trim()]];
     const graph = await upload("graphs", form, { onProgress: setSent }).finally(() => setSent(null));
-    if (view.isShown) go(path`#/graphs/${graph.id}`);
+    if (isShown.current) go(path`#/graphs/${graph.id}`);
   }
   return html`
     <${Files}
