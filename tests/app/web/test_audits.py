@@ -1,6 +1,7 @@
 """Answering audits in a browser: together, by sheet, in stages, and among many classes."""
 
 import json
+from itertools import cycle
 
 import pytest
 from playwright.sync_api import expect
@@ -69,9 +70,9 @@ def test_two_browsers_and_a_second_tab_lose_no_answer(new_page, server, job):
     expect_saved(ann, 1)
     given = set(label_by_keyboard(bo, 1, keys))
     expect(bo.get_by_text("none of these”. Your answer has replaced theirs")).to_be_visible()
+    turns = cycle(pages)
     while len(given) < len(nodes):
-        for page in pages:
-            given.update(label_by_keyboard(page, 1, keys))
+        given.update(label_by_keyboard(next(turns), 1, keys))
 
     for page in pages:
         expect_saved(page, 12)
@@ -162,8 +163,8 @@ def test_an_audit_is_extended_chosen_and_deleted(page, server):
     server.call("GET", f"/jobs/{job}/audits/{large['id']}", 404)
 
 
-def test_an_audit_of_one_class_leads_back_to_its_claim_from_another_browser(new_page, server, job):
-    ann, bo = new_page(), new_page()
+def test_an_audit_of_one_class_leads_back_to_its_claim_from_another_browser(new_page, server):
+    job, ann, bo = calibrated(server, CLASSES), new_page(), new_page()
     visit(ann, f"{server.url}/#/jobs/{job}/accept?class=music&precision=0.7")
     button(ann, "Draw an audit of").click()
     shown_node(ann)

@@ -19,6 +19,7 @@ class Answers extends EventTarget {
   fromOthers = new Set();
   /** What the server said of the answers given here. */
   remarks = [];
+  #givenHere = new Map();
   #turn = Promise.resolve();
   #retry;
 
@@ -47,6 +48,7 @@ class Answers extends EventTarget {
   /** Save many [id, label] pairs. A failure is the caller's. */
   async giveAll(pairs) {
     await this.refresh();
+    for (const [id, label] of pairs) this.#givenHere.set(id, label);
     for (let start = 0; start < pairs.length; start += MOST_IN_A_REQUEST) {
       await patch(this.to, { answers: Object.fromEntries(pairs.slice(start, start + MOST_IN_A_REQUEST)) });
     }
@@ -90,13 +92,16 @@ class Answers extends EventTarget {
   }
 
   #note(id, label, { replaced, warnings }) {
-    if (Object.hasOwn(replaced, id) && replaced[id] !== this.saved.get(id)) {
+    const earlier = new Map(Object.entries(replaced)).get(id);
+    const isRecent = this.fromOthers.has(id) || earlier !== this.saved.get(id);
+    if (earlier && isRecent && earlier !== this.#givenHere.get(id)) {
       this.fromOthers.add(id);
       this.remarks.push(
-        `Someone else had just answered ${id} with “${replaced[id]}”. Your answer has replaced theirs.`,
+        `Someone else had just answered ${id} with “${earlier}”. Your answer has replaced theirs.`,
       );
     }
     this.remarks = [...new Set([...this.remarks, ...warnings])];
+    this.#givenHere.set(id, label);
     if (label) this.saved.set(id, label);
     else this.saved.delete(id);
   }
@@ -104,8 +109,8 @@ class Answers extends EventTarget {
   async #read() {
     const data = await get(this.from);
     const saved = new Map(Object.entries(data.answers ?? {}));
-    if (this.data) {
-      for (const [id, label] of saved) if (this.saved.get(id) !== label) this.fromOthers.add(id);
+    for (const [id, label] of this.data ? saved : []) {
+      if (this.saved.get(id) !== label && this.#givenHere.get(id) !== label) this.fromOthers.add(id);
     }
     Object.assign(this, { data, saved });
     takeDraft(this.draft, this.classes, NO_CLASS, (id, label) => saved.has(id) || this.give(id, label));
