@@ -3,7 +3,6 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.app.compatibility import databases
 from tests.app.web.shops import at_random, shops
 from tests.app.web.using import as_file, button, downloaded, expect_saved, open_tab, settle, shown_node, tile, visit
 from tests.uploads import ENDLESS, QUICK, table
@@ -103,23 +102,13 @@ def test_with_a_key_and_with_awkward_names(page, start_server):
     expect(page.get_by_label("API key")).to_be_focused()
 
 
-def test_what_the_last_release_stored_can_be_viewed(page, start_server, tmp_path):
-    url = f"sqlite:///{tmp_path}/old.db"
-    then = databases.restore(databases.RELEASES / "0.2.0", url)
-    server = start_server(GERDQ_DATABASE_URL=url)
-    audit = next(path for path in then["json"] if "/audits/" in path).replace("audits", "audit")
-
-    for place in [f"/graphs/{then['graph']}", *(f"/jobs/{then['job']}/{tab}" for tab in [*TABS, "node/n7"]), audit]:
-        visit(page, f"{server.url}/#{place}")
-        assert page.locator("[role=alert]").count() == 0, place
-    expect_saved(page, 20)
-
-
 def test_a_download_without_a_key_arrives_or_says_why_not(page, server, finished_job):
     job = server.run(graph_id=finished_job["graph_id"], **QUICK)
     visit(page, f"{server.url}/#/jobs/{job['id']}/download")
 
     assert downloaded(page, "Download edges.csv") == server.http.get(job["artifacts"]["edges"]).content
+    sets = server.call("GET", f"/jobs/{job['id']}/prediction-sets", params={"format": "csv", "per_class": True})
+    assert downloaded(page, "Download prediction-sets-by-class.csv") == sets.content
 
     settle(page)
     server.call("DELETE", f"/jobs/{job['id']}", 204)

@@ -50,7 +50,7 @@ export function Settings({ fields, graph, classes, values, bind }) {
       ${ages.length > 0 && menu("age_column", "A node's age is in", [[undefined, "Its dates, if any"], ...ages], AGE)}
       ${"text_encoder" in fields && columns("text").length > 0 && html`
         <${Field} label="Text encoder" hint="A sentence encoder that this server allows.">
-          <${Input} placeholder="None: count words" ...${bind("text_encoder")} />
+          <${Input} placeholder="None: only word counts" ...${bind("text_encoder")} />
         <//>
       `}
     </div>

@@ -13,7 +13,8 @@ const FIRST_PLOTS = 12;
 const FORMATS = { csv: "CSV", parquet: "Parquet", html: "HTML", json: "JSON", npz: "NPZ", png: "PNG", svg: "SVG" };
 
 /** Each of a row's `files` is [its name, its route under the job, its query]. */
-const asTable = (name) => ["csv", "parquet"].map((format) => [`${name}.${format}`, name, { format }]);
+const asTable = (name, route = name, query = {}) =>
+  ["csv", "parquet"].map((format) => [`${name}.${format}`, route, { ...query, format }]);
 
 function resultRows(job, chosenAudit) {
   const rows = [
@@ -41,6 +42,11 @@ function resultRows(job, chosenAudit) {
       title: "Prediction sets",
       detail: "For a node of a known class, classes that hold the right one 90% of the time.",
       files: asTable("prediction-sets"),
+    },
+    {
+      title: "Prediction sets by class",
+      detail: "The same, but 90% of the time within every class, a rare one too.",
+      files: asTable("prediction-sets-by-class", "prediction-sets", { per_class: true }),
     },
     {
       title: "Report",
