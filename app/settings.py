@@ -34,6 +34,8 @@ class Settings(BaseSettings):
     api_keys: Words = Field((), repr=False)
     allowed_hosts: Words = ()
     text_encoders: Words = ()
+    webhook_hosts: Words = ()
+    webhook_secret: str | None = Field(None, min_length=16, repr=False)
     threads: PositiveInt | None = None
     job_memory_bytes: PositiveInt | None = None
     lease_seconds: float = Field(60, ge=1, le=86_400)
@@ -50,10 +52,13 @@ class Settings(BaseSettings):
     def load(cls) -> Self:
         """Read the environment. The error never repeats a value, which may hold a password."""
         try:
-            return cls()
+            settings = cls()
         except ValidationError as error:
             faults = (f"GERDQ_{str(fault['loc'][0]).upper()}: {fault['msg']}." for fault in error.errors())
             raise InputError(" ".join(faults)) from None
+        if settings.webhook_hosts and not settings.webhook_secret:
+            raise InputError("GERDQ_WEBHOOK_HOSTS needs GERDQ_WEBHOOK_SECRET, with which the calls are signed.")
+        return settings
 
     @property
     def heartbeat_seconds(self) -> float:

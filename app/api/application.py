@@ -15,6 +15,7 @@ from app.api import (
     decisions,
     graphs,
     jobs,
+    models,
     nodes,
     openapi,
     operations,
@@ -47,7 +48,8 @@ def create_app(settings: Settings, **options: Any) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
         **options,
     )
-    for routes in (graphs, submission, rerun, jobs, results, comparison, audits, answers, review, decisions, nodes):
+    of_results = results, comparison, audits, answers, review, decisions, nodes
+    for routes in (graphs, submission, rerun, jobs, *of_results, models):
         app.include_router(routes.router, dependencies=[Depends(_refuse_unknown_query)])
     app.include_router(operations.router)
     app.include_router(web.router)

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterable
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends
 from fastapi.concurrency import run_in_threadpool
@@ -11,9 +11,10 @@ from fastapi.sse import EventSourceResponse
 from pydantic import BaseModel, Field
 
 from app.api.context import Db
+from app.api.naming import Named, Renaming
 from app.api.schemas import Cursor, Limit, Page, position
 from app.errors import NotFound
-from app.store import blobs, jobs
+from app.store import blobs, jobs, naming, schema
 from app.store.database import UNAVAILABLE
 
 router = APIRouter(prefix="/jobs", tags=["Jobs"])
@@ -26,8 +27,17 @@ class Progress(BaseModel):
     fraction: float = Field(examples=[0.4])
 
 
+class Webhook(BaseModel):
+    url: str
+    state: Literal["pending", "delivered", "failed"]
+    attempts: int
+    error: str | None = Field(description="What went wrong in the latest attempt.")
+
+
 class Job(BaseModel):
     id: str
+    name: str
+    tags: list[str]
     kind: jobs.Kind
     graph_id: str
     labels_id: str | None
@@ -42,6 +52,7 @@ class Job(BaseModel):
     created_at: datetime
     started_at: datetime | None
     finished_at: datetime | None
+    webhook: Webhook | None
     artifacts: dict[str, str] = Field(
         description="The path of each result, once the job has succeeded.",
         examples=[{"predictions": "/jobs/3f2b8c1e5a7d4e0f9b6c2d8a1e4f7b30/predictions"}],
@@ -51,21 +62,36 @@ class Job(BaseModel):
 def view(job: jobs.Job) -> Job:
     progress = Progress(stage=job.stage, fraction=job.fraction)
     artifacts = {name: f"/jobs/{job.id}/{name}" for name in job.artifacts}
-    return Job.model_validate(vars(job) | {"progress": progress, "artifacts": artifacts})
+    webhook = {name: getattr(job, f"webhook_{name}") for name in Webhook.model_fields} if job.webhook_url else None
+    return Job.model_validate(vars(job) | {"progress": progress, "artifacts": artifacts, "webhook": webhook})
 
 
 @router.get("")
 def list_jobs(
-    db: Db, graph_id: str | None = None, state: jobs.State | None = None, limit: Limit = 100, cursor: Cursor = None
+    db: Db,
+    named: Named,
+    graph_id: str | None = None,
+    state: jobs.State | None = None,
+    kind: jobs.Kind | None = None,
+    limit: Limit = 100,
+    cursor: Cursor = None,
 ) -> Page[Job]:
     with db.read() as tx:
-        found, after = jobs.listing(tx, graph_id, state, limit, position(cursor))
+        found, after = jobs.listing(tx, graph_id, state, limit, position(cursor), kind, named)
     return Page(items=list(map(view, found)), next_cursor=after)
 
 
 @router.get("/{job_id}")
 def get_job(job_id: str, db: Db) -> Job:
     with db.read() as tx:
+        return view(jobs.get(tx, job_id))
+
+
+@router.patch("/{job_id}")
+def rename_job(job_id: str, body: Renaming, db: Db) -> Job:
+    """Change the job's name or tags."""
+    with db.write() as tx:
+        naming.change(tx, schema.jobs, job_id, name=body.name, tags=body.tags)
         return view(jobs.get(tx, job_id))
 
 
@@ -95,7 +121,7 @@ def cancel_job(job_id: str, db: Db) -> Job:
 
 @router.delete("/{job_id}", status_code=204)
 def delete_job(job_id: str, db: Db) -> None:
-    """Delete a job that has ended, with its results and audits."""
+    """Delete a job that has ended, with its results and audits. Refused while a model's name points at it."""
     with db.write() as tx:
         jobs.delete(tx, job_id)
     blobs.purge(db)

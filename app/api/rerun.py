@@ -8,8 +8,7 @@ from pydantic import Field
 
 from app.api.context import Finished, Running, UploadLimits
 from app.api.jobs import Job
-from app.api.schemas import Request
-from app.api.submission import Submit
+from app.api.submission import JobRequest, Submit
 from app.errors import Conflict, NotFound
 from app.store import audits, blobs, findings, graphs, inputs, jobs, reviews
 from app.store.database import Database
@@ -21,7 +20,7 @@ from gerdq_core.errors import InputError
 router = APIRouter(prefix="/jobs/{job_id}", tags=["Jobs"])
 
 
-class RerunRequest(Request):
+class RerunRequest(JobRequest):
     review: bool = Field(False, strict=True, description="Add the review's answers, as selected labels.")
     audit_id: str | None = Field(None, description="Add this audit's answers, as the `random` labels.")
     settings: dict[str, Any] = Field({}, description="Job fields to change.", examples=[{"seed": 1}])
@@ -50,7 +49,7 @@ def rerun_job(body: RerunRequest, results: Finished, service: Running, limits: U
 
     started = None
     try:
-        return (started := submit.order([job.id, body.model_dump()], order))
+        return (started := submit.order(body, [job.id, body.model_dump()], order))
     finally:
         # A refused or repeated request must not leave the graph with a newest label set that nobody asked for.
         if made and (started is None or started.labels_id != made[0]):

@@ -1,9 +1,8 @@
 """Starting jobs. A request that cannot succeed is refused here, and never becomes a failed job."""
 
-import json
 import logging
 from collections.abc import Callable
-from hashlib import sha256
+from dataclasses import replace
 from typing import Annotated, Any
 
 import sqlalchemy as sa
@@ -12,10 +11,12 @@ from pydantic import ConfigDict, Field
 
 from app.api.context import Running
 from app.api.jobs import Job, view
+from app.api.naming import Name, Tags
 from app.api.schemas import Request, request_model
-from app.errors import Conflict
+from app.dispatch.webhooks import allowed_url
 from app.store import graphs, inputs, jobs
 from app.store.database import serialize
+from app.store.idempotency import Idempotency
 from app.store.schema import label_sets, score_sets
 from gerdq_core.base.settings import Settings
 from gerdq_core.config import CalibrateConfig, JobConfig, ScoreConfig
@@ -26,7 +27,15 @@ log = logging.getLogger(__name__)
 _ID = "3f2b8c1e5a7d4e0f9b6c2d8a1e4f7b30"
 
 
-class _OnGraph(Request):
+class JobRequest(Request):
+    """What any job can be given, and has no bearing on its results."""
+
+    name: Name = ""
+    tags: Tags = Field([])
+    webhook: str | None = Field(None, max_length=2000, description="An address to POST to when the job has ended.")
+
+
+class _OnGraph(JobRequest):
     graph_id: str
     labels_id: str | None = Field(None, description="The graph's newest label set when left out.")
 
@@ -66,20 +75,27 @@ class _Submitter:
 
     def __call__(self, kind: jobs.Kind, settings: type[Settings], request: _OnGraph) -> Job:
         given = request.model_dump(exclude_unset=True)
-        return self.order([kind, given], lambda: self._order(kind, settings, given))
+        return self.order(request, [kind, given], lambda: self._order(kind, settings, given))
 
-    def order(self, request: object, make: Callable[[], jobs.Order]) -> Job:
+    def order(self, body: JobRequest, request: object, make: Callable[[], jobs.Order]) -> Job:
         """Queue the order that `make` gives, unless this `request` came with the same key before."""
-        idempotency = jobs.Idempotency(_hash(self._key), _hash(request)) if self._key else None
+        idempotency = Idempotency.of(self._key, request)
         with self._service.db.read() as tx:
             job = jobs.repeated(tx, idempotency)
         if job is None:
-            job = self._queue(make(), idempotency)
+            url = None if body.webhook is None else str(allowed_url(body.webhook, self._service.settings))
+            job = self._queue(replace(make(), name=body.name, tags=body.tags, webhook_url=url), idempotency)
         self._response.headers["Location"] = f"/jobs/{job.id}"
         return view(job)
 
     def _order(self, kind: jobs.Kind, settings: type[Settings], given: dict[str, Any]) -> jobs.Order:
-        config = settings.of({name: value for name, value in given.items() if not name.endswith("_id")})
+        config = settings.of(
+            {
+                name: value
+                for name, value in given.items()
+                if not name.endswith("_id") and name not in JobRequest.model_fields
+            }
+        )
         labels_id = given.get("labels_id")
         if labels_id is None:
             with self._service.db.read() as tx:
@@ -94,7 +110,7 @@ class _Submitter:
             source_job_id=given.get("job_id"),
         )
 
-    def _queue(self, order: jobs.Order, idempotency: jobs.Idempotency | None) -> jobs.Job:
+    def _queue(self, order: jobs.Order, idempotency: Idempotency | None) -> jobs.Job:
         db, settings = self._service.db, self._service.settings
         with db.read() as tx:
             _require_inputs(tx, order)
@@ -136,9 +152,5 @@ def _require_inputs(tx: sa.Connection, order: jobs.Order) -> None:
     for table, set_id in ((label_sets, order.labels_id), (score_sets, order.scores_id)):
         if set_id is not None:
             graphs.get_set(tx, table, order.graph_id, set_id)
-    if order.source_job_id is not None and "model" not in jobs.get_succeeded(tx, order.source_job_id).artifacts:
-        raise Conflict(f"Job {order.source_job_id} fitted no model; name a job that trained one.")
-
-
-def _hash(value: object) -> str:
-    return sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+    if order.source_job_id is not None:
+        jobs.get_fitted(tx, order.source_job_id)

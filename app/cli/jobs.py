@@ -5,7 +5,7 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from app.cli import job_flags
+from app.cli import job_flags, naming
 from app.cli.command import Commands, Handler, add_client_command, add_quiet, connect, count
 from app.cli.folders import result_folder
 from app.cli.output import answer, table, tell, warn
@@ -28,7 +28,10 @@ def register(commands: Commands) -> None:
     parser = add_client_command(commands, "jobs", jobs)
     parser.add_argument("--graph", help="only the jobs on the graph with this id")
     parser.add_argument("--state", choices=("queued", "running", "succeeded", "failed", "cancelled"))
+    parser.add_argument("--kind", choices=("gerdq", "calibrate", "score"))
+    naming.add_filters(parser)
     parser.add_argument("--limit", type=count, default=50, help="the most to list (default: %(default)s)")
+    naming.add_changes(add_client_command(commands, "rename-job", rename_job, "job"))
     add_client_command(commands, "status", status, "job")
     parser = add_client_command(commands, "wait", wait, "job")
     parser.add_argument(
@@ -67,16 +70,23 @@ def rerun(args: argparse.Namespace) -> None:
     Settings that are not given stay as the job had them.
     """
     with connect(args) as client:
-        added = {"review": args.review, "audit": args.audit, "idempotency_key": args.idempotency_key}
-        _follow(args, client, client.rerun(args.job, **added, **job_flags.settings(args)))
+        _follow(args, client, client.rerun(args.job, review=args.review, audit=args.audit, **_starting(args)))
 
 
 def jobs(args: argparse.Namespace) -> None:
     """List the jobs, newest first."""
     with connect(args) as client:
-        found = list(islice(client.jobs(args.graph, state=args.state), args.limit))
-    rows = ((job.id, job.created_at, job.kind, job.state, job.graph_id) for job in found)
-    answer(args, found, *table(("id", "submitted", "kind", "state", "graph"), rows))
+        found = list(
+            islice(client.jobs(args.graph, state=args.state, kind=args.kind, **naming.given(args)), args.limit)
+        )
+    rows = ((job.id, job.created_at, job.kind, job.state, job.graph_id, job.name, " ".join(job.tags)) for job in found)
+    answer(args, found, *table(("id", "submitted", "kind", "state", "graph", "name", "tags"), rows))
+
+
+def rename_job(args: argparse.Namespace) -> None:
+    """Change a job's name or tags."""
+    with connect(args) as client:
+        answer(args, client.rename_job(args.job, **naming.given(args)))
 
 
 def status(args: argparse.Namespace) -> None:
@@ -132,13 +142,20 @@ def _add_starter(commands: Commands, name: str, handler: Handler, config: type[S
 
 def _add_starting_flags(parser: argparse.ArgumentParser, config: type[Settings]) -> None:
     parser.add_argument("--idempotency-key", metavar="KEY", help="a repeat with the same key gives the first job")
+    naming.add_flags(parser, "what to call the job", "a tag to find it by")
+    parser.add_argument("--webhook", metavar="URL", help="an address that the server calls when the job has ended")
     parser.add_argument("--wait", action="store_true", help="return when the job has ended")
     add_quiet(parser)
     job_flags.add_settings(parser, config)
 
 
 def _request(args: argparse.Namespace) -> dict[str, Any]:
-    return {"labels": args.labels_id, "idempotency_key": args.idempotency_key, **job_flags.settings(args)}
+    return {"labels": args.labels_id, **_starting(args)}
+
+
+def _starting(args: argparse.Namespace) -> dict[str, Any]:
+    webhook = {} if args.webhook is None else {"webhook": args.webhook}
+    return {"idempotency_key": args.idempotency_key, **naming.given(args), **webhook, **job_flags.settings(args)}
 
 
 def _follow(args: argparse.Namespace, client: "Client", job: "Job") -> None:

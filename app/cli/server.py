@@ -15,6 +15,7 @@ from app.api.application import create_app
 from app.api.context import Service
 from app.dispatch.queue import Broker
 from app.dispatch.recovery import Sweeper
+from app.dispatch.webhooks import Courier
 from app.settings import Settings
 from app.store.migrate import open_database
 from gerdq_core.errors import InputError
@@ -39,11 +40,13 @@ def serve(host: str, port: int, allow_open: bool = False) -> None:
         dispatcher = Broker(db, url) if url else EmbeddedRunner(db, settings)
         app.state.service = service = Service(settings, db, dispatcher)
         sweeper = Sweeper(db, settings, dispatcher.wake, service.cache.expire)
-        dispatcher.start()
-        sweeper.start()
+        courier = Courier(db, settings)
+        for thread in (dispatcher, sweeper, courier):
+            thread.start()
         log.info("serving on http://%s:%d", f"[{host}]" if ":" in host else host, listener.getsockname()[1])
         yield
         sweeper.stop()
+        courier.stop()
         await asyncio.to_thread(dispatcher.stop)
 
     app = create_app(settings, lifespan=lifespan)

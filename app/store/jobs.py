@@ -1,6 +1,6 @@
 """Jobs as their users see them. What workers do to them is in `leases`."""
 
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, field, fields
 from enum import StrEnum
 from typing import Any, Literal
 
@@ -8,8 +8,9 @@ import sqlalchemy as sa
 
 from app.errors import Conflict, QueueFull
 from app.store.database import Now, serialize
-from app.store.schema import has_id, jobs, one, page
-from gerdq_core.errors import InputError
+from app.store.idempotency import Idempotency, columns, earlier
+from app.store.naming import Filter
+from app.store.schema import has_id, jobs, model_names, one, page
 
 Kind = Literal["gerdq", "calibrate", "score"]
 
@@ -36,6 +37,9 @@ class Order:
     scores_id: str | None = None
     source_job_id: str | None = None
     rerun_of: str | None = None
+    name: str = ""
+    tags: list[str] = field(default_factory=list)
+    webhook_url: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,14 +54,9 @@ class Job(Order):
     created_at: float
     started_at: float | None
     finished_at: float | None
-
-
-@dataclass(frozen=True)
-class Idempotency:
-    """Hashes of the client's key, and of the request that it came with."""
-
-    idempotency_key: str
-    request_hash: str
+    webhook_state: Literal["pending", "delivered", "failed"] | None
+    webhook_attempts: int
+    webhook_error: str | None
 
 
 def add(tx: sa.Connection, order: Order, idempotency: Idempotency | None, max_queued: int) -> Job:
@@ -66,17 +65,13 @@ def add(tx: sa.Connection, order: Order, idempotency: Idempotency | None, max_qu
         raise QueueFull(
             f"{max_queued:,} jobs are waiting, the limit set by GERDQ_MAX_QUEUED_JOBS; try later, or cancel some."
         )
-    row = asdict(order) | (asdict(idempotency) if idempotency else {})
+    row = asdict(order) | columns(idempotency) | {"webhook_state": "pending" if order.webhook_url else None}
     return from_row(tx.execute(sa.insert(jobs).values(**row, state=State.QUEUED, stage="queued").returning(jobs)).one())
 
 
 def repeated(tx: sa.Connection, idempotency: Idempotency | None) -> Job | None:
     """The job that an earlier request with this key made."""
-    if idempotency is None:
-        return None
-    row = tx.execute(sa.select(jobs).where(jobs.c.idempotency_key == idempotency.idempotency_key)).first()
-    if row and row.request_hash != idempotency.request_hash:
-        raise InputError(f"This Idempotency-Key made job {row.id} from a different request; use a new key.")
+    row = earlier(tx, jobs, idempotency)
     return from_row(row) if row else None
 
 
@@ -95,10 +90,27 @@ def get_succeeded(tx: sa.Connection, job_id: str) -> Job:
     return job
 
 
+def get_fitted(tx: sa.Connection, job_id: str) -> Job:
+    """A job that has a model."""
+    job = get_succeeded(tx, job_id)
+    if "model" not in job.artifacts:
+        instead = f"job {job.source_job_id}, whose model it applied" if job.source_job_id else "a job that has one"
+        raise Conflict(f"Job {job_id} fitted no model; name {instead}.")
+    return job
+
+
 def listing(
-    tx: sa.Connection, graph_id: str | None, state: State | None, limit: int, cursor: int | None
+    tx: sa.Connection,
+    graph_id: str | None,
+    state: State | None,
+    limit: int,
+    cursor: int | None,
+    kind: Kind | None,
+    named: Filter,
 ) -> tuple[list[Job], int | None]:
-    query = sa.select(jobs)
+    query = sa.select(jobs).where(*named.conditions(tx, jobs))
+    if kind is not None:
+        query = query.where(jobs.c.kind == kind)
     if graph_id is not None:
         query = query.where(has_id(jobs.c.graph_id, graph_id))
     if state is not None:
@@ -134,11 +146,15 @@ def delete(tx: sa.Connection, job_id: str) -> None:
 
 
 def refuse_while_in_use(tx: sa.Connection, **having: str) -> None:
-    """Raise if a job with these values is unfinished, or an unfinished job needs its model."""
+    """Raise if a job with these values is unfinished, an unfinished job needs its model, or a name points at it."""
     chosen = sa.select(jobs.c.id).filter_by(**having).correlate(None)
     needing = jobs.c.id.in_(chosen) | jobs.c.source_job_id.in_(chosen)
     if job := tx.execute(sa.select(jobs.c.id, jobs.c.state).where(needing, jobs.c.state.in_(UNFINISHED))).first():
         raise Conflict(f"Job {job.id} is {job.state} and needs this; wait for it, or cancel it.")
+    if named := tx.execute(
+        sa.select(model_names).where(model_names.c.is_current, model_names.c.job_id.in_(chosen))
+    ).first():
+        raise Conflict(f"The model {named.name!r} points at job {named.job_id}; move or delete that name first.")
 
 
 def ending(state: State, error: str | None = None) -> dict[str, Any]:
@@ -147,6 +163,6 @@ def ending(state: State, error: str | None = None) -> dict[str, Any]:
 
 
 def from_row(row: sa.Row[Any]) -> Job:
-    values: dict[str, Any] = {field.name: getattr(row, field.name) for field in fields(Job)}
+    values: dict[str, Any] = {each.name: getattr(row, each.name) for each in fields(Job)}
     values["state"] = State(row.state)
     return Job(**values)

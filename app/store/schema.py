@@ -56,9 +56,27 @@ def _part_of(name: str, table: str) -> sa.Column[str]:
     return sa.Column(name, _ID, sa.ForeignKey(f"{table}.id", ondelete="CASCADE"), nullable=False, index=True)
 
 
-graphs = _records("graphs", sa.Column("facts", sa.JSON, nullable=False))
-label_sets = _records("label_sets", _part_of("graph_id", "graphs"), sa.Column("facts", sa.JSON, nullable=False))
-score_sets = _records("score_sets", _part_of("graph_id", "graphs"), sa.Column("facts", sa.JSON, nullable=False))
+def _uploads(name: str, *columns: Any) -> sa.Table:
+    return _records(
+        name,
+        sa.Column("facts", sa.JSON, nullable=False),
+        sa.Column("idempotency_key", sa.String(64), index=True, unique=True),
+        sa.Column("request_hash", sa.String(64)),
+        *columns,
+    )
+
+
+def _naming() -> list[sa.Column[Any]]:
+    return [
+        sa.Column("name", sa.Text, nullable=False, server_default=""),
+        sa.Column("tags", sa.JSON, nullable=False, server_default="[]"),
+    ]
+
+
+# A version outlives its parent and its origin, the first graph of its line, so neither is a foreign key.
+graphs = _uploads("graphs", *_naming(), sa.Column("parent_id", _ID), sa.Column("origin_id", _ID, index=True))
+label_sets = _uploads("label_sets", _part_of("graph_id", "graphs"))
+score_sets = _uploads("score_sets", _part_of("graph_id", "graphs"))
 
 jobs = _records(
     "jobs",
@@ -81,6 +99,23 @@ jobs = _records(
     sa.Column("finished_at", sa.Double),
     sa.Column("error", sa.JSON(none_as_null=True)),
     sa.Column("artifacts", sa.JSON, nullable=False, default=list),
+    *_naming(),
+    sa.Column("webhook_url", sa.Text),
+    sa.Column("webhook_state", sa.String(16), index=True),
+    sa.Column("webhook_attempts", sa.Integer, nullable=False, server_default="0"),
+    sa.Column("webhook_due_at", sa.Double, nullable=False, server_default="0"),
+    sa.Column("webhook_error", sa.Text),
+)
+
+model_names = sa.Table(
+    "model_names",
+    metadata,
+    sa.Column("number", sa.Integer, primary_key=True),
+    sa.Column("name", sa.String(100), nullable=False, index=True),
+    sa.Column("job_id", _ID, nullable=False, index=True),
+    sa.Column("version", sa.Integer, nullable=False),
+    sa.Column("is_current", sa.Boolean, nullable=False),
+    sa.Column("created_at", sa.Double, nullable=False, default=Now()),
 )
 
 reports = sa.Table(

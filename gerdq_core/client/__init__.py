@@ -10,13 +10,16 @@ from gerdq_core.client.records import (
     Job,
     JobProgress,
     LabelSet,
+    NamedModel,
     Neighbour,
     Node,
     ReviewProgress,
     ScoreSet,
+    Webhook,
 )
 from gerdq_core.client.results import Results
 from gerdq_core.client.service import Client
+from gerdq_core.client.webhooks import verify_webhook
 
 __all__ = [
     "ApiError",
@@ -30,6 +33,7 @@ __all__ = [
     "JobFailed",
     "JobProgress",
     "LabelSet",
+    "NamedModel",
     "Neighbour",
     "Node",
     "Results",
@@ -37,4 +41,6 @@ __all__ = [
     "ScoreSet",
     "Unreachable",
     "WaitTimeout",
+    "Webhook",
+    "verify_webhook",
 ]

@@ -59,6 +59,9 @@ class Connection:
     def patch(self, path: str, body: Any) -> Any:
         return self._send("PATCH", path, True, self._json, json=body)
 
+    def put(self, path: str, body: Any) -> Any:
+        return self._send("PUT", path, True, self._json, json=body)
+
     def delete(self, path: str) -> None:
         self._send("DELETE", path, False, httpx.Response.read)
 

@@ -66,6 +66,16 @@ class JobProgress:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Webhook:
+    """`error` says what went wrong in the latest attempt."""
+
+    url: str
+    state: Literal["pending", "delivered", "failed"]
+    attempts: int
+    error: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Job:
     """A job as it stood when it was fetched."""
 
@@ -84,6 +94,19 @@ class Job:
     finished_at: datetime | None
     artifacts: dict[str, str]
     rerun_of: str | None = None
+    name: str = ""
+    tags: tuple[str, ...] = ()
+    webhook: Webhook | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class NamedModel:
+    """A name, and the job that it was pointed at. `version` counts the name's moves."""
+
+    name: str
+    job_id: str
+    version: int
+    created_at: datetime
 
 
 @dataclass(frozen=True, kw_only=True)

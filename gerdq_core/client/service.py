@@ -5,6 +5,7 @@ import math
 import os
 import time
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any, Literal, Self
 from uuid import uuid4
@@ -14,7 +15,7 @@ from gerdq_core.client.connection import PASSING, Connection, route
 from gerdq_core.client.errors import ApiError, JobFailed, Unreachable, WaitTimeout
 from gerdq_core.client.labelling import audit_id
 from gerdq_core.client.progress_bar import progress_bar
-from gerdq_core.client.records import AuditSummary, Graph, Job, LabelSet, ScoreSet, parse
+from gerdq_core.client.records import AuditSummary, Graph, Job, LabelSet, NamedModel, ScoreSet, parse
 from gerdq_core.client.results import Results
 from gerdq_core.client.uploads import Upload
 from gerdq_core.errors import InputError
@@ -147,7 +148,8 @@ class Client:
         """Start the main job, with settings such as `backbone="sage"` or `gerdq={"episodes": 5}`.
 
         Each call has an idempotency key of its own, so that its retries start one job. Give a key to
-        extend that to repeats of the call, such as those of a scheduler.
+        extend that to repeats of the call, such as those of a scheduler. Every kind of job also takes
+        `name`, `tags`, and `webhook`, an address that the server calls when the job has ended.
         """
         return self._start("gerdq", graph, labels, idempotency_key, settings)
 
@@ -185,16 +187,30 @@ class Client:
         **settings: Any,
     ) -> Job:
         """Start a finished job again, with its review's answers, an audit's as random labels, or other settings."""
-        body = {"review": review, "audit_id": audit and audit_id(audit), "settings": settings}
+        own = {name: settings.pop(name) for name in ("name", "tags", "webhook") if name in settings}
+        body = {"review": review, "audit_id": audit and audit_id(audit), "settings": settings, **own}
         return self._post_job(route("jobs", _id(job), "rerun"), body, idempotency_key)
 
     def job(self, job: Job | str) -> Job:
         return parse(Job, self._connection.get(route("jobs", _id(job))))
 
-    def jobs(self, graph: Graph | str | None = None, *, state: str | None = None) -> Iterator[Job]:
-        """Newest first."""
-        items = self._connection.items("/jobs", 100, graph_id=None if graph is None else _id(graph), state=state)
+    def jobs(
+        self,
+        graph: Graph | str | None = None,
+        *,
+        state: str | None = None,
+        kind: str | None = None,
+        name: str | None = None,
+        tags: Sequence[str] = (),
+    ) -> Iterator[Job]:
+        """Newest first. With `tags`, those that have all of them."""
+        filters = {"state": state, "kind": kind, "name": name, "tag": _tags(tags)}
+        items = self._connection.items("/jobs", 100, graph_id=None if graph is None else _id(graph), **filters)
         return (parse(Job, item) for item in items)
+
+    def rename_job(self, job: Job | str, name: str | None = None, *, tags: Sequence[str] | None = None) -> Job:
+        """Change a job's name, or replace its tags."""
+        return parse(Job, self._connection.patch(route("jobs", _id(job)), {"name": name, "tags": _tags(tags)}))
 
     def cancel(self, job: Job | str) -> Job:
         return parse(Job, self._connection.post(route("jobs", _id(job), "cancel"), repeatable=True))
@@ -231,6 +247,32 @@ class Client:
             raise ApiError(409, f"Job {latest.id} is {latest.state}, and has no results yet; wait for it.")
         return self.wait(latest, progress=False)
 
+    def name_model(self, name: str, job: Job | str) -> NamedModel:
+        """Point a name at a finished job's model, at once."""
+        return parse(NamedModel, self._connection.put(route("models", name), {"job_id": _id(job)}))
+
+    def model(self, name: str) -> NamedModel:
+        return parse(NamedModel, self._connection.get(route("models", name)))
+
+    def models(self) -> Iterator[NamedModel]:
+        """The most lately moved first."""
+        return (parse(NamedModel, item) for item in self._connection.items("/models", 100))
+
+    def model_history(self, name: str) -> Iterator[NamedModel]:
+        """Every job that the name has pointed at, newest first."""
+        return (parse(NamedModel, item) for item in self._connection.items(route("models", name, "history"), 100))
+
+    def roll_back(self, name: str) -> NamedModel:
+        """Undo the name's last move. That is a move too, so a second call undoes the first."""
+        earlier = next(islice(self.model_history(name), 1, None), None)
+        if earlier is None:
+            raise InputError(f"The model {name!r} has never pointed at another job.")
+        return self.name_model(name, earlier.job_id)
+
+    def delete_model(self, name: str) -> None:
+        """Delete a name with its history. The jobs stay."""
+        self._connection.delete(route("models", name))
+
     def _add(self, graph: Graph | str, part: str, content: Upload, **form: str) -> Any:
         with uploads.opened(**{part: content}) as files:
             return self._connection.post(route("graphs", _id(graph), part), repeatable=False, files=files, data=form)
@@ -253,6 +295,10 @@ def _id(record: Graph | Job | LabelSet | ScoreSet | str) -> str:
     if (found := record if isinstance(record, str) else record.id) is None:
         raise InputError("A dry run stores no graph; upload it without dry_run.")
     return found
+
+
+def _tags(tags: Sequence[str] | None) -> list[str] | None:
+    return None if tags is None else [tags] if isinstance(tags, str) else list(tags)
 
 
 def _as_json(options: dict[str, Any]) -> str:
