@@ -24,6 +24,7 @@ from app.api import (
     results,
     review,
     submission,
+    versions,
 )
 from app.api.guard import Guard
 from app.api.tracing import Tracing, Traffic
@@ -49,7 +50,7 @@ def create_app(settings: Settings, **options: Any) -> FastAPI:
         **options,
     )
     of_results = results, comparison, audits, answers, review, decisions, nodes
-    for routes in (graphs, submission, rerun, jobs, *of_results, models):
+    for routes in (graphs, versions, submission, rerun, jobs, *of_results, models):
         app.include_router(routes.router, dependencies=[Depends(_refuse_unknown_query)])
     app.include_router(operations.router)
     app.include_router(web.router)

@@ -3,7 +3,6 @@
 import json
 from dataclasses import asdict
 from datetime import datetime
-from itertools import islice
 from typing import Annotated, Any
 
 import sqlalchemy as sa
@@ -12,11 +11,25 @@ from pydantic import BaseModel, Field
 
 from app.api import label_sets
 from app.api.context import Db, UploadLimits
-from app.api.schemas import Cursor, Limit, Page, position
-from app.api.uploads import DryRun, GraphForm, ScoresForm, as_sources, parse_options, refusal
-from app.store import archives, blobs, graphs
+from app.api.naming import Named, Renaming
+from app.api.schemas import Cursor, IdempotencyKey, Limit, Page, position
+from app.api.uploads import (
+    DryRun,
+    GraphForm,
+    ScoresForm,
+    as_sources,
+    files_by_part,
+    fingerprint,
+    parse_options,
+    refusal,
+    sources_by_part,
+)
+from app.store import archives, blobs, graphs, precedents, schema
+from app.store.database import Database
+from app.store.idempotency import Idempotency
 from app.store.schema import score_sets
 from gerdq_core import formats
+from gerdq_core.data.graph_changes import GraphChanges
 from gerdq_core.errors import InputError
 from gerdq_core.formats.review import NO_LABELS
 
@@ -29,6 +42,11 @@ class Graph(BaseModel):
 
     id: str | None = Field(description="Null in a dry run.")
     name: str = Field(examples=["citations"])
+    tags: list[str]
+    parent_id: str | None = Field(description="The graph that this is a version of. It may have been deleted.")
+    version: int = Field(1, description="One more than the parent's.")
+    changes: GraphChanges | None = Field(None, description="How it differs from the parent.")
+    like_id: str | None = Field(None, description="The graph that it was read like.")
     nodes: int = Field(examples=[2708])
     edges: int = Field(description="Rows as uploaded.", examples=[5278])
     features: int = Field(examples=[1433])
@@ -42,7 +60,7 @@ class Graph(BaseModel):
     edge_dates: list[str] = []
     texts: list[str] = Field([], description="The node columns of free text.")
     directed: bool = False
-    options: dict[str, Any] = Field({}, description="As sent. They read a newer export in the same way.")
+    options: dict[str, Any] = Field({}, description="As sent, with those that it has from its parent or `like`.")
     warnings: list[str]
     questions: list[formats.Question] = Field([], description="The warnings that are doubtful guesses, with choices.")
     files: list[formats.FileUse] = Field([], description="The part that each file was read as.")
@@ -65,46 +83,46 @@ def upload_graph(
     limits: UploadLimits,
     response: Response,
     dry_run: DryRun = False,
+    idempotency_key: IdempotencyKey = None,
 ) -> Graph | Response:
     """Send `edges` with optional `nodes`, `features` and `labels`, or one `graph` file, or unsorted `files`."""
-    options = parse_options(form.options)
-    # A browser sends a nameless, empty file for each field that was left blank.
-    parts = {
-        part: [file for file in getattr(form, part) if file.filename or file.size]
-        for part in (*formats.PARTS, formats.UNSORTED)
-    }
-    if not any(parts.values()):
+    options, given = parse_options(form.options), json.loads(form.options)
+    parts = files_by_part(form, (*formats.PARTS, formats.UNSORTED))
+    if not parts:
         raise InputError("The request holds no file; send multipart/form-data with an edges or a graph part.")
-    with as_sources([file for files in parts.values() for file in files]) as sources:
-        each = iter(sources)
-        by_part = {part: list(islice(each, len(files))) for part, files in parts.items() if files}
+    idempotency = fingerprint(None if dry_run else idempotency_key, form)
+    if earlier := repeated_graph(db, idempotency, response):
+        return earlier
+    model, like = precedents.load(db, form.like, given) if form.like else (None, None)
+    with sources_by_part(parts) as sources:
         try:
-            dataset = formats.read_graph(by_part, options, limits)
+            dataset = formats.read_graph(sources, like or options, limits)
         except InputError as error:
             return refusal(error)
-    name = form.name or sources[0].name
-    facts = graphs.describe(dataset.graph, name, dataset.columns, dataset.warnings, dataset.questions)
-    facts |= {"options": json.loads(form.options), "files": list(map(asdict, dataset.files))}
-    if dry_run:
-        response.status_code = 200
-        labels = graphs.describe_labels(dataset.labels) if dataset.labels else None
-        return _view(facts, labels, id=None, labels_id=None, created_at=None)
-    graph_id = graphs.add(db, dataset.graph, dataset.labels, facts, dataset.node_table, dataset.edge_table)
-    response.headers["Location"] = f"/graphs/{graph_id}"
-    return get_graph(graph_id, db)
+    name = form.name or next(iter(sources.values()))[0].name
+    facts = {"options": model.facts.get("options", {}) | given, "like_id": model.id} if model else {"options": given}
+    return store_graph(db, dataset, name, facts, graphs.Filing(form.tags, idempotency), response, dry_run)
 
 
 @router.get("")
-def list_graphs(db: Db, limit: Limit = 100, cursor: Cursor = None) -> Page[Graph]:
+def list_graphs(db: Db, named: Named, limit: Limit = 100, cursor: Cursor = None) -> Page[Graph]:
     with db.read() as tx:
-        records, after = graphs.listing(tx, limit, position(cursor))
-        return Page(items=[_stored_view(tx, record) for record in records], next_cursor=after)
+        records, after = graphs.listing(tx, limit, position(cursor), named)
+        return Page(items=[stored_view(tx, record) for record in records], next_cursor=after)
 
 
 @router.get("/{graph_id}")
 def get_graph(graph_id: str, db: Db) -> Graph:
     with db.read() as tx:
-        return _stored_view(tx, graphs.get(tx, graph_id))
+        return stored_view(tx, graphs.get(tx, graph_id))
+
+
+@router.patch("/{graph_id}")
+def rename_graph(graph_id: str, body: Renaming, db: Db) -> Graph:
+    """Change the graph's name or tags."""
+    with db.write() as tx:
+        graphs.rename(tx, graph_id, body.name, body.tags)
+        return stored_view(tx, graphs.get(tx, graph_id))
 
 
 @router.delete("/{graph_id}", status_code=204)
@@ -116,10 +134,18 @@ def delete_graph(graph_id: str, db: Db) -> None:
 
 
 @router.post("/{graph_id}/scores", status_code=201)
-def upload_scores(graph_id: str, form: Annotated[ScoresForm, File()], db: Db, limits: UploadLimits) -> ScoreSet:
-    """Add the output of your own model, for `POST /jobs/calibrate`."""
-    node_ids = graphs.load_node_ids(db, graph_id)
+def upload_scores(
+    graph_id: str,
+    form: Annotated[ScoresForm, File()],
+    db: Db,
+    limits: UploadLimits,
+    idempotency_key: IdempotencyKey = None,
+) -> ScoreSet:
+    """Add the output of your own model, for `POST /jobs/calibrate` or `POST /jobs/score`."""
+    node_ids, idempotency = graphs.load_node_ids(db, graph_id), fingerprint(idempotency_key, form, graph_id)
     with db.read() as tx:
+        if earlier := graphs.repeated(tx, score_sets, idempotency):
+            return ScoreSet(**earlier.flat())
         newest = graphs.newest_labels(tx, graph_id)
     labels = graphs.load_labels(db, graph_id, newest.id) if newest else None
     node_type = archives.read_node_type(graphs.blob(db, graph_id).open())
@@ -133,7 +159,7 @@ def upload_scores(graph_id: str, form: Annotated[ScoresForm, File()], db: Db, li
             node_type=node_type,
             positive_class=form.positive_class or None,
         )
-    return ScoreSet(**graphs.add_scores(db, graph_id, upload.scores, form.kind, upload.warnings).flat())
+    return ScoreSet(**graphs.add_scores(db, graph_id, upload.scores, form.kind, upload.warnings, idempotency).flat())
 
 
 @router.get("/{graph_id}/scores")
@@ -144,10 +170,42 @@ def list_scores(graph_id: str, db: Db, limit: Limit = 100, cursor: Cursor = None
     return Page(items=[ScoreSet(**record.flat()) for record in records], next_cursor=after)
 
 
-def _stored_view(tx: sa.Connection, record: graphs.Record) -> Graph:
+def repeated_graph(db: Database, idempotency: Idempotency | None, response: Response) -> Graph | None:
+    """The reply to an upload that came with this key before."""
+    with db.read() as tx:
+        if (record := graphs.repeated(tx, schema.graphs, idempotency)) is None:
+            return None
+        response.headers["Location"] = f"/graphs/{record.id}"
+        return stored_view(tx, record)
+
+
+def store_graph(
+    db: Database,
+    dataset: formats.Dataset,
+    name: str,
+    more_facts: dict[str, Any],
+    filing: graphs.Filing,
+    response: Response,
+    dry_run: bool,
+) -> Graph:
+    facts = graphs.describe(dataset.graph, name, dataset.columns, dataset.warnings, dataset.questions)
+    facts |= more_facts | {"files": list(map(asdict, dataset.files))}
+    if dry_run:
+        response.status_code = 200
+        labels = graphs.describe_labels(dataset.labels) if dataset.labels else None
+        return _view(
+            facts, labels, id=None, labels_id=None, created_at=None, tags=filing.tags, parent_id=filing.parent_id
+        )
+    graph_id = graphs.add(db, dataset.graph, dataset.labels, facts, dataset.node_table, dataset.edge_table, filing)
+    response.headers["Location"] = f"/graphs/{graph_id}"
+    return get_graph(graph_id, db)
+
+
+def stored_view(tx: sa.Connection, record: graphs.Record) -> Graph:
     labels = graphs.newest_labels(tx, record.id)
     labels_id, label_facts = (labels.id, labels.facts) if labels else (None, None)
-    return _view(record.facts, label_facts, id=record.id, labels_id=labels_id, created_at=record.created_at)
+    stored = {name: getattr(record, name) for name in ("id", "created_at", "tags", "parent_id")}
+    return _view(record.facts, label_facts, labels_id=labels_id, **stored)
 
 
 def _view(facts: dict[str, Any], labels: dict[str, Any] | None, **stored: Any) -> Graph:

@@ -15,7 +15,7 @@ from app.settings import Settings
 
 PUBLIC = re.compile(r"/(|health|ready|openapi\.json|favicon\.ico|static/.+)")
 """The routes that touch no data. Every other path needs a key."""
-_UPLOAD = re.compile(r"/graphs|/.+/(labels|scores)")
+_UPLOAD = re.compile(r"/graphs|/.+/(labels|scores|versions)")
 _MAX_JSON_BYTES = 2**20
 _BROWSER_HEADERS = {
     "X-Content-Type-Options": "nosniff",

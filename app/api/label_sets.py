@@ -13,8 +13,8 @@ from pydantic import BaseModel, Field
 
 from app.api.context import Db, UploadLimits
 from app.api.downloads import CSV, PARQUET, Exact, TableFormat, conditional, serves
-from app.api.schemas import Cursor, Limit, Page, position
-from app.api.uploads import DryRun, LabelSetForm, as_sources, parse_options, refusal
+from app.api.schemas import Cursor, IdempotencyKey, Limit, Page, position
+from app.api.uploads import DryRun, LabelSetForm, as_sources, fingerprint, parse_options, refusal
 from app.store import blobs, graphs
 from app.store.schema import label_sets
 from gerdq_core import formats
@@ -58,9 +58,15 @@ def upload_labels(
     limits: UploadLimits,
     response: Response,
     dry_run: DryRun = False,
+    idempotency_key: IdempotencyKey = None,
 ) -> LabelSet | Response:
     """Add a label set, which later jobs use unless they name another. Without `base` it stands alone."""
     options, node_ids = parse_options(form.options), graphs.load_node_ids(db, graph_id)
+    idempotency = fingerprint(None if dry_run else idempotency_key, form, graph_id)
+    with db.read() as tx:
+        if earlier := graphs.repeated(tx, label_sets, idempotency):
+            response.headers["Location"] = f"/graphs/{graph_id}/labels/{earlier.id}"
+            return LabelSet(**earlier.flat())
     base = graphs.find_labels(db, graph_id, form.base) if form.base else None
     with as_sources([form.labels]) as (source,):
         try:
@@ -74,7 +80,7 @@ def upload_labels(
         facts |= {"base_id": form.base, "changes": asdict(changes)}
     if dry_run:
         return JSONResponse(LabelSetPreview(**graphs.describe_labels(labels), **facts).model_dump())
-    record = graphs.add_labels(db, graph_id, labels, facts)
+    record = graphs.add_labels(db, graph_id, labels, facts, idempotency)
     response.headers["Location"] = f"/graphs/{graph_id}/labels/{record.id}"
     return LabelSet(**record.flat())
 

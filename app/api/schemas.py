@@ -3,7 +3,7 @@
 from dataclasses import MISSING, fields, is_dataclass
 from typing import Annotated, Any, Generic, TypeVar
 
-from fastapi import Query
+from fastapi import Header, Query
 from pydantic import BaseModel, ConfigDict, Field, Strict, create_model
 
 from gerdq_core.base.settings import Settings
@@ -12,6 +12,9 @@ Item = TypeVar("Item")
 
 Limit = Annotated[int, Query(ge=1, le=1000, description="The most items on one page.")]
 Cursor = Annotated[str | None, Query(pattern=r"^[0-9]{1,9}$", description="`next_cursor` of the page before.")]
+IdempotencyKey = Annotated[
+    str | None, Header(max_length=255, description="A repeat with the same key returns what the first request made.")
+]
 
 
 class Request(BaseModel):

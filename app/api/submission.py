@@ -6,13 +6,13 @@ from dataclasses import replace
 from typing import Annotated, Any
 
 import sqlalchemy as sa
-from fastapi import APIRouter, Depends, Header, Response
+from fastapi import APIRouter, Depends, Response
 from pydantic import ConfigDict, Field
 
 from app.api.context import Running
 from app.api.jobs import Job, view
 from app.api.naming import Name, Tags
-from app.api.schemas import Request, request_model
+from app.api.schemas import IdempotencyKey, Request, request_model
 from app.dispatch.webhooks import allowed_url
 from app.store import graphs, inputs, jobs
 from app.store.database import serialize
@@ -67,9 +67,7 @@ class _Submitter:
         self,
         service: Running,
         response: Response,
-        idempotency_key: Annotated[
-            str | None, Header(max_length=255, description="A repeat with the same key returns the first job.")
-        ] = None,
+        idempotency_key: IdempotencyKey = None,
     ) -> None:
         self._service, self._response, self._key = service, response, idempotency_key
 

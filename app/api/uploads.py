@@ -1,5 +1,6 @@
 """Multipart forms, and their parts as files that the readers can open."""
 
+import hashlib
 import json
 import re
 import shutil
@@ -7,14 +8,17 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, fields
+from itertools import islice
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from fastapi import Query, Response, UploadFile
 from pydantic import Field
 
+from app.api.naming import Tags
 from app.api.problems import problem
 from app.api.schemas import Request
+from app.store.idempotency import Idempotency
 from gerdq_core.errors import InputError
 from gerdq_core.formats import Options, Source, glimpse
 
@@ -38,6 +42,20 @@ class GraphForm(Request):
     graph: list[UploadFile] = Field([], description="Instead of nodes and edges: one file with both.")
     files: list[UploadFile] = Field([], description="Files whose content tells which of the parts above they are.")
     name: str = Field("", max_length=200, description="The first file's name when left out.")
+    tags: Tags = Field([])
+    like: str = Field("", description="A graph's id. The columns are read as its columns were.")
+    options: OptionsText = "{}"
+
+
+class VersionForm(Request):
+    nodes: list[UploadFile] = Field([], description="Rows that are added, or that replace a node's by its id.")
+    edges: list[UploadFile] = Field([], description="Rows that are added.")
+    features: list[UploadFile] = Field([], description="A matrix with one row for each row of nodes.")
+    labels: list[UploadFile] = Field([], description="Labels that are added, or that replace a node's.")
+    remove_nodes: list[UploadFile] = Field([], description="A table: id. Their edges and labels go too.")
+    remove_edges: list[UploadFile] = Field([], description="A table: source, target, optional type.")
+    name: str = Field("", max_length=200, description="The parent's when left out.")
+    tags: Tags = Field([])
     options: OptionsText = "{}"
 
 
@@ -76,6 +94,34 @@ def refusal(error: InputError) -> Response:
     seen = glimpse(error)
     columns = [{"file": column.file, "part": column.part, "name": column.name} for column in seen.columns]
     return problem(422, str(error), files=list(map(asdict, seen.files)), columns=columns)
+
+
+def fingerprint(key: str | None, form: Request, graph_id: str = "") -> Idempotency | None:
+    """What a repeat of this upload must have in common with it: every field, and each file's name and bytes."""
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, list):
+            return list(map(plain, value))
+        if isinstance(value, str):
+            return value
+        digest = hashlib.file_digest(value.file, "sha256").hexdigest()
+        value.file.seek(0)
+        return value.filename, digest
+
+    return Idempotency.of(key, [graph_id, {name: plain(value) for name, value in form}]) if key else None
+
+
+def files_by_part(form: Request, parts: Sequence[str]) -> dict[str, list[UploadFile]]:
+    """The parts that hold a file. A browser sends a nameless, empty one for each field that was left blank."""
+    found = {part: [file for file in getattr(form, part) if file.filename or file.size] for part in parts}
+    return {part: files for part, files in found.items() if files}
+
+
+@contextmanager
+def sources_by_part(parts: dict[str, list[UploadFile]]) -> Iterator[dict[str, list[Source]]]:
+    with as_sources([file for files in parts.values() for file in files]) as sources:
+        each = iter(sources)
+        yield {part: list(islice(each, len(files))) for part, files in parts.items()}
 
 
 @contextmanager

@@ -3,26 +3,40 @@
 import argparse
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from app.cli import job_flags, upload_flags
+from app.cli import job_flags, naming, upload_flags
 from app.cli.command import Commands, add_client_command, connect, count
 from app.cli.output import answer, table, tell, warn
 from gerdq_core.base.quoting import abridged, listing, quoted
 from gerdq_core.errors import InputError
 
+if TYPE_CHECKING:
+    from gerdq_core.client import Graph
+
 
 def register(commands: Commands) -> None:
     parser = add_client_command(commands, "upload", upload)
-    parser.add_argument("--name", default="", help="what to call the graph (default: the first file's name)")
+    naming.add_flags(parser, "what to call the graph (default: the first file's name)", "a tag to find it by")
+    parser.set_defaults(name="")
     parser.add_argument("--dry-run", action="store_true", help="show how the columns are read, and store nothing")
+    parser.add_argument("--like", metavar="GRAPH", help="read the columns as those of the graph with this id")
+    _add_key(parser)
     upload_flags.add_parts(parser)
+
+    parser = add_client_command(commands, "upload-version", upload_version, "graph")
+    naming.add_flags(parser, "what to call the version (default: the parent's name)", "a tag to find it by")
+    parser.add_argument("--dry-run", action="store_true", help="say what would change, and store nothing")
+    _add_key(parser)
+    upload_flags.add_changes(parser)
+    add_client_command(commands, "versions", versions, "graph")
 
     parser = add_client_command(commands, "upload-labels", upload_labels, "graph")
     parser.add_argument("file", type=Path, metavar="FILE", help="a table of id, label and optional split")
     parser.add_argument("--base", metavar="LABELS", help="add to this label set: its id, or `newest`")
     options = ("id_column", "label_column", "ignore_columns", "unlabelled_values", "header", "on_missing_node")
     upload_flags.add_options(parser, *options)
+    _add_key(parser)
 
     add_client_command(commands, "labels", label_sets, "graph")
     parser = add_client_command(commands, "download-labels", download_labels, "graph", "labels")
@@ -33,17 +47,56 @@ def register(commands: Commands) -> None:
     parser.add_argument("file", type=Path, metavar="FILE", help="a table of id and one column for each class")
     parser.add_argument("--kind", choices=job_flags.SCORE_KINDS, required=True, help="what the table holds")
     parser.add_argument("--positive-class", metavar="CLASS", help="the class of the table's one score column")
+    _add_key(parser)
 
     parser = add_client_command(commands, "graphs", graphs)
     parser.add_argument("--limit", type=count, default=50, help="the most to list (default: %(default)s)")
+    naming.add_filters(parser)
+    parser.add_argument("--ids", action="store_true", help="print only their ids")
+    naming.add_changes(add_client_command(commands, "rename-graph", rename_graph, "graph"))
     add_client_command(commands, "delete-graph", delete_graph, "graph")
+
+
+def _add_key(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--idempotency-key", metavar="KEY", help="a repeat with the same key gives the first upload")
 
 
 def upload(args: argparse.Namespace) -> None:
     """Upload a graph, and print its id."""
-    request: dict[str, Any] = upload_flags.parts(args) | upload_flags.options(args)
+    request: dict[str, Any] = upload_flags.parts(args) | upload_flags.options(args) | naming.given(args)
     with connect(args) as client:
-        graph = client.upload(name=args.name, dry_run=args.dry_run, **request)
+        graph = client.upload(dry_run=args.dry_run, like=args.like, idempotency_key=args.idempotency_key, **request)
+    _describe(graph)
+    columns = ((column.file, column.name, column.role, column.detail) for column in graph.columns)
+    answer(args, graph, *([graph.id] if graph.id else table(("file", "column", "read as", ""), columns)))
+
+
+def upload_version(args: argparse.Namespace) -> None:
+    """Make a new graph from a stored one and what changed, and print its id."""
+    request: dict[str, Any] = upload_flags.changes(args) | upload_flags.options(args) | naming.given(args)
+    with connect(args) as client:
+        graph = client.upload_version(args.graph, dry_run=args.dry_run, idempotency_key=args.idempotency_key, **request)
+    tell(f"Version {graph.version}: {_changes(graph)}.")
+    _describe(graph)
+    answer(args, graph, *filter(None, [graph.id]))
+
+
+def versions(args: argparse.Namespace) -> None:
+    """List the graphs that come from the same first upload, newest first."""
+    with connect(args) as client:
+        found = list(client.versions(args.graph))
+    rows = ((each.id, each.created_at, each.version, each.parent_id, _changes(each)) for each in found)
+    answer(args, found, *table(("id", "uploaded", "version", "parent", "changes"), rows))
+
+
+def _changes(graph: "Graph") -> str:
+    if graph.changes is None:
+        return ""
+    counts = {name: count for name, count in vars(graph.changes).items() if count and isinstance(count, int)}
+    return ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in counts.items()) or "no change"
+
+
+def _describe(graph: "Graph") -> None:
     tell(
         f"{graph.nodes:,} nodes, {graph.edges:,} edge rows, {graph.features:,} features, "
         f"{graph.labelled:,} labels in {len(graph.classes):,} classes."
@@ -52,8 +105,6 @@ def upload(args: argparse.Namespace) -> None:
         if counts:
             tell(f"{what} types: {abridged([f'{quoted(name)} {n:,}' for name, n in counts.items()], len(counts))}.")
     warn(graph.warnings)
-    columns = ((column.file, column.name, column.role, column.detail) for column in graph.columns)
-    answer(args, graph, *([graph.id] if graph.id else table(("file", "column", "read as", ""), columns)))
 
 
 def upload_labels(args: argparse.Namespace) -> None:
@@ -64,7 +115,9 @@ def upload_labels(args: argparse.Namespace) -> None:
     with connect(args) as client:
         base = client.graph(args.graph).labels_id if args.base == "newest" else args.base
         file = upload_flags.readable(args.file)
-        labels = client.upload_labels(args.graph, file, base=base, **upload_flags.options(args))
+        labels = client.upload_labels(
+            args.graph, file, base=base, idempotency_key=args.idempotency_key, **upload_flags.options(args)
+        )
     tell(f"{labels.labelled:,} labels in {len(labels.classes):,} classes.")
     if changes := labels.changes:
         new = f" New classes: {listing(changes.new_classes)}." if changes.new_classes else ""
@@ -101,7 +154,9 @@ def upload_scores(args: argparse.Namespace) -> None:
     """Add your own model's scores to a graph, and print their id."""
     with connect(args) as client:
         file = upload_flags.readable(args.file)
-        scores = client.upload_scores(args.graph, file, kind=args.kind, positive_class=args.positive_class)
+        scores = client.upload_scores(
+            args.graph, file, kind=args.kind, positive_class=args.positive_class, idempotency_key=args.idempotency_key
+        )
     warn(scores.warnings)
     answer(args, scores, scores.id)
 
@@ -109,9 +164,19 @@ def upload_scores(args: argparse.Namespace) -> None:
 def graphs(args: argparse.Namespace) -> None:
     """List the graphs, newest first."""
     with connect(args) as client:
-        found = list(islice(client.graphs(), args.limit))
-    rows = ((each.id, each.created_at, each.nodes, each.edges, each.labelled, each.name) for each in found)
-    answer(args, found, *table(("id", "uploaded", "nodes", "edges", "labelled", "name"), rows))
+        found = list(islice(client.graphs(**naming.given(args)), args.limit))
+    rows = (
+        (each.id, each.created_at, each.nodes, each.edges, each.labelled, each.name, " ".join(each.tags))
+        for each in found
+    )
+    header = "id", "uploaded", "nodes", "edges", "labelled", "name", "tags"
+    answer(args, found, *([str(each.id) for each in found] if args.ids else table(header, rows)))
+
+
+def rename_graph(args: argparse.Namespace) -> None:
+    """Change a graph's name or tags."""
+    with connect(args) as client:
+        answer(args, client.rename_graph(args.graph, **naming.given(args)))
 
 
 def delete_graph(args: argparse.Namespace) -> None:

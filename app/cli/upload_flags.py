@@ -14,6 +14,14 @@ _PARTS = {
     "labels": "a table of id, label and optional split",
     "graph": "instead of --nodes and --edges: one file with both, such as GraphML, GEXF, JSON, .npz or a zip",
 }
+_CHANGES = {
+    "nodes": "rows that are added, or that replace a node's by its id",
+    "edges": "rows that are added",
+    "features": _PARTS["features"],
+    "labels": "labels that are added, or that replace a node's",
+    "remove_nodes": "a table of id; their edges and labels go too",
+    "remove_edges": "a table of source, target and optional type",
+}
 _ONE: dict[str, Any] = {"metavar": "NAME"}
 _MANY: dict[str, Any] = {"metavar": "NAME", "nargs": "+", "action": "extend"}
 _SWITCH: dict[str, Any] = {"action": argparse.BooleanOptionalAction}
@@ -47,10 +55,21 @@ OPTIONS: dict[str, dict[str, Any]] = {
 
 
 def add_parts(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("files")
-    for part, description in _PARTS.items():
-        group.add_argument(f"--{part}", type=Path, nargs="+", action="extend", metavar="FILE", help=description)
+    _add_files(parser, _PARTS)
     add_options(parser, *OPTIONS)
+
+
+def add_changes(parser: argparse.ArgumentParser) -> None:
+    _add_files(parser, _CHANGES)
+    add_options(parser, *(name for name in OPTIONS if name == "ignore_columns" or not name.endswith("_columns")))
+
+
+def _add_files(parser: argparse.ArgumentParser, described: dict[str, str]) -> None:
+    group = parser.add_argument_group("files")
+    for part, text in described.items():
+        group.add_argument(
+            f"--{part.replace('_', '-')}", type=Path, nargs="+", action="extend", metavar="FILE", help=text
+        )
 
 
 def add_options(parser: argparse.ArgumentParser, *names: str) -> None:
@@ -63,6 +82,10 @@ def parts(args: argparse.Namespace) -> dict[str, list[Path]]:
     if not (args.edges or args.graph):
         raise InputError("Give --edges, or --graph. `gerdq example DIR` writes files to try.")
     return {part: list(map(readable, paths)) for part in _PARTS if (paths := getattr(args, part))}
+
+
+def changes(args: argparse.Namespace) -> dict[str, list[Path]]:
+    return {part: list(map(readable, paths)) for part in _CHANGES if (paths := getattr(args, part))}
 
 
 def options(args: argparse.Namespace) -> dict[str, Any]:

@@ -69,7 +69,7 @@ class Draft:
             # With the database away, the sweeper does this later.
             with suppress(*UNAVAILABLE):
                 with self._db.write() as tx:
-                    tx.execute(sa.update(blobs).where(self._mine).values(draft_id=None))
+                    self.discard(tx)
                 purge(self._db)
 
     @contextmanager
@@ -95,6 +95,10 @@ class Draft:
     def attach(self, tx: sa.Connection, **owner: str) -> None:
         """Give every file to `graph_id` or `job_id`."""
         self._update(tx, draft_id=None, **owner)
+
+    def discard(self, tx: sa.Connection) -> None:
+        """Leave every file to the next `purge`."""
+        tx.execute(sa.update(blobs).where(self._mine).values(draft_id=None))
 
     def _update(self, tx: sa.Connection, **values: Any) -> None:
         if tx.execute(sa.update(blobs).where(self._mine).values(values)).rowcount != self._count:

@@ -1,17 +1,18 @@
 """Graphs, with their label sets and score sets. None changes once stored."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
-from typing import Any, Literal
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, fields
+from typing import Any, BinaryIO, Literal
 
 import numpy as np
 import pyarrow as pa
 import sqlalchemy as sa
 
 from app.errors import Conflict, NotFound
-from app.store import archives, attributes, blobs, jobs, schema
+from app.store import archives, attributes, blobs, jobs, naming, schema
 from app.store.blobs import Draft
 from app.store.database import Database, serialize
+from app.store.idempotency import Idempotency, earlier, key_columns
 from app.store.schema import graphs, has_id, label_sets, new_id, one, page, score_sets
 from gerdq_core.base.arrays import IntArray, TextArray
 from gerdq_core.data.graph import Graph, GraphSize
@@ -27,9 +28,22 @@ class Record:
     id: str
     created_at: float
     facts: dict[str, Any]
+    tags: Sequence[str] = ()
+    parent_id: str | None = None
+    origin_id: str | None = None
 
     def flat(self) -> dict[str, Any]:
         return {"id": self.id, "created_at": self.created_at, **self.facts}
+
+
+@dataclass(frozen=True)
+class Filing:
+    """How a new graph is found again. A version names its parent, and its origin: the first graph of their line."""
+
+    tags: Sequence[str] = ()
+    idempotency: Idempotency | None = None
+    parent_id: str | None = None
+    origin_id: str | None = None
 
 
 def describe(
@@ -71,8 +85,10 @@ def add(
     facts: dict[str, Any],
     node_table: pa.Table | None = None,
     edge_table: pa.Table | None = None,
+    filing: Filing | None = None,
 ) -> str:
-    graph_id, labels_id = new_id(), new_id()
+    graph_id, labels_id, filing = new_id(), new_id(), filing or Filing()
+    row = {"name": naming.storable(facts["name"]), "tags": list(filing.tags), **key_columns(filing.idempotency)}
     with Draft(db) as draft:
         with draft.create(_GRAPH_FILE) as file:
             archives.write_graph(file, graph)
@@ -84,20 +100,50 @@ def add(
             with draft.create(_set_file(labels_id)) as file:
                 archives.write_labels(file, labels)
         with db.write() as tx:
-            tx.execute(sa.insert(graphs).values(id=graph_id, facts=facts))
+            serialize(tx)
+            if first := repeated(tx, graphs, filing.idempotency):
+                draft.discard(tx)
+                return first.id
+            line = {"parent_id": filing.parent_id, "origin_id": filing.origin_id}
+            tx.execute(sa.insert(graphs).values(id=graph_id, facts=facts, **row, **line))
             if labels is not None:
                 tx.execute(sa.insert(label_sets).values(id=labels_id, graph_id=graph_id, facts=describe_labels(labels)))
             draft.attach(tx, graph_id=graph_id)
     return graph_id
 
 
-def add_labels(db: Database, graph_id: str, labels: Labels, facts: dict[str, Any] | None = None) -> Record:
-    return _add_set(db, label_sets, graph_id, describe_labels(labels) | (facts or {}), archives.write_labels, labels)
+def add_labels(
+    db: Database,
+    graph_id: str,
+    labels: Labels,
+    facts: dict[str, Any] | None = None,
+    idempotency: Idempotency | None = None,
+) -> Record:
+    facts = describe_labels(labels) | (facts or {})
+    return _add_set(db, label_sets, graph_id, facts, lambda file: archives.write_labels(file, labels), idempotency)
 
 
-def add_scores(db: Database, graph_id: str, scores: Scores, kind: str, warnings: Sequence[str] = ()) -> Record:
+def add_scores(
+    db: Database,
+    graph_id: str,
+    scores: Scores,
+    kind: str,
+    warnings: Sequence[str] = (),
+    idempotency: Idempotency | None = None,
+) -> Record:
     facts = {"kind": kind, "classes": scores.classes, "warnings": warnings}
-    return _add_set(db, score_sets, graph_id, facts, archives.write_scores, scores)
+    return _add_set(db, score_sets, graph_id, facts, lambda file: archives.write_scores(file, scores), idempotency)
+
+
+def repeated(tx: sa.Connection, table: sa.Table, idempotency: Idempotency | None) -> Record | None:
+    """The graph or set that an earlier request with this key made."""
+    row = earlier(tx, table, idempotency)
+    return _record(row) if row else None
+
+
+def rename(tx: sa.Connection, graph_id: str, name: str | None, tags: list[str] | None) -> None:
+    facts = get(tx, graph_id).facts
+    naming.change(tx, graphs, graph_id, name=name, tags=tags, facts=None if name is None else facts | {"name": name})
 
 
 def get(tx: sa.Connection, graph_id: str) -> Record:
@@ -109,8 +155,16 @@ def size(tx: sa.Connection, graph_id: str) -> GraphSize:
     return GraphSize(**get(tx, graph_id).facts["size"])
 
 
-def listing(tx: sa.Connection, limit: int, cursor: int | None) -> tuple[list[Record], int | None]:
-    rows, after = page(tx, sa.select(graphs), limit, cursor)
+def listing(tx: sa.Connection, limit: int, cursor: int | None, named: naming.Filter) -> tuple[list[Record], int | None]:
+    rows, after = page(tx, sa.select(graphs).where(*named.conditions(tx, graphs)), limit, cursor)
+    return list(map(_record, rows)), after
+
+
+def lineage(tx: sa.Connection, graph_id: str, limit: int, cursor: int | None) -> tuple[list[Record], int | None]:
+    origin = get(tx, graph_id).origin_id or graph_id
+    rows, after = page(
+        tx, sa.select(graphs).where((graphs.c.id == origin) | (graphs.c.origin_id == origin)), limit, cursor
+    )
     return list(map(_record, rows)), after
 
 
@@ -187,15 +241,25 @@ def load_scores(db: Database, graph_id: str, scores_id: str) -> Scores:
     return archives.read_scores(blobs.find(db, graph_id, _set_file(scores_id)).open())
 
 
-def _add_set(db: Database, table: sa.Table, graph_id: str, facts: dict[str, Any], write: Any, content: Any) -> Record:
+def _add_set(
+    db: Database,
+    table: sa.Table,
+    graph_id: str,
+    facts: dict[str, Any],
+    write: Callable[[BinaryIO], None],
+    idempotency: Idempotency | None,
+) -> Record:
     set_id = new_id()
     with Draft(db) as draft:
         with draft.create(_set_file(set_id)) as file:
-            write(file, content)
+            write(file)
         with db.write() as tx:
             serialize(tx)
             get(tx, graph_id)
-            tx.execute(sa.insert(table).values(id=set_id, graph_id=graph_id, facts=facts))
+            if first := repeated(tx, table, idempotency):
+                draft.discard(tx)
+                return first
+            tx.execute(sa.insert(table).values(id=set_id, graph_id=graph_id, facts=facts, **key_columns(idempotency)))
             draft.attach(tx, graph_id=graph_id)
             return get_set(tx, table, graph_id, set_id)
 
@@ -209,4 +273,4 @@ def _set_file(set_id: str) -> str:
 
 
 def _record(row: sa.Row[Any]) -> Record:
-    return Record(row.id, row.created_at, row.facts)
+    return Record(**{each.name: row._mapping[each.name] for each in fields(Record) if each.name in row._fields})

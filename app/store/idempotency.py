@@ -22,7 +22,7 @@ class Idempotency:
         return Idempotency(_hash(key), _hash(request)) if key else None
 
 
-def columns(idempotency: Idempotency | None) -> dict[str, str]:
+def key_columns(idempotency: Idempotency | None) -> dict[str, str]:
     return asdict(idempotency) if idempotency else {}
 
 

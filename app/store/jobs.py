@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from app.errors import Conflict, QueueFull
 from app.store.database import Now, serialize
-from app.store.idempotency import Idempotency, columns, earlier
+from app.store.idempotency import Idempotency, earlier, key_columns
 from app.store.naming import Filter
 from app.store.schema import has_id, jobs, model_names, one, page
 
@@ -65,7 +65,7 @@ def add(tx: sa.Connection, order: Order, idempotency: Idempotency | None, max_qu
         raise QueueFull(
             f"{max_queued:,} jobs are waiting, the limit set by GERDQ_MAX_QUEUED_JOBS; try later, or cancel some."
         )
-    row = asdict(order) | columns(idempotency) | {"webhook_state": "pending" if order.webhook_url else None}
+    row = asdict(order) | key_columns(idempotency) | {"webhook_state": "pending" if order.webhook_url else None}
     return from_row(tx.execute(sa.insert(jobs).values(**row, state=State.QUEUED, stage="queued").returning(jobs)).one())
 
 

@@ -5,6 +5,7 @@ from datetime import datetime
 from types import NoneType, UnionType
 from typing import Any, Literal, TypeVar, Union, get_args, get_origin
 
+from gerdq_core.data.graph_changes import GraphChanges
 from gerdq_core.data.label_changes import LabelChanges
 from gerdq_core.formats import ColumnUse, Question
 from gerdq_core.reporting.report import AllNodeMetrics
@@ -33,6 +34,11 @@ class Graph:
     directed: bool = False
     options: dict[str, Any] = field(default_factory=dict)
     questions: tuple[Question, ...] = ()
+    tags: tuple[str, ...] = ()
+    parent_id: str | None = None
+    version: int = 1
+    changes: GraphChanges | None = None
+    like_id: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -58,12 +58,18 @@ class Client:
         name: str = "",
         class_names: Sequence[str] | None = None,
         dry_run: bool = False,
+        files: Upload | Sequence[Upload] | None = None,
+        tags: Sequence[str] = (),
+        like: Graph | str | None = None,
+        idempotency_key: str | None = None,
         **options: Any,
     ) -> Graph:
         """Upload `edges` with optional `nodes`, `features` and `labels`, or a `graph`: one file, or a PyG `Data`.
 
         `class_names` names the class numbers of a `Data`. `options` say how to read the columns, such as
-        `label_column="fraud"`. A dry run says how they were read, and stores nothing.
+        `label_column="fraud"`. A dry run says how they were read, and stores nothing. `like` reads them as those
+        of an earlier graph. The server tells the parts of `files` by their content. A repeat with the same
+        `idempotency_key` gives the first graph, so such an upload is also sent again when its reply is lost.
         """
         given = {"nodes": nodes, "edges": edges, "features": features, "labels": uploads.label_table(labels)}
         parts = {part: content for part, content in given.items() if content is not None}
@@ -73,22 +79,63 @@ class Client:
             raise InputError("class_names is for a PyG Data; in a table, write the names in the label column.")
         else:
             parts["graph"] = graph
-        form = {"name": name, "options": _as_json(options)}
-        with uploads.opened(**parts) as files:
-            if not files:
-                raise InputError("There is nothing to upload; give edges, or a graph.")
-            request = {"files": files, "data": form, "params": {"dry_run": dry_run}}
-            return parse(Graph, self._connection.post("/graphs", repeatable=dry_run, **request))
+        form = {"name": name, "tags": _tags(tags), "options": _as_json(options)}
+        if like is not None:
+            form["like"] = _id(like)
+        if files is not None:
+            parts["files"] = files
+        if all(part is None for part in parts.values()):
+            raise InputError("There is nothing to upload; give edges, or a graph.")
+        return parse(Graph, self._upload("/graphs", parts, form, idempotency_key, dry_run=dry_run))
+
+    def upload_version(
+        self,
+        graph: Graph | str,
+        *,
+        nodes: Upload | Sequence[Upload] | None = None,
+        edges: Upload | Sequence[Upload] | None = None,
+        features: Upload | None = None,
+        labels: Upload | None = None,
+        remove_nodes: Upload | Sequence[Upload] | None = None,
+        remove_edges: Upload | Sequence[Upload] | None = None,
+        name: str = "",
+        tags: Sequence[str] = (),
+        dry_run: bool = False,
+        idempotency_key: str | None = None,
+        **options: Any,
+    ) -> Graph:
+        """Make a new graph from `graph` and what changed, read as `graph` was.
+
+        Rows of `nodes` and `labels` are added, or replace by id. Rows of `edges` are added. Before that, the tables
+        `remove_nodes` (id) and `remove_edges` (source, target, optional type) are applied.
+        """
+        parts = {"nodes": nodes, "edges": edges, "features": features, "labels": uploads.label_table(labels)}
+        parts |= {"remove_nodes": remove_nodes, "remove_edges": remove_edges}
+        if all(part is None for part in parts.values()):
+            raise InputError("There is nothing to upload; give the nodes, edges or labels that changed.")
+        form = {"name": name, "tags": _tags(tags), "options": _as_json(options)}
+        path = route("graphs", _id(graph), "versions")
+        return parse(Graph, self._upload(path, parts, form, idempotency_key, dry_run=dry_run))
+
+    def versions(self, graph: Graph | str) -> Iterator[Graph]:
+        """Every stored graph that comes from the same first upload, newest first."""
+        return (parse(Graph, item) for item in self._connection.items(route("graphs", _id(graph), "versions"), 100))
 
     def upload_labels(
-        self, graph: Graph | str, labels: Upload, *, base: LabelSet | str | None = None, **options: Any
+        self,
+        graph: Graph | str,
+        labels: Upload,
+        *,
+        base: LabelSet | str | None = None,
+        idempotency_key: str | None = None,
+        **options: Any,
     ) -> LabelSet:
         """Add a label set, from a table or a mapping of id to label. Later jobs use it.
 
         With `base`, it is that set plus these labels. Otherwise it stands alone.
         """
         form = {"options": _as_json(options)} | ({} if base is None else {"base": _id(base)})
-        return parse(LabelSet, self._add(graph, "labels", uploads.label_table(labels), **form))
+        return parse(LabelSet, self._add(graph, "labels", uploads.label_table(labels), idempotency_key, **form))
 
     def label_sets(self, graph: Graph | str) -> Iterator[LabelSet]:
         """Newest first."""
@@ -114,6 +161,7 @@ class Client:
         ids: Sequence[Any] | None = None,
         class_names: Sequence[str] | None = None,
         positive_class: str | None = None,
+        idempotency_key: str | None = None,
     ) -> ScoreSet:
         """Add your model's output: a table of `id` and a column for each class, or a matrix with its rows' `ids`.
 
@@ -123,15 +171,21 @@ class Client:
             scores = uploads.score_table(scores, ids, class_names)
         elif class_names is not None or (hasattr(scores, "ndim") and not hasattr(scores, "columns")):
             raise InputError("A matrix of scores needs the ids of its rows; for a PyG Data, ids=range(data.num_nodes).")
-        form = {"kind": kind} | ({} if positive_class is None else {"positive_class": str(positive_class)})
-        return parse(ScoreSet, self._add(graph, "scores", scores, **form))
+        form: dict[str, str] = {"kind": kind}
+        if positive_class is not None:
+            form["positive_class"] = str(positive_class)
+        return parse(ScoreSet, self._add(graph, "scores", scores, idempotency_key, **form))
 
     def graph(self, graph: Graph | str) -> Graph:
         return parse(Graph, self._connection.get(route("graphs", _id(graph))))
 
-    def graphs(self) -> Iterator[Graph]:
-        """Newest first."""
-        return (parse(Graph, item) for item in self._connection.items("/graphs", 100))
+    def graphs(self, *, name: str | None = None, tags: Sequence[str] = ()) -> Iterator[Graph]:
+        """Newest first. With `tags`, those that have all of them."""
+        return (parse(Graph, item) for item in self._connection.items("/graphs", 100, name=name, tag=_tags(tags)))
+
+    def rename_graph(self, graph: Graph | str, name: str | None = None, *, tags: Sequence[str] | None = None) -> Graph:
+        """Change a graph's name, or replace its tags."""
+        return parse(Graph, self._connection.patch(route("graphs", _id(graph)), {"name": name, "tags": _tags(tags)}))
 
     def delete_graph(self, graph: Graph | str) -> None:
         """Delete a graph with its label sets, scores and jobs."""
@@ -273,9 +327,17 @@ class Client:
         """Delete a name with its history. The jobs stay."""
         self._connection.delete(route("models", name))
 
-    def _add(self, graph: Graph | str, part: str, content: Upload, **form: str) -> Any:
-        with uploads.opened(**{part: content}) as files:
-            return self._connection.post(route("graphs", _id(graph), part), repeatable=False, files=files, data=form)
+    def _add(self, graph: Graph | str, part: str, content: Upload, key: str | None, **form: str) -> Any:
+        return self._upload(route("graphs", _id(graph), part), {part: content}, form, key)
+
+    def _upload(
+        self, path: str, parts: dict[str, Upload], form: dict[str, Any], key: str | None, **params: bool
+    ) -> Any:
+        """Without a key an upload is sent once, since the server may still be reading it."""
+        headers = {"Idempotency-Key": _checked(key)} if key else {}
+        with uploads.opened(**parts) as files:
+            request = {"files": files, "data": form, "params": params, "headers": headers}
+            return self._connection.post(path, repeatable=bool(key or params.get("dry_run")), **request)
 
     def _start(
         self, kind: str, graph: Graph | str, labels: LabelSet | str | None, key: str | None, settings: dict[str, Any]
@@ -284,9 +346,7 @@ class Client:
         return self._post_job(route("jobs", kind), body, key)
 
     def _post_job(self, path: str, body: dict[str, Any], key: str | None) -> Job:
-        if key and not (key.isascii() and key.isprintable() and key == key.strip()):
-            raise InputError(f"An idempotency key must be printable ASCII without outer spaces, not {key!r}.")
-        headers = {"Idempotency-Key": key or uuid4().hex, "Content-Type": "application/json"}
+        headers = {"Idempotency-Key": _checked(key or uuid4().hex), "Content-Type": "application/json"}
         content = json.dumps(body, default=_plain)
         return parse(Job, self._connection.post(path, repeatable=True, content=content, headers=headers))
 
@@ -295,6 +355,12 @@ def _id(record: Graph | Job | LabelSet | ScoreSet | str) -> str:
     if (found := record if isinstance(record, str) else record.id) is None:
         raise InputError("A dry run stores no graph; upload it without dry_run.")
     return found
+
+
+def _checked(key: str) -> str:
+    if not (key.isascii() and key.isprintable() and key == key.strip()):
+        raise InputError(f"An idempotency key must be printable ASCII without outer spaces, not {key!r}.")
+    return key
 
 
 def _tags(tags: Sequence[str] | None) -> list[str] | None:

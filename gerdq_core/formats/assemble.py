@@ -28,11 +28,11 @@ def assemble(contents: Contents, reading: Reading) -> tuple[Nodes, Rows]:
     if contents.archive:
         nodes, rows = read_archive(contents.archive, reading)
         if contents.features:
-            nodes = _with_features(nodes, contents.features, reading)
+            nodes = with_features(nodes, contents.features, reading)
         edges_file = contents.archive.name
     else:
-        links, described = _links(contents, reading)
-        nodes, rows = _connect(_listed_nodes(contents, links, reading), links, described, reading)
+        links, described = read_links(contents, reading)
+        nodes, rows = connect(_listed_nodes(contents, links, reading), links, described, reading)
         edges_file = links.source.file
     if not len(rows.source):
         raise InputError(f"{edges_file} has no edges; a graph needs at least one.")
@@ -88,7 +88,7 @@ def _without_constants(nodes: Nodes, reading: Reading) -> Nodes:
     return replace(nodes, described=replace(Description.empty(n_nodes), table=nodes.described.table))
 
 
-def _links(contents: Contents, reading: Reading) -> tuple[Links, Description | None]:
+def read_links(contents: Contents, reading: Reading) -> tuple[Links, Description | None]:
     parts = [table_links(table, contents.has_id_spaces, reading) for table in contents.edges]
     parts += [(market_links if file.kind == "mtx" else array_links)(file, reading) for file in contents.matrices]
     lengths = [len(part.weight) for part in parts]
@@ -115,10 +115,10 @@ def _listed_nodes(contents: Contents, links: Links, reading: Reading) -> Nodes |
         nodes = Nodes.bare(links.source.file, links.declared)
     if contents.features is None:
         return nodes
-    return _with_features(nodes, contents.features, reading)
+    return with_features(nodes, contents.features, reading)
 
 
-def _with_features(nodes: Nodes | None, file: File, reading: Reading) -> Nodes:
+def with_features(nodes: Nodes | None, file: File, reading: Reading) -> Nodes:
     stored = (
         read_market(file, "features", reading).matrix()
         if file.kind == "mtx"
@@ -130,7 +130,7 @@ def _with_features(nodes: Nodes | None, file: File, reading: Reading) -> Nodes:
     return nodes.with_matrix(matrix, file.name, reading, column_names(file, reading))
 
 
-def _connect(nodes: Nodes | None, links: Links, described: Description | None, reading: Reading) -> tuple[Nodes, Rows]:
+def connect(nodes: Nodes | None, links: Links, described: Description | None, reading: Reading) -> tuple[Nodes, Rows]:
     ends = [links.source, links.target]
     mentions = ids.concatenate([end.cells for end in ends])
     if nodes is None:

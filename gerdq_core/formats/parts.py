@@ -9,6 +9,7 @@ from gerdq_core.formats import ids, joining, names
 from gerdq_core.formats.documents.document import Document
 from gerdq_core.formats.files import File
 from gerdq_core.formats.header import Expected, settle_header
+from gerdq_core.formats.like import Like
 from gerdq_core.formats.matlab import as_archive
 from gerdq_core.formats.packed import unpack
 from gerdq_core.formats.part_files import merged, under_header_files, without_empty, without_repeated_header
@@ -32,6 +33,7 @@ class Contents:
     features: File | None = None
     directed: str | None = None
     """A file that says its edges have a direction."""
+    had_id_spaces: bool = False
 
     @property
     def tables(self) -> list[Table]:
@@ -40,21 +42,30 @@ class Contents:
     @property
     def has_id_spaces(self) -> bool:
         """Whether Neo4j's ids are in several spaces, so that each must be written `Space:id`."""
+        if self.had_id_spaces:
+            return True
         if any(not names.id_space(table.structure.get("id", ":ID(own)")) for table in self.nodes):
             return False
         columns = (column for table in self.nodes + self.edges for column in table.columns)
         return len({names.id_space(column.name) for column in columns} - {""}) > 1
 
 
-def open_parts(parts: Mapping[str, Sequence[Source]], reading: Reading) -> Contents:
-    files = _files({part: sources for part, sources in parts.items() if sources}, reading)
+def open_parts(
+    parts: Mapping[str, Sequence[Source]], reading: Reading, like: Like | None = None, whole: bool = True
+) -> Contents:
+    """Unless the upload is a `whole` graph, it needs no edges, and its tables without rows are left out."""
+    files = _files({part: sources for part, sources in parts.items() if sources}, reading, whole)
     contents = _read(files, reading, by_names=True)
     # `header` is about the files that leave it open; if none does, it overrules their names.
     if reading.options.header is False and all(table.named for table in contents.tables):
         contents = _read(files, reading, by_names=False)
     _settle_rows(contents, reading)
     reading.tables[:] = contents.tables
-    check_options(contents.tables, reading.options, contents.archive)
+    check_options(contents.tables, like.own if like else reading.options, contents.archive)
+    if like:
+        contents.had_id_spaces = like.has_id_spaces
+        for tables in (contents.nodes, contents.edges, contents.labels):
+            tables[:] = [like.applied(table) for table in tables if whole or len(table)]
     _join(contents, reading)
     if contents.directed and reading.options.directed is None:
         reading.ask(
@@ -66,11 +77,11 @@ def open_parts(parts: Mapping[str, Sequence[Source]], reading: Reading) -> Conte
     return contents
 
 
-def _files(parts: Mapping[str, Sequence[Source]], reading: Reading) -> list[tuple[str, File]]:
+def _files(parts: Mapping[str, Sequence[Source]], reading: Reading, whole: bool) -> list[tuple[str, File]]:
     """Each file that holds something, with its part. A zip of several files is a pile to be sorted."""
     if unknown := [part for part in parts if part not in (*PARTS, UNSORTED)]:
         raise InputError(f"There is no part {quoted(unknown[0])}; the parts are {', '.join(PARTS)} and {UNSORTED}.")
-    _check_parts(parts, complete=UNSORTED not in parts)
+    _check_parts(parts, complete=whole and UNSORTED not in parts)
     opened = {
         part: without_empty([file for source in sources for file in unpack(source, reading)], reading)
         for part, sources in parts.items()
@@ -84,7 +95,7 @@ def _files(parts: Mapping[str, Sequence[Source]], reading: Reading) -> list[tupl
         name = file.name.partition(INSIDE)[0]
         uses[name] = "graph" if name != file.name and uses.get(name, part) != part else part
     reading.files += [FileUse(*use) for use in uses.items()]
-    _check_parts({part: own[:1] if part == "labels" else own for part, own in opened.items()}, complete=True)
+    _check_parts({part: own[:1] if part == "labels" else own for part, own in opened.items()}, complete=whole)
     return files
 
 

@@ -15,6 +15,7 @@ from gerdq_core.formats.assemble import as_graph, assemble
 from gerdq_core.formats.header import Expected, settle_header
 from gerdq_core.formats.joining import with_id
 from gerdq_core.formats.labelling import class_name, join_labels, label_column, look_alikes
+from gerdq_core.formats.like import Like
 from gerdq_core.formats.packed import unpack
 from gerdq_core.formats.part_files import merged, under_header_files, without_empty, without_repeated_header
 from gerdq_core.formats.parts import open_parts
@@ -27,10 +28,11 @@ from gerdq_core.formats.typos import check_options
 from gerdq_core.formats.upload import Dataset, LabelUpload, Limits, Options, ScoreKind, ScoreUpload, Source
 
 
-def read_graph(parts: Mapping[str, Sequence[Source]], options: Options, limits: Limits) -> Dataset:
+def read_graph(parts: Mapping[str, Sequence[Source]], options: Options | Like, limits: Limits) -> Dataset:
     """Read the parts `nodes`, `edges`, `features` and `labels`, or `graph`; or `files`, which are sorted by content."""
+    like, options = (options, options.for_files()) if isinstance(options, Like) else (None, options)
     with begin(options, limits) as reading:
-        nodes, rows = assemble(open_parts(parts, reading), reading)
+        nodes, rows = assemble(open_parts(parts, reading, like), reading)
         graph, labels = as_graph(nodes, rows, bool(options.directed)), nodes.labels
         return Dataset(
             graph,
