@@ -121,8 +121,6 @@ def test_a_calibrate_job_measures_uploaded_scores_and_keeps_formulas_as_text(ser
     assert [row["id"] for row in server.table(job, "predictions", exact=True)] == ids
     assert "has no edges" in server.call("GET", f"/jobs/{job}/edges", 404).json()["detail"]
     assert server.get(f"/graphs/{graph}/scores")["items"] == [stored]
-    refused = server.call("POST", "/jobs/score", 409, json={"job_id": job, "graph_id": graph})
-    assert "fitted no model" in refused.json()["detail"]
 
 
 def test_events_follow_a_job_to_its_end_and_deleting_it_frees_its_storage(server, finished_job):

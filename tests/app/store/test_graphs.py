@@ -12,7 +12,7 @@ from tests.core.formats.uploads import read
 
 def test_a_stored_graph_keeps_every_field_and_its_tables(db):
     dataset = read(nodes=NODES, edges=EDGES, text_columns=["bio"], date_columns=["amount"], directed=True)
-    graph_id = graphs.add(db, dataset.graph, None, {}, dataset.node_table, dataset.edge_table)
+    graph_id = graphs.add(db, dataset.graph, None, {"name": "typed"}, dataset.node_table, dataset.edge_table)
 
     found = archives.read_graph(graphs.blob(db, graph_id).open())
 

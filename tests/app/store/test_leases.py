@@ -82,7 +82,7 @@ def test_a_sweeper_gives_workers_one_lease_after_it_first_reaches_the_database(d
 def test_a_model_that_a_queued_job_needs_cannot_be_deleted(db, graph_id):
     fitted = plant_job(db, graph_id, model=b"model")
     graph, _ = planted(12, 2)
-    scoring = queue_job(db, graphs.add(db, graph, None, {}), source_job_id=fitted)
+    scoring = queue_job(db, graphs.add(db, graph, None, {"name": "newer"}), source_job_id=fitted)
 
     for delete, what in ((jobs.delete, fitted), (graphs.delete, graph_id)):
         with pytest.raises(Conflict, match=scoring):
