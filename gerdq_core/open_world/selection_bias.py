@@ -14,7 +14,7 @@ from gerdq_core.open_world.search import FEWEST_NODES, Search
 
 _STANDARD_ERRORS = 3.5
 _LEAST_EFFECT = 0.15
-"""In standard deviations: of the log label rate for one of a covariate, or of the labelled nodes' mean rank."""
+"""As a share of the expected pairs, as log label rate for a covariate's deviation, or in deviations of rank."""
 _MOST_OVERLAP = 0.25
 """Halfway from a clean boundary, where labelled nodes never look unknown, to a toss of a coin."""
 _DOUBTED = 0.1
@@ -38,7 +38,7 @@ def selection_signs(found: Search, observed: Observed, held_out: IntArray, belie
     allowance = _STANDARD_ERRORS * overlap.std() / np.sqrt(len(overlap)) * (known_rank - unknown_rank > _DOUBTED)
     signs = {
         "Labelled nodes are linked to each other more often than by chance, as when people follow leads.": (
-            _are_linked(found, observed)
+            _neighbours_raise_rate(found, observed) or _too_many_pairs(found, observed)
         ),
         "The model is less sure of labelled nodes than of the others, as when they come from a review queue.": (
             len(held_out) >= FEWEST_NODES
@@ -53,7 +53,7 @@ def selection_signs(found: Search, observed: Observed, held_out: IntArray, belie
     return tuple(words for words, shows in signs.items() if shows)
 
 
-def _are_linked(found: Search, observed: Observed) -> bool:
+def _neighbours_raise_rate(found: Search, observed: Observed) -> bool:
     """Test whether more labelled neighbours than expected raise a node's own label rate.
 
     It is a score test, with what the fit already reads regressed out.
@@ -70,6 +70,20 @@ def _are_linked(found: Search, observed: Observed) -> bool:
     effect = (count * (has_label[nodes] - p)) @ surplus / np.sqrt((weight @ surplus**2 + 1e-9) * weight.sum())
     # A linked pair of labelled nodes counts at both its ends, which doubles the variance.
     return _is_clear(effect, np.sqrt(2 / weight.sum()))
+
+
+def _too_many_pairs(found: Search, observed: Observed) -> bool:
+    """Test whether more edges than expected join two labelled nodes, which shows more on a dense graph.
+
+    An edge counts for less the higher its ends' degrees are, so that one labelled hub cannot decide.
+    """
+    edges, has_label = observed.edges, np.isin(np.arange(len(found.log_odds)), found.labelled)
+    scale = (np.diff(edges.indptr).astype(np.float32) + 1) ** -0.5
+    weight, chance = scale[edges.low] * scale[edges.high], found.p_labelled[edges.low] * found.p_labelled[edges.high]
+    expected = weight @ chance + 1e-9
+    excess = weight[has_label[edges.low] & has_label[edges.high]].sum() / expected - 1
+    # One more pair keeps the error of a tiny count honest.
+    return _is_clear(excess, (np.sqrt(weight**2 @ chance) + weight.max(initial=0)) / expected)
 
 
 def _is_clear(effect: float, error: float) -> bool:
