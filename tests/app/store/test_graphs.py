@@ -25,7 +25,8 @@ def test_a_stored_graph_keeps_every_field_and_its_tables(db):
         {"type": "user", "amount": "6", "bio": None},
     ]
     assert graphs.load_attributes(db, graph_id, np.array([1]), "edges")["via"].to_pylist() == ["app"]
-    assert graphs.load_attributes(db, graphs.add(db, dataset.graph, None, {}), np.array([0])) is None
+    bare = graphs.add(db, dataset.graph, None, {"name": "bare"})
+    assert graphs.load_attributes(db, bare, np.array([0])) is None
 
 
 def test_rows_come_from_several_groups_in_the_order_asked(tmp_path):

@@ -126,3 +126,24 @@ def test_the_content_policy_allows_only_the_pages_own_files(server, path):
 
 def test_only_the_pages_files_are_served(server):
     server.call("GET", "/static/%2E%2E/__init__.py", 404)
+
+
+def test_a_graph_gets_a_version_and_tags_and_a_job_a_name_to_be_served_under(page, server, finished_job):
+    graph = server.upload({"edges": ("edges.csv", b"source,target\na,b\n")})["id"]
+    visit(page, f"{server.url}/#/graphs/{graph}")
+    page.get_by_text("Send what has changed").click()
+    page.get_by_label("New edges").set_input_files(as_file("more.csv", b"source,target\nb,c\n"))
+    button(page, "Make a new version").click()
+    expect(page.get_by_role("row", name="2 (this one)")).to_contain_text("nodes added: 1, edges added: 1")
+    page.get_by_text("Name and tags").click()
+    page.get_by_label("Tags", exact=True).fill(f"week 2, {MARKUP}")
+    button(page, "Rename").click()
+    expect(page.locator(".badge")).to_have_text([MARKUP, "week 2"])
+
+    visit(page, f"{server.url}/#/jobs/{finished_job['id']}/download")
+    page.get_by_text("Serve this model").click()
+    page.get_by_label("Served as").fill("from-the-page")
+    button(page, "Point the name").click()
+    expect(page.get_by_text("POST /models/from-the-page/predict")).to_be_visible()
+    assert server.get("/models/from-the-page")["job_id"] == finished_job["id"]
+    server.call("DELETE", "/models/from-the-page", 204)

@@ -68,6 +68,7 @@ export const get = async (url, query) => (await send(withQuery(url, query))).jso
 export const blob = async (url) => (await send(url)).blob().catch(noAnswer);
 export const post = (url, body) => sendJson("POST", url, body);
 export const patch = (url, body) => sendJson("PATCH", url, body);
+export const put = (url, body) => sendJson("PUT", url, body);
 export const remove = (url) => send(url, { method: "DELETE" });
 
 /** Send [name, value] pairs as a multipart form. `fetch` cannot tell how much has been sent. */

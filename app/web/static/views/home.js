@@ -5,12 +5,13 @@ import { number, when } from "../lib/format.js";
 import { html } from "../lib/html.js";
 import { usePages } from "../lib/loading.js";
 import { Loaded } from "../widgets/feedback.js";
-import { Card, Heading } from "../widgets/layout.js";
+import { Card, Heading, noted } from "../widgets/layout.js";
 import { More, Table } from "../widgets/table.js";
 import { UploadCard } from "./upload/upload.js";
 
+const remark = ({ version, tags }) => [...(version > 1 ? [`version ${version}`] : []), ...tags].join(" · ");
 const COLUMNS = [
-  ["Name", (graph) => html`<a href=${path`#/graphs/${graph.id}`}>${graph.name}</a>`],
+  ["Name", (graph) => noted(html`<a href=${path`#/graphs/${graph.id}`}>${graph.name}</a>`, remark(graph))],
   ["Nodes", (graph) => number(graph.nodes), "number"],
   ["Edge rows", (graph) => number(graph.edges), "number"],
   ["Labelled", (graph) => number(graph.labelled), "number"],

@@ -10,10 +10,13 @@ import { Loaded, Warnings } from "../../widgets/feedback.js";
 import { Card, Folded, Heading } from "../../widgets/layout.js";
 import { More } from "../../widgets/table.js";
 import { JobTable, useJobs } from "../job/list.js";
+import { forgetGraphName } from "../job/names.js";
+import { Renaming, Tags } from "../naming.js";
 import { Columns } from "../upload/columns.js";
 import { GraphFacts } from "./facts.js";
 import { LabelsCard } from "./labels.js";
 import { StartCard } from "./start.js";
+import { VersionsCard } from "./versions.js";
 
 export function GraphView({ id }) {
   const stored = useGet(path`graphs/${id}`);
@@ -23,12 +26,17 @@ export function GraphView({ id }) {
     stored.reload();
     labelSets.reload();
   }
+  function onRenamed() {
+    forgetGraphName(id);
+    stored.reload();
+  }
   async function deleteGraph() {
     await remove(path`graphs/${id}`);
     go("#/");
   }
   const draw = ([graph, sets]) => html`
     <div><${Heading}>${graph.name}<//><small>Uploaded ${when(graph.created_at)}</small></div>
+    <${Tags} of=${graph.tags} />
     <${GraphFacts} graph=${graph} />
     <${Warnings} of=${graph.warnings} />
     <${StartCard} graph=${graph} labelSets=${sets} />
@@ -36,7 +44,11 @@ export function GraphView({ id }) {
       <${Card} title="Jobs on this graph"><${JobTable} jobs=${jobs.data.items} /><${More} pages=${jobs} /><//>
     `}
     <${LabelsCard} graph=${graph} sets=${sets} onChange=${onLabels} />
-    <${Card}><${Folded} title="How the columns were read"><${Columns} columns=${graph.columns} /><//><//>
+    <${VersionsCard} graph=${graph} />
+    <${Card}>
+      <${Folded} title="How the columns were read"><${Columns} columns=${graph.columns} /><//>
+      <${Renaming} key=${id} url=${path`graphs/${id}`} item=${graph} onChange=${onRenamed} />
+    <//>
     <div class="row end">
       <${Action} class="link danger" ask="Delete ${graph.name}, with its labels, jobs and results?" work=${deleteGraph}>
         Delete graph

@@ -8,6 +8,7 @@ import { go } from "../../lib/route.js";
 import { Action } from "../../widgets/actions.js";
 import { Loaded, Notice } from "../../widgets/feedback.js";
 import { Card, Heading } from "../../widgets/layout.js";
+import { ModelNames, Renaming, Tags } from "../naming.js";
 import { isUnfinished, jobTitle, stateBadge, withGraphNames } from "./names.js";
 import { Results } from "./results.js";
 
@@ -16,10 +17,11 @@ const POLL_MS = 600;
 export function JobView({ id, ...place }) {
   const load = async () => (await withGraphNames([await get(path`jobs/${id}`)]))[0];
   const state = useLoad(load, [id], { again: (job) => isUnfinished(job) && POLL_MS });
-  return html`<${Loaded} state=${state}>${(job) => html`<${Job} job=${job} place=${place} />`}<//>`;
+  const draw = (job) => html`<${Job} job=${job} place=${place} onChange=${state.reload} />`;
+  return html`<${Loaded} state=${state}>${draw}<//>`;
 }
 
-function Job({ job, place }) {
+function Job({ job, place, onChange }) {
   const graph = path`#/graphs/${job.graph_id}`;
   const done = `${Math.floor(100 * job.progress.fraction)}%`;
   async function deleteJob() {
@@ -36,6 +38,7 @@ function Job({ job, place }) {
         <a href=${graph}>${job.graphName}</a> · ${when(job.created_at)} · ${shortId(job.id)}
         ${job.rerun_of && html` · <a href=${path`#/jobs/${job.rerun_of}`}>runs ${shortId(job.rerun_of)} again</a>`}
       </small>
+      <${Tags} of=${job.tags} />
     </div>
   `;
   if (isUnfinished(job)) return html`${header}<${Progress} job=${job} done=${done} />`;
@@ -44,6 +47,10 @@ function Job({ job, place }) {
     ${job.state === "succeeded"
       ? html`<${Results} job=${job} ...${place} />`
       : html`<${Stopped} job=${job} graph=${graph} />`}
+    <${Card} key=${job.id}>
+      <${Renaming} url=${path`jobs/${job.id}`} item=${job} onChange=${onChange} />
+      ${"model" in job.artifacts && html`<${ModelNames} job=${job} />`}
+    <//>
     <div class="row end">
       <${Action} class="link danger" ask="Delete this job, with its results, audits and answers?" work=${deleteJob}>
         Delete job

@@ -21,14 +21,17 @@ export const isUnfinished = ({ state }) => state === "queued" || state === "runn
 export const stateBadge = ({ state }) => html`<${Badge} tone=${STATE_TONES[state]}>${state}<//>`;
 export const nodeLink = (job, id) => html`<a href=${path`#/jobs/${job.id}/node/${id}`}>${id}</a>`;
 
-/** The kind of job, and what sets it apart from the default one. */
-export function jobTitle({ kind, config }) {
+/** Its name, or else the kind of job and what sets it apart from the default one. */
+export function jobTitle({ name: given, kind, config }) {
+  if (given) return given;
   const unusual = Object.keys(USUAL).filter((name) => name in config && config[name] !== USUAL[name]);
   const closed = config.open_world === false && (config.preset ?? "default") === "default";
   return [KINDS[kind], ...unusual.map((name) => `${name} ${config[name]}`), ...(closed ? ["closed world"] : [])].join(
     " · ",
   );
 }
+
+export const forgetGraphName = (id) => graphNames.delete(id);
 
 /** The jobs, each with its `graphName`. */
 export async function withGraphNames(jobs) {
