@@ -14,10 +14,17 @@ if TYPE_CHECKING:
     from gerdq_core.api import calibrate
     from gerdq_core.data.predictions import Predictions
     from gerdq_core.pipeline.model import Model, Result
+    from gerdq_core.pipeline.online import Predictor
 
-__all__ = ["GerdqError", "InputError", "Model", "Predictions", "ResourceError", "Result", "calibrate"]
+__all__ = ["GerdqError", "InputError", "Model", "Predictions", "Predictor", "ResourceError", "Result", "calibrate"]
 
-_LAZY = {"Model": "pipeline.model", "Predictions": "data.predictions", "Result": "pipeline.model", "calibrate": "api"}
+_LAZY = {
+    "Model": "pipeline.model",
+    "Predictions": "data.predictions",
+    "Predictor": "pipeline.online",
+    "Result": "pipeline.model",
+    "calibrate": "api",
+}
 
 sys.meta_path.append(MovedModules())
 

@@ -17,6 +17,7 @@ class BackboneEntry:
         autograd_bytes: what autograd keeps for each edge row; 0 when it does not run on the whole graph.
         tabular: it is made from `Tables`, and so reads the edges' direction, types and columns.
         trial_epochs: it is costly, so `auto` first trains it this briefly on one fold.
+        online: its forward pass for new nodes, relative to `gerdq_core.backbones.online`.
     """
 
     path: str
@@ -26,21 +27,24 @@ class BackboneEntry:
     autograd_bytes: int = 0
     tabular: bool = False
     trial_epochs: int | None = None
+    online: str | None = None
 
 
 BACKBONES = {
-    "gcn": BackboneEntry("gcn:Gcn", has_gcn=True, rewards=True),
+    "gcn": BackboneEntry("gcn:Gcn", has_gcn=True, rewards=True, online="gcn:GcnFolds"),
     "sage": BackboneEntry("sage:Sage", autograd_bytes=60),
     "gat": BackboneEntry("gat:Gat", autograd_bytes=400),
     "st-gcn": BackboneEntry("st_gcn:StGcn", autograd_bytes=60),
     "hyperu": BackboneEntry("hyperu:HyperU", autograd_bytes=60),
     "gkde": BackboneEntry("gkde:Gkde", autograd_bytes=60),
     "oodgat": BackboneEntry("oodgat:OodGat", autograd_bytes=400),
-    "linear": BackboneEntry("linear:Linear", smoothed=True),
+    "linear": BackboneEntry("linear:Linear", smoothed=True, online="linear:LinearFolds"),
     "gcn+linear": BackboneEntry("blend:Blend", has_gcn=True, smoothed=True),
-    "kernel": BackboneEntry("tabular.kernel:Kernel", tabular=True),
-    "trees": BackboneEntry("tabular.trees:Trees", tabular=True),
-    "relational": BackboneEntry("relational:Relational", tabular=True, trial_epochs=25),
+    "kernel": BackboneEntry("tabular.kernel:Kernel", tabular=True, online="tabular:KernelFolds"),
+    "trees": BackboneEntry("tabular.trees:Trees", tabular=True, online="tabular:TreesFolds"),
+    "relational": BackboneEntry(
+        "relational:Relational", tabular=True, trial_epochs=25, online="relational:RelationalFolds"
+    ),
 }
 AUTO = ("gcn", "linear", "kernel", "trees", "relational")
 """The candidates of backbone `auto`, in the order tried. The first is the only one outside the `default` preset."""
@@ -58,6 +62,8 @@ CALIBRATORS = {
     "gets": "gets:Gets",
     "wats": "wats:Wats",
 }
+POINTWISE_CALIBRATORS = ("none", "temperature", "vector", "ets")
+"""These read a node's logits and nothing else. `auto` chooses among them."""
 
 
 def candidates(backbone: str, preset: str) -> tuple[str, ...]:

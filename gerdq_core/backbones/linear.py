@@ -20,12 +20,18 @@ from gerdq_core.backbones.base import Backbone, TrainingSplit
 from gerdq_core.base.arrays import FloatArray, IntArray, Matrix, State, nest, unnest
 from gerdq_core.config import TrainingSettings
 from gerdq_core.data.edges import Edges
-from gerdq_core.features.embedding import Projection, diffuse
+from gerdq_core.features.embedding import Projection
+from gerdq_core.features.scope import WHOLE, Scope
 
 RIDGE = 0.1
 """Half of this times the squared weights is added to the summed log loss."""
 _ITERATIONS = 100
 _VIEWS = 3
+
+
+def views_of(z: FloatArray, edges: Edges, device: torch.device, scope: Scope = WHOLE) -> list[FloatArray]:
+    near = scope.diffuse(z, edges, steps=1, restart=0, device=device)
+    return [z, near, scope.diffuse(z, edges, steps=10, restart=0.1, device=device)]
 
 
 class Views:
@@ -38,8 +44,7 @@ class Views:
     def under(self, edges: Edges, nodes: IntArray | None) -> list[FloatArray]:
         if self._last is None or self._last[0] is not edges:
             self._last = None  # Freed before the next are made.
-            near = diffuse(self._z, edges, steps=1, restart=0, device=self._device)
-            self._last = edges, [self._z, near, diffuse(self._z, edges, steps=10, restart=0.1, device=self._device)]
+            self._last = edges, views_of(self._z, edges, self._device)
         return [view if nodes is None else view[nodes] for view in self._last[1]]
 
 

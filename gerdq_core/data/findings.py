@@ -114,8 +114,18 @@ class OpenWorld:
 
 
 @dataclass(frozen=True)
+class NewNodes:
+    """The `count` nodes that get a class and that the fitted graph lacked, on their own."""
+
+    count: int
+    unknown_share: float
+    mean_confidence: float
+    class_mix: dict[str, float]
+
+
+@dataclass(frozen=True)
 class Drift:
-    """A newer graph against the one that the model was fitted on."""
+    """A newer graph against the one that the model was fitted on. `new` is null when it has no new nodes."""
 
     new_nodes: int
     removed_nodes: int
@@ -128,6 +138,23 @@ class Drift:
     class_mix_after: dict[str, float]
     retrain: bool
     verdict: str
+    new: NewNodes | None = None
+
+
+@dataclass(frozen=True)
+class CalibratorNumbers:
+    """What turns your model's logits into the job's class probabilities. Numbers that `formula` lacks are null.
+
+    They include the shift to the graph's class mix. C is the number of classes.
+    """
+
+    name: str
+    formula: str
+    offsets: dict[str, float]
+    temperature: float | None = None
+    scales: dict[str, float] | None = None
+    mix: tuple[float, ...] | None = None
+    power: float | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -159,3 +186,4 @@ class Findings:
     by_direction: FloatArray | None = None
     candidates: dict[str, FloatArray] = field(default_factory=dict)
     columns: tuple[ColumnImportance, ...] = ()
+    calibrator: CalibratorNumbers | None = None

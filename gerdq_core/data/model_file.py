@@ -17,7 +17,9 @@ from gerdq_core.errors import InputError
 
 FORMAT_VERSION = 3
 """Earlier formats hold less in the same layout: 2 has no stack, tabular backbone, edge column, target type or sentence
-encoder, and 1 has no `linear` backbone either."""
+encoder and never comes from a calibrate job, and 1 has no `linear` backbone either."""
+GIVEN_SCORES, OWN_MODULE = "uploaded scores", "own module"
+"""What `methods` names as the backbone where it is the user's."""
 _HEADER = "header.json"
 
 
@@ -27,6 +29,7 @@ class ModelFile:
 
     It also holds the ids and predicted classes of the graph that it was fitted on, to measure drift against,
     and the training labels where a backbone reads the neighbours'. Without `target_types` every node gets a class.
+    `weighted` tells whether any of that graph's edges had a weight other than 1; earlier formats do not say.
     """
 
     classes: tuple[str, ...]
@@ -41,6 +44,12 @@ class ModelFile:
     target_types: tuple[str, ...] = ()
     left_out_types: tuple[str, ...] = ()
     directed: bool = False
+    weighted: bool | None = None
+
+    @property
+    def takes_scores(self) -> bool:
+        """Whether it comes from a calibrate job, and so holds no backbone."""
+        return self.methods["backbone"] == GIVEN_SCORES
 
     @property
     def job_config(self) -> JobConfig:

@@ -3,11 +3,14 @@
 import numpy as np
 import scipy.sparse as sp
 
-from gerdq_core.base.arrays import FloatArray
+from gerdq_core.base.arrays import FloatArray, Matrix
 from gerdq_core.compute.sparse import product
 
+_FEW_ENTRIES = 500
+"""Up to here, all columns are reduced in one call. With more, a column at a time is faster."""
 
-def weighted_means(matrix: sp.csr_array, values: FloatArray) -> FloatArray:
+
+def weighted_means(matrix: Matrix, values: FloatArray) -> FloatArray:
     """Average the values that are not NaN; NaN where there are none."""
     missing = np.isnan(values)
     if not values.shape[1]:
@@ -23,7 +26,12 @@ def extremes(matrix: sp.csr_array, values: FloatArray) -> tuple[FloatArray, Floa
     """Find the least and the greatest of the values that each row's entries point to; NaN where there are none."""
     least, greatest = np.full((2, matrix.shape[0], values.shape[1]), np.nan, np.float32)
     filled = np.diff(matrix.indptr) > 0
+    starts = matrix.indptr[:-1][filled]
+    if filled.any() and matrix.nnz <= _FEW_ENTRIES:
+        entries = values[matrix.indices]
+        least[filled], greatest[filled] = np.fmin.reduceat(entries, starts), np.fmax.reduceat(entries, starts)
+        return least, greatest
     for k in range(values.shape[1] if filled.any() else 0):
-        column, starts = np.ascontiguousarray(values[:, k]).take(matrix.indices), matrix.indptr[:-1][filled]
+        column = np.ascontiguousarray(values[:, k]).take(matrix.indices)
         least[filled, k], greatest[filled, k] = np.fmin.reduceat(column, starts), np.fmax.reduceat(column, starts)
     return least, greatest

@@ -13,6 +13,7 @@ from gerdq_core.features.aggregation import weighted_means
 from gerdq_core.features.arcs import Arcs
 from gerdq_core.features.edge_kinds import WEIGHT, EdgeKinds
 from gerdq_core.features.edge_properties import PROPERTIES, describe, describe_as_saved
+from gerdq_core.features.scope import WHOLE, Scope
 
 _MOST_DEVIATIONS = 3
 
@@ -35,8 +36,8 @@ class ArcProperties:
         return _extended(graph, plain, state)
 
     @staticmethod
-    def as_saved(graph: Graph, x: Matrix, state: State, device: torch.device) -> "ArcProperties":
-        return _extended(graph, *describe_as_saved(graph.edges, x, state, device))
+    def as_saved(graph: Graph, x: Matrix, state: State, device: torch.device, scope: Scope = WHOLE) -> "ArcProperties":
+        return _extended(graph, *describe_as_saved(graph.edges, x, state, device, scope), scope)
 
 
 def saved_kinds(state: State) -> EdgeKinds | None:
@@ -44,11 +45,11 @@ def saved_kinds(state: State) -> EdgeKinds | None:
     return EdgeKinds.restore(saved) if (saved := unnest("kinds", state)) else None
 
 
-def _extended(graph: Graph, plain: FloatArray, state: State) -> ArcProperties:
+def _extended(graph: Graph, plain: FloatArray, state: State, scope: Scope = WHOLE) -> ArcProperties:
     if (kinds := saved_kinds(state)) is None:
         return ArcProperties(Arcs.undirected(graph.edges), PROPERTIES, plain, state)
     arcs = Arcs.directed(graph) if state["directed"] else Arcs.undirected(graph.edges)
-    names, columns = zip(*_of_rows(graph, arcs, kinds), *_of_direction(graph, arcs), strict=True)
+    names, columns = zip(*_of_rows(graph, arcs, kinds), *_of_direction(graph, arcs, scope), strict=True)
     added = np.ma.masked_invalid(np.column_stack(columns))
     if "added" not in state:
         deviation = added.std(axis=0).filled(0)
@@ -76,12 +77,14 @@ def _of_rows(graph: Graph, arcs: Arcs, kinds: EdgeKinds) -> Iterator[tuple[str, 
         yield name, weighted_means(members, values[:, None].astype(np.float32))[:, 0]
 
 
-def _of_direction(graph: Graph, arcs: Arcs) -> Iterator[tuple[str, FloatArray]]:
+def _of_direction(graph: Graph, arcs: Arcs, scope: Scope) -> Iterator[tuple[str, FloatArray]]:
     if arcs.side is None:
         return
     low, high = graph.edges.low[arcs.edge], graph.edges.high[arcs.edge]
     source, target = np.where(arcs.side, high, low), np.where(arcs.side, low, high)
-    sent, received = (np.log1p(np.bincount(end, minlength=graph.edges.n_nodes)) for end in (source, target))
+    sent, received = (
+        np.log1p(scope.total(np.bincount(end, minlength=graph.edges.n_nodes))) for end in (source, target)
+    )
     yield "out-degree of the source", sent[source]
     yield "in-degree of the target", received[target]
     yield "has a reverse", np.bincount(arcs.edge)[arcs.edge] - 1.0

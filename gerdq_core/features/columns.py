@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import scipy.sparse as sp
@@ -67,11 +68,19 @@ class Columns:
     def scores(self, raw: FloatArray) -> FloatArray:
         """[rows, K] from the raw values of `names`. Ties share their middle rank, and NaN stays."""
         scores = raw.copy()
-        for k in np.flatnonzero(~self.is_flag):
-            knots, first, count = np.unique(self.quantiles[k], return_index=True, return_counts=True)
-            scores[:, k] = np.interp(raw[:, k], knots, ndtri((first + count / 2) / _KNOTS))
+        for k, knots, normal in self._curves:
+            scores[:, k] = np.interp(raw[:, k], knots, normal)
         scores[np.isnan(raw)] = np.nan
         return scores
+
+    @cached_property
+    def _curves(self) -> list[tuple[int, FloatArray, FloatArray]]:
+        """Each measurement's position, its distinct quantiles, and their scores."""
+        curves = []
+        for k in np.flatnonzero(~self.is_flag).tolist():
+            knots, first, count = np.unique(self.quantiles[k], return_index=True, return_counts=True)
+            curves.append((k, knots, ndtri((first + count / 2) / _KNOTS)))
+        return curves
 
     def state(self) -> State:
         return {"names": np.array(self.names, str), "is_flag": self.is_flag, "quantiles": self.quantiles}

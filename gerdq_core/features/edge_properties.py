@@ -7,8 +7,9 @@ from scipy.special import expit
 
 from gerdq_core.base.arrays import FloatArray, Matrix, State, nest, unnest
 from gerdq_core.data.edges import Edges
-from gerdq_core.features.embedding import Projection, diffuse
+from gerdq_core.features.embedding import Projection
 from gerdq_core.features.overlap import endpoint_products
+from gerdq_core.features.scope import WHOLE, Scope
 
 PROPERTIES = (
     "feature similarity",
@@ -29,7 +30,9 @@ def describe(edges: Edges, x: Matrix, seed: int, device: torch.device) -> tuple[
     return describe_as_saved(edges, x, nest("projection", topics.state()), device)
 
 
-def describe_as_saved(edges: Edges, x: Matrix, saved: State, device: torch.device) -> tuple[FloatArray, State]:
+def describe_as_saved(
+    edges: Edges, x: Matrix, saved: State, device: torch.device, scope: Scope = WHOLE
+) -> tuple[FloatArray, State]:
     """Compute the properties, standardised as in `saved`; means and deviations that it lacks are added."""
     columns, state = np.empty((len(edges), len(PROPERTIES)), np.float32), dict(saved)
 
@@ -45,12 +48,12 @@ def describe_as_saved(edges: Edges, x: Matrix, saved: State, device: torch.devic
     put("feature similarity", endpoint_products(x, edges) / (norms[edges.low] * norms[edges.high]))
     topics = Projection(**unnest("projection", state)).transform(x)
     alike = put("topic similarity", endpoint_products(topics, edges))
-    alike += put("neighbourhood similarity", endpoint_products(diffuse(topics, edges, device=device), edges))
-    community = diffuse(topics, edges.scaled(expit(1.5 * alike)), device=device)
+    alike += put("neighbourhood similarity", endpoint_products(scope.diffuse(topics, edges, device=device), edges))
+    community = scope.diffuse(topics, edges.scaled(expit(1.5 * alike)), device=device)
     put("community similarity", endpoint_products(community, edges))
     present = sp.csr_array(edges.adjacency() > 0, dtype=np.float32)
-    put("shared neighbours", np.log1p(endpoint_products(present, edges)))
-    degree = np.log1p(present.sum(axis=1))
+    put("shared neighbours", np.log1p(endpoint_products(scope.links(present), edges)))
+    degree = np.log1p(scope.total(present.sum(axis=1)))
     put("smaller degree", np.minimum(degree[edges.low], degree[edges.high]))
     put("larger degree", np.maximum(degree[edges.low], degree[edges.high]))
     put("uploaded weight", np.log(edges.weight + 1e-6))

@@ -68,12 +68,20 @@ def diffuse(
     embedding: FloatArray, edges: Edges, steps: int = 10, restart: float = 0.1, device: torch.device = CPU
 ) -> FloatArray:
     """Smooth over the graph: H <- restart·Z + (1 - restart)·P·H from H = Z, P the mean over A + I; to unit rows."""
+    return unit_rows(spread(embedding, embedding, edges, steps, restart, device))
+
+
+def spread(
+    current: FloatArray, embedding: FloatArray, edges: Edges, steps: int, restart: float, device: torch.device
+) -> FloatArray:
+    """Take that many steps of `diffuse` from H = `current`."""
     share = torch.as_tensor((1 - restart) / (edges.degree + 1), device=device)[:, None]
     neighbours = on_device(edges.adjacency(), device)
-    spread = start = torch.as_tensor(np.ascontiguousarray(embedding, np.float32), device=device)
+    start = torch.as_tensor(np.ascontiguousarray(embedding, np.float32), device=device)
+    state = start if current is embedding else torch.as_tensor(current, device=device)
     for _ in range(steps):
-        spread = neighbours(spread).add_(spread).mul_(share).add_(start, alpha=restart)
-    return unit_rows(spread.numpy(force=True))
+        state = neighbours(state).add_(state).mul_(share).add_(start, alpha=restart)
+    return state.numpy(force=True)
 
 
 def spectral_embedding(edges: Edges, components: int = 32, device: torch.device = CPU) -> FloatArray:

@@ -3,7 +3,7 @@
 import numpy as np
 import scipy.sparse as sp
 
-from gerdq_core.base.arrays import FloatArray, IntArray
+from gerdq_core.base.arrays import FloatArray, IntArray, Matrix
 from gerdq_core.data.labels import NO_LABEL
 from gerdq_core.features.paths import Paths
 
@@ -22,10 +22,7 @@ class NeighbourLabels:
         self._y, self._prior = y, prior
         told = np.flatnonzero(y != NO_LABEL)
         self._flags = sp.csr_array((np.ones(len(told)), (told, y[told])), (len(y), len(prior)))
-        kinds = [paths.directions, *paths.types, *(matrices for _, matrices in paths.values)]
-        self._first = [paths.both, *(matrix for matrices in kinds for matrix in matrices)]
-        there_and_back = [paths.both, *paths.directions, *(matrix for matrices in paths.types for matrix in matrices)]
-        there_and_back += [matrices[-1] for _, matrices in paths.values]
+        self._first, there_and_back = _matrices(paths)
         self._second = [(matrix, *self._back(matrix, told)) for matrix in there_and_back]
 
     def _back(self, matrix: sp.csr_array, told: IntArray) -> tuple[FloatArray, FloatArray]:
@@ -43,7 +40,31 @@ class NeighbourLabels:
         own = self._flags[nodes].toarray()
         # In float64, and rounded: the remainder of this subtraction would otherwise give the node's label away.
         counts += [(m[nodes] @ passed - returning[nodes, None] * own).round(7) for m, passed, returning in self._second]
-        logs = [np.log((np.maximum(c, 0) + self._prior) / (c.sum(axis=1, keepdims=True) + 1)) for c in counts]
-        return np.hstack(
-            [each[:, 1:] - each[:, :1] for each in logs] if len(self._prior) == 2 else logs, dtype=np.float32
-        )
+        return np.hstack([_log_shares(each, self._prior) for each in counts], dtype=np.float32)
+
+
+def of_unlabelled(paths: Paths, y: IntArray, prior: FloatArray, count: int) -> FloatArray:
+    """Compute `NeighbourLabels.of` for the first `count` nodes, which have no label, and for all folds at once.
+
+    `y` is [N, folds], `prior` [folds, C], and the result [folds, count, K].
+    """
+    flags = (y[:, :, None] == np.arange(prior.shape[1])).reshape(len(y), -1).astype(np.float32)
+    (first, there_and_back), scope = _matrices(paths), paths.scope
+    counts = [(matrix @ flags)[:count].copy() for matrix in first]
+    for matrix in there_and_back:
+        passed = scope.total(matrix.T @ flags) / np.maximum(scope.total(matrix.sum(axis=0)), 1)[:, None]
+        counts.append((matrix @ passed)[:count].copy())
+    logs = _log_shares(np.array(counts, np.float64).reshape(len(counts), count, *prior.shape), prior)
+    return logs.transpose(2, 1, 0, 3).reshape(len(prior), count, -1).astype(np.float32)
+
+
+def _matrices(paths: Paths) -> tuple[list[Matrix], list[Matrix]]:
+    """List the paths of one step, and those that are walked there and back."""
+    typed = [paths.both, *paths.directions, *(matrix for matrices in paths.types for matrix in matrices)]
+    by_value = [matrices for _, matrices in paths.values]
+    return [*typed, *(matrix for each in by_value for matrix in each)], [*typed, *(each[-1] for each in by_value)]
+
+
+def _log_shares(counts: FloatArray, prior: FloatArray) -> FloatArray:
+    logs = np.log((np.maximum(counts, 0) + prior) / (counts.sum(axis=-1, keepdims=True) + 1))
+    return logs[..., 1:] - logs[..., :1] if prior.shape[-1] == 2 else logs

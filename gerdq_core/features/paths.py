@@ -6,10 +6,11 @@ from functools import cached_property
 import numpy as np
 import scipy.sparse as sp
 
-from gerdq_core.base.arrays import BoolArray, FloatArray
+from gerdq_core.base.arrays import BoolArray, FloatArray, Matrix
 from gerdq_core.data.edges import Edges
 from gerdq_core.data.graph import Graph
 from gerdq_core.features.schema import Schema
+from gerdq_core.features.scope import WHOLE, Scope
 
 _FAINT = 0.1
 """A minimum or a maximum cannot weigh its terms, so it skips edges whose multiplier is below this share of the mean."""
@@ -21,12 +22,13 @@ class Paths:
 
     Weights are relative: an uploaded weight to its mean in the fitted graph, and a multiplier to the mean of those
     above 0 on its path. So an ordinary edge counts as 1, one multiplier for all edges changes nothing, and a kind of
-    edge that is lowered among the others is still heard on its own path.
+    edge that is lowered among the others is still heard on its own path. A small `scope` gets dense directions.
     """
 
     graph: Graph
     schema: Schema
     edges: Edges
+    scope: Scope = WHOLE
 
     @cached_property
     def multiplier(self) -> FloatArray:
@@ -37,28 +39,28 @@ class Paths:
     @cached_property
     def both(self) -> sp.csr_array:
         """Each neighbour once, whichever way its rows run."""
-        return self.edges.adjacency() / np.float32(self.schema.weight * _usual(self.multiplier))
+        return self.edges.adjacency() / np.float32(self.schema.weight * self._usual(self.multiplier))
 
     @cached_property
     def strong(self) -> sp.csr_array:
         """The part of `both` that has not been lowered to next to nothing."""
-        kept = self.edges.weight > self.graph.edges.weight * np.float32(_FAINT * _usual(self.multiplier))
+        kept = self.edges.weight > self.graph.edges.weight * np.float32(_FAINT * self._usual(self.multiplier))
         matrix = self.edges.scaled(kept.astype(np.float32)).adjacency().copy()
         matrix.eliminate_zeros()
         return matrix
 
     @cached_property
-    def directions(self) -> list[sp.csr_array]:
+    def directions(self) -> list[Matrix]:
         """Outgoing and incoming, or nothing where the rows' direction says nothing."""
         return self._of(self.multiplier > 0) if self.schema.directed else []
 
     @cached_property
-    def types(self) -> list[list[sp.csr_array]]:
+    def types(self) -> list[list[Matrix]]:
         """For each type, its directions."""
         return [self._of(kind.rows) for kind in self.schema.kinds.of_type(self.graph)]
 
     @cached_property
-    def values(self) -> list[tuple[str, list[sp.csr_array]]]:
+    def values(self) -> list[tuple[str, list[Matrix]]]:
         """For each kind that an edge column marks out, that column and the kind's directions."""
         return [(kind.column, self._of(kind.rows)) for kind in self.schema.kinds.of_value(self.raw, self.scores)]
 
@@ -71,13 +73,17 @@ class Paths:
     def scores(self) -> FloatArray:
         return self.schema.kinds.columns.scores(self.raw)
 
-    def _of(self, marked: BoolArray) -> list[sp.csr_array]:
+    def _of(self, marked: BoolArray) -> list[Matrix]:
         graph, rows = self.graph, np.flatnonzero(marked & (self.multiplier > 0))
-        weight = graph.weight[rows] / self.schema.weight * self.multiplier[rows] / _usual(self.multiplier[rows])
+        weight = graph.weight[rows] / self.schema.weight * self.multiplier[rows] / self._usual(self.multiplier[rows])
         ends, shape = (graph.source[rows], graph.target[rows]), (self.edges.n_nodes, self.edges.n_nodes)
+        if self.scope.is_small:
+            dense = np.zeros(shape, np.float32)
+            np.add.at(dense, ends, weight)
+            return [dense, dense.T] if self.schema.directed else [np.maximum(dense, dense.T)]
         outgoing = sp.csr_array((weight.astype(np.float32), ends), shape)
         return [outgoing, outgoing.T.tocsr()] if self.schema.directed else [outgoing.maximum(outgoing.T).tocsr()]
 
-
-def _usual(multiplier: FloatArray) -> float:
-    return float(multiplier.sum(dtype=np.float64) / np.count_nonzero(multiplier)) if multiplier.any() else 1.0
+    def _usual(self, multiplier: FloatArray) -> float:
+        usual = float(multiplier.sum(dtype=np.float64) / np.count_nonzero(multiplier)) if multiplier.any() else 1.0
+        return self.scope.constant(usual)

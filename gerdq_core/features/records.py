@@ -11,7 +11,7 @@ import scipy.sparse as sp
 
 from gerdq_core.base.arrays import BoolArray, FloatArray, Matrix
 from gerdq_core.data.feature_names import source_of
-from gerdq_core.features.aggregation import extremes, weighted_means
+from gerdq_core.features.aggregation import extremes
 from gerdq_core.features.paths import Paths
 
 Block = tuple[list[str], FloatArray]
@@ -31,12 +31,17 @@ class Records:
     @staticmethod
     def of(paths: Paths, x: Matrix) -> "Records":
         """Read the nodes of `paths`, whose multipliers are 0 or 1. `x` holds their encoded features."""
+        return Records.beside(paths.schema.own(paths.graph, x), paths)
+
+    @staticmethod
+    def beside(own: FloatArray, paths: Paths) -> "Records":
+        """Add what is on record about the edges to the nodes' `own` scores."""
         schema = paths.schema
         names, blocks = zip(*_edge_blocks(paths), strict=True)
         added = [name for block in names for name in block]
         pooled, flags = np.zeros(schema.axes.shape[1], bool), schema.columns.is_flag
         return Records(
-            values=np.hstack([schema.own(paths.graph, x), *blocks], dtype=np.float32),
+            values=np.hstack([own, *blocks], dtype=np.float32),
             names=[*schema.names, *added],
             is_flag=np.concatenate([flags, pooled, np.zeros(len(added), bool)]),
             is_measurement=np.concatenate([~flags, pooled, np.ones(len(added), bool)]),
@@ -44,21 +49,25 @@ class Records:
 
 
 def _edge_blocks(paths: Paths) -> Iterator[Block]:
-    yield [DEGREE], np.log1p(paths.both.sum(axis=1))[:, None]
+    scope = paths.scope
+    yield [DEGREE], np.log1p(scope.total(paths.both.sum(axis=1)))[:, None]
     if paths.directions:
-        outgoing, incoming = (matrix.sum(axis=1) for matrix in paths.directions)
-        mutual = paths.directions[0].minimum(paths.directions[1]).sum(axis=1)
+        outgoing, incoming = (scope.total(matrix.sum(axis=1)) for matrix in paths.directions)
+        onward, back = paths.directions
+        mutual = scope.total(
+            (np.minimum(onward, back) if isinstance(onward, np.ndarray) else onward.minimum(back)).sum(axis=1)
+        )
         shares = outgoing / (outgoing + incoming + 1e-9), mutual / (outgoing + 1e-9)
         yield [DEGREE] * 4, np.column_stack([np.log1p(outgoing), np.log1p(incoming), *shares])
     for column, matrices in [*(("type", matrices) for matrices in paths.types), *paths.values]:
         counts = np.column_stack([matrix.sum(axis=1) for matrix in matrices])
-        yield [_of_edges(column)] * len(matrices), np.log1p(counts)
+        yield [_of_edges(column)] * len(matrices), np.log1p(scope.total(counts))
     columns = paths.schema.kinds.columns
     names, graded = np.array(list(map(_of_edges, columns.names)), object), ~columns.is_flag
     for rows in _incidence(paths) if columns.names else ():
-        least, greatest = extremes(rows, paths.scores[:, graded])
-        sums = rows @ np.nan_to_num(paths.raw[:, graded]).astype(np.float64)
-        yield list(names), weighted_means(rows, paths.scores)
+        least, greatest = scope.extremes(*extremes(rows, paths.scores[:, graded]))
+        sums = scope.total(rows @ np.nan_to_num(paths.raw[:, graded]).astype(np.float64))
+        yield list(names), scope.means(rows, paths.scores)
         yield list(names[graded]) * 3, np.hstack([least, greatest, greatest - least])
         yield list(names[graded]), np.sign(sums) * np.log1p(np.abs(sums)) / 2
 

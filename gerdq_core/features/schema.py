@@ -1,6 +1,7 @@
 """What the tabular backbones read of a graph, fixed when they are fitted so that a newer graph is read alike."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -69,7 +70,7 @@ class Schema:
         directions[~directions.any(axis=1)] = np.nan
         return np.hstack([scores, directions])
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
         """The uploaded column behind each column of `own`."""
         return [*map(source_of, self.columns.names), *[self.pooled] * self.axes.shape[1]]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -19,6 +20,22 @@ Embed = Callable[[str, TextArray, torch.device], FloatArray]
 
 def embed(encoder: str, texts: TextArray, device: torch.device) -> FloatArray:
     """Run the model of that hub name or folder. Its weights must be safetensors, and none of its code is run."""
+    return KeptEncoder()(encoder, texts, device)
+
+
+class KeptEncoder:
+    """An `Embed` that loads each model once."""
+
+    def __init__(self) -> None:
+        self._models: dict[tuple[str, torch.device], Any] = {}
+
+    def __call__(self, encoder: str, texts: TextArray, device: torch.device) -> FloatArray:
+        if (encoder, device) not in self._models:
+            self._models[encoder, device] = _load(encoder, device)
+        return np.asarray(self._models[encoder, device].encode(texts.tolist(), show_progress_bar=False), np.float32)
+
+
+def _load(encoder: str, device: torch.device) -> Any:
     try:
         from sentence_transformers import SentenceTransformer
     except ImportError as error:
@@ -27,12 +44,11 @@ def embed(encoder: str, texts: TextArray, device: torch.device) -> FloatArray:
             f"text_encoder needs an extra: {advice}. Importing it gave {quoted(str(error), 200)}."
         ) from error
     try:
-        model = SentenceTransformer(
+        return SentenceTransformer(
             encoder, device=str(device), trust_remote_code=False, model_kwargs={"use_safetensors": True}
         )
     except (OSError, ValueError) as error:
         raise InputError(f"The text encoder {quoted(encoder)} cannot be loaded: {quoted(str(error), 300)}.") from error
-    return np.asarray(model.encode(texts.tolist(), show_progress_bar=False), np.float32)
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,6 +4,7 @@ A node's row depends on nothing beyond its second neighbours and their edges.
 """
 
 from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 
@@ -31,11 +32,20 @@ class Summaries:
         self._flags = np.flatnonzero(records.is_flag[spread])
         self._theirs = np.array([f"neighbours' {records.names[k]}" for k in spread], object)
         self._values = np.ascontiguousarray(records.values[:, spread])
-        self._near = weighted_means(paths.both, self._values)
-        self.names = [name for names, _ in self._blocks(np.arange(0)) for name in names]
-        n_nodes = len(self._values)
-        self._kept = np.empty((min(n_nodes, _KEPT_VALUES // len(self.names)), len(self.names)), np.float32)
-        self._place, self._filled = np.full(n_nodes, -1, np.int32), 0
+        self._near = paths.scope.means(paths.both, self._values)
+        self._place, self._filled = np.full(len(self._values), -1, np.int32), 0
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [name for names, _ in self._blocks(np.arange(0)) for name in names]
+
+    @cached_property
+    def _kept(self) -> FloatArray:
+        return np.empty((min(len(self._values), _KEPT_VALUES // len(self.names)), len(self.names)), np.float32)
+
+    def compute(self, nodes: IntArray) -> FloatArray:
+        """Make the rows of `of` afresh."""
+        return np.hstack([block for _, block in self._blocks(nodes)], dtype=np.float32)
 
     def of(self, nodes: IntArray) -> FloatArray:
         """Give [len(nodes), len(names)], with NaN where there is nothing to summarise."""
@@ -44,7 +54,7 @@ class Summaries:
         wanted = np.flatnonzero(place < 0)
         for start in range(0, len(wanted), _CHUNK):
             chunk = wanted[start : start + _CHUNK]
-            rows[chunk] = np.hstack([block for _, block in self._blocks(nodes[chunk])])
+            rows[chunk] = self.compute(nodes[chunk])
         wanted = wanted[: len(self._kept) - self._filled]
         free = np.arange(self._filled, self._filled + len(wanted))
         self._kept[free], self._place[nodes[wanted]] = rows[wanted], free
@@ -54,8 +64,13 @@ class Summaries:
     def _blocks(self, nodes: IntArray) -> Iterator[Block]:
         paths, near = self.paths, self._near[nodes]
         # Only the neighbours' rows are read, so that the cost follows the number of nodes asked for.
-        heard = np.flatnonzero(np.bincount(paths.both[nodes].indices, minlength=len(self._values)))
-        both, values, far = paths.both[nodes][:, heard], self._values[heard], self._near[heard]
+        both = paths.both[nodes]
+        heard = np.flatnonzero(np.bincount(both.indices, minlength=len(self._values)))
+        both, values, far = (
+            both.toarray()[:, heard] if paths.scope.is_small else both[:, heard],
+            self._values[heard],
+            self._near[heard],
+        )
         graded, names, graded_names = values[:, self._graded], list(self._theirs), list(self._theirs[self._graded])
         yield self.records.names, self.records.values[nodes]
         yield names, near

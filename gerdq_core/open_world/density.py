@@ -8,7 +8,8 @@ import torch
 from scipy.special import expit
 
 from gerdq_core.base.arrays import FloatArray, IntArray
-from gerdq_core.features.embedding import diffuse, unit_rows
+from gerdq_core.features.embedding import unit_rows
+from gerdq_core.features.scope import WHOLE, Scope
 from gerdq_core.open_world.observed import Observed
 
 _LANDMARKS = 320
@@ -28,10 +29,10 @@ class Sample:
     ridge: float
 
 
-def positions(observed: Observed) -> FloatArray:
+def positions(observed: Observed, scope: Scope = WHOLE) -> FloatArray:
     """Embed as [N, 2D] unit rows: a node's features among its neighbours', beside those of its wider community."""
-    near = diffuse(observed.embedding, observed.edges, steps=3, restart=0.3, device=observed.device)
-    far = diffuse(near, observed.edges, steps=6, restart=0, device=observed.device)
+    near = scope.diffuse(observed.embedding, observed.edges, steps=3, restart=0.3, device=observed.device)
+    far = scope.diffuse(near, observed.edges, steps=6, restart=0, device=observed.device)
     return unit_rows(np.hstack([near, _FAR_WEIGHT * far]))
 
 

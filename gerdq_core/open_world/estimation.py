@@ -1,5 +1,6 @@
 """p_unknown on the graph that has the labels, and on a newer one that has none."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -18,6 +19,8 @@ from gerdq_core.open_world.observed import Estimate, Observed
 from gerdq_core.open_world.saved import restore_summary, save_summary
 from gerdq_core.open_world.search import FEWEST_NODES, Search, search
 
+OwnFeatures = Callable[[], FloatArray | None]
+"""Embeds old and new nodes alike by their own features; None where they have none."""
 _CONVINCING_ARRIVALS = 15.0
 """Newer nodes always differ a little from older ones, so a new kind needs stronger evidence."""
 
@@ -81,10 +84,11 @@ def estimate(
     return Estimate(p_unknown, summary, warnings, state, suspects, points[suspects], suspicion, probs)
 
 
-def apply(state: State, observed: Observed, previous: IntArray) -> Estimate:
+def apply(state: State, observed: Observed, previous: IntArray, own: OwnFeatures | None = None) -> Estimate:
     """Compute p_unknown on a newer graph. `previous` [N] is each node's position in the fitted graph, or -1.
 
     A node that had a label is scored like any other. The share leaves it out, so as to compare with the fitted one.
+    `own` takes the place of the embedding where new nodes are compared with old ones by their own features.
     """
     points, is_new, summary = positions(observed), previous < 0, restore_summary(state)
     p_unknown: FloatArray = np.zeros(len(previous))
@@ -97,7 +101,7 @@ def apply(state: State, observed: Observed, previous: IntArray) -> Estimate:
         probs, p_unknown = _with_taught_classes(state, observed, points, previous, p_unknown)
     warnings: tuple[str, ...] = ()
 
-    if arrivals := _arrivals(observed, points, is_new):
+    if arrivals := _arrivals(observed, points, is_new, own or (lambda: observed.embedding)):
         p_unknown[is_new] = np.maximum(p_unknown[is_new], expit(arrivals.log_odds[is_new]))
         summary = replace(summary, detected=True, evidence=max(summary.evidence, arrivals.fit.evidence))
         suspicion = None
@@ -149,7 +153,7 @@ def _with_taught_classes(
     return new_classes.divide_unexplained(observed.probs, state["taught"], unexplained, remainder)
 
 
-def _arrivals(observed: Observed, points: FloatArray, is_new: BoolArray) -> Search | None:
+def _arrivals(observed: Observed, points: FloatArray, is_new: BoolArray, own: OwnFeatures) -> Search | None:
     """Search for a kind of node that only the newer graph has, with the older nodes in the place of labels.
 
     New nodes often settle together at the graph's edge without being of a new kind, so their own features must
@@ -161,9 +165,9 @@ def _arrivals(observed: Observed, points: FloatArray, is_new: BoolArray) -> Sear
     y = np.where(is_new, NO_LABEL, observed.probs.argmax(axis=1))
     older = Supervision((), y, train=old, val=old[:0], unknown=old[:0], has_masks=False)
     found = search(observed, points, older, old[:0], new, seed=0)
-    if found.fit.evidence < _CONVINCING_ARRIVALS or found.blurred:
+    if found.fit.evidence < _CONVINCING_ARRIVALS or found.blurred or (embedding := own()) is None:
         return None
-    alone = search(observed, observed.embedding, older, old[:0], new, seed=0)
+    alone = search(observed, embedding, older, old[:0], new, seed=0)
     return found if alone.fit.evidence > _CONVINCING_ARRIVALS and alone.share > 0.6 * found.share else None
 
 

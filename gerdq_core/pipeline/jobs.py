@@ -1,6 +1,6 @@
 """The three jobs: fit every stage, fit those that follow given scores, or apply a fitted model."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from importlib import import_module
 
@@ -16,15 +16,16 @@ from gerdq_core.config import CalibrateConfig, JobConfig, ScoreConfig
 from gerdq_core.data.example import planted
 from gerdq_core.data.graph import Graph
 from gerdq_core.data.labels import NO_LABEL, Labels, Scores, Task
-from gerdq_core.data.model_file import ModelFile
+from gerdq_core.data.model_file import GIVEN_SCORES, OWN_MODULE, ModelFile
 from gerdq_core.data.targets import Targets, on_targets
 from gerdq_core.features import sentences
 from gerdq_core.methods import candidates
 from gerdq_core.metrics.temperature import fit_temperature
 from gerdq_core.pipeline.model import Model, Result
-from gerdq_core.pipeline.runner import OWN_MODULE, fit_stages, score
+from gerdq_core.pipeline.plain_calibrator import numbers_of
+from gerdq_core.pipeline.runner import fit_stages, score
 from gerdq_core.pipeline.stages import ON_GIVEN_SCORES, STAGES
-from gerdq_core.pipeline.stages.base import Fitting
+from gerdq_core.pipeline.stages.base import Fitting, Stage
 from gerdq_core.selection.trained import Holdout
 
 
@@ -45,22 +46,7 @@ def run_gerdq(
     stages = fit_stages(STAGES, run, progress)
     alone = {name: _tempered(logits, run) for name, logits in run.candidates.items()}
     findings = replace(run.findings(_comparison(run), run.cross_validated), candidates=alone)
-    assert run.reweighting is not None
-    model = Model(
-        classes=run.classes,
-        feature_names=graph.feature_names,
-        node_ids=tuple(graph.node_ids),
-        config=config.to_dict(),
-        methods=findings.methods,
-        networks=len(run.trained.networks),
-        reweighting=run.reweighting.choice,
-        uniform_multiplier=run.reweighting.uniform_multiplier,
-        state={name: array for stage in stages for name, array in stage.state().items()},
-        target_types=targets.types,
-        left_out_types=targets.left_out,
-        directed=graph.directed,
-    )
-    return Result.of(graph, task, findings, model)
+    return Result.of(graph, task, findings, _model(run, stages, targets))
 
 
 @memory_errors_explained()
@@ -71,13 +57,14 @@ def run_calibrate(
     targets, task = _divide(
         graph, labels, config, lambda kept: preflight.check_calibrate(graph.size, kept, scores.classes, config, None)
     )
-    run = _start(graph, task, JobConfig.of(config.to_dict()), {"backbone": "uploaded scores"})
+    run = _start(graph, task, JobConfig.of(config.to_dict()), {"backbone": GIVEN_SCORES})
     run.target, supervision = targets.mask(graph), task.supervision
     seen = supervision.train if supervision.has_masks else supervision.train[:0]
     run.adopt(Holdout(scores.logits, np.setdiff1d(supervision.labelled, seen), seen))
     run.controls["raw"] = scores.logits
-    fit_stages(ON_GIVEN_SCORES, run, progress)
-    return Result.of(graph, task, run.findings(_comparison(run), run.cross_validated))
+    model = _model(run, fit_stages(ON_GIVEN_SCORES, run, progress), targets)
+    findings = replace(run.findings(_comparison(run), run.cross_validated), calibrator=numbers_of(model))
+    return Result.of(graph, task, findings, model)
 
 
 def run_score(
@@ -88,9 +75,13 @@ def run_score(
     progress: Progress = silent,
     own: BackboneFactory | None = None,
     embed: sentences.Embed = sentences.embed,
+    scores: Scores | None = None,
 ) -> Result:
-    """Apply a fitted model to a newer graph. Its labels only score; `own` rebuilds a user's module."""
-    return Result.of(graph, *score(graph, labels, model, config, progress, own, embed))
+    """Apply a fitted model to a newer graph. Its labels only score; `own` rebuilds a user's module.
+
+    The model of a calibrate job takes that graph's `scores`.
+    """
+    return Result.of(graph, *score(graph, labels, model, config, progress, own, embed, scores))
 
 
 def warm_up() -> None:
@@ -125,6 +116,25 @@ def _start(graph: Graph, task: Task, config: JobConfig, methods: dict[str, str])
         label_used=label_used,
         supervision=supervision,
         tested=task.test.nodes,
+    )
+
+
+def _model(run: Fitting, stages: Sequence[Stage], targets: Targets) -> Model:
+    graph, reweighting = run.graph, run.reweighting
+    return Model(
+        classes=run.classes,
+        feature_names=graph.feature_names,
+        node_ids=tuple(graph.node_ids),
+        config=run.config.to_dict(),
+        methods=run.methods | {"device": run.device.type},
+        networks=len(run.trained.networks),
+        reweighting=reweighting.choice if reweighting else "none",
+        uniform_multiplier=reweighting.uniform_multiplier if reweighting else None,
+        state={name: array for stage in stages for name, array in stage.state().items()},
+        target_types=targets.types,
+        left_out_types=targets.left_out,
+        directed=graph.directed,
+        weighted=bool((graph.weight != 1).any()),
     )
 
 

@@ -3,6 +3,7 @@
 The client loads and saves a model without torch, so what needs torch is imported where it is used.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from os import PathLike
 from pathlib import Path
@@ -12,17 +13,23 @@ import numpy as np
 
 from gerdq_core.base.arrays import FloatArray
 from gerdq_core.base.progress import silent
+from gerdq_core.base.quoting import listing
 from gerdq_core.config import ScoreConfig
 from gerdq_core.data.findings import Findings
 from gerdq_core.data.graph import Graph
-from gerdq_core.data.labels import Labels, Task
+from gerdq_core.data.labels import Labels, Scores, Task
 from gerdq_core.data.model_file import ModelFile
 from gerdq_core.data.predictions import Predictions
+from gerdq_core.data.single_score import paired
 from gerdq_core.errors import InputError
+from gerdq_core.pipeline.plain_calibrator import numbers_of
+from gerdq_core.preflight import check_scores
 from gerdq_core.reporting import Report, build_report
 
 if TYPE_CHECKING:
     import torch
+
+    from gerdq_core.pipeline.online import Predictor
 
 MODEL_FILE = "model.npz"
 
@@ -30,19 +37,81 @@ MODEL_FILE = "model.npz"
 class Model(ModelFile):
     """A fitted job."""
 
-    def predict(self, data: Any, *, module: Any = None, device: str = "auto") -> "Result":
+    def predict(
+        self,
+        data: Any,
+        *,
+        module: Any = None,
+        device: str = "auto",
+        logits: Any = None,
+        class_names: Sequence[str] | None = None,
+        positive_class: str | int | None = None,
+    ) -> "Result":
         """Apply the model to a PyG `Data`, a `HeteroData` or a `Graph`, without training.
 
-        `module` is needed when, and only when, the model was fitted around your own PyG module.
+        `module` is needed when, and only when, the model was fitted around your own PyG module. So are `logits` when
+        it was fitted on such; they, `class_names` and `positive_class` are as in `gerdq_core.calibrate`.
         """
         from gerdq_core.backbones.own_module import OwnModule
-        from gerdq_core.data.pyg import graph_of
+        from gerdq_core.data.pyg import node_rows
         from gerdq_core.pipeline.runner import score
 
-        graph = data if isinstance(data, Graph) else graph_of(data, self.feature_names, self.directed)
+        graph, config = self._graph(data), ScoreConfig(device=device)
         own = None if module is None else OwnModule(module, weighted=self.reweighting != "none")
-        scored = score(graph, Labels.empty(len(graph.node_ids)), self, ScoreConfig(device=device), silent, own)
+        count, scores = len(graph.node_ids), None
+        if logits is not None:
+            scores = self._scores(node_rows(data, logits), count, class_names, positive_class)
+        scored = score(graph, Labels.empty(count), self, config, silent, own, scores=scores)
         return Result.of(graph, *scored).laid_out_as(data)
+
+    def online(self, data: Any) -> "Predictor":
+        """Load the model with its graph, to predict nodes that the graph has never held."""
+        from gerdq_core.pipeline.online import Predictor
+
+        return Predictor(self, self._graph(data))
+
+    def calibrate(
+        self, logits: Any, *, class_names: Sequence[str] | None = None, positive_class: str | int | None = None
+    ) -> FloatArray:
+        """Turn your own model's later `logits` [n, C] into class probabilities, column for column, without a graph.
+
+        With `positive_class`, both are [n]. p_unknown needs the graph: use `predict` or `online`.
+        """
+        from gerdq_core.pipeline.stages.calibration import Calibration
+        from gerdq_core.pipeline.stages.class_mix import ClassMix
+
+        scores = self._scores(logits, len(logits), class_names, positive_class)
+        if numbers_of(self) is None:
+            raise InputError("This calibrator also reads the graph; call predict(data, logits=...) instead.")
+        probs = Calibration.restore(self).of_logits(scores.logits[:, list(map(scores.classes.index, self.classes))])
+        probs = mix.shifted(probs) if (mix := ClassMix.restore(self)) else probs
+        probs = probs[:, [self.classes.index(name) for name in scores.classes]]
+        return probs if positive_class is None else probs[:, 1]
+
+    def _graph(self, data: Any) -> Graph:
+        from gerdq_core.data.pyg import graph_of
+
+        return data if isinstance(data, Graph) else graph_of(data, self.feature_names, self.directed)
+
+    def _scores(
+        self, logits: Any, count: int, class_names: Sequence[str] | None, positive_class: str | int | None
+    ) -> Scores:
+        """Name the columns of `logits`. One column becomes two, of which the positive class is the second."""
+        from gerdq_core.data.pyg import class_names_of, scores_of
+        from gerdq_core.data.pyg.tensors import as_vector
+
+        if positive_class is None:
+            scores = scores_of(logits, count, class_names)
+        else:
+            if not isinstance(positive_class, str):
+                (positive_class,) = class_names_of(np.array([positive_class], int), class_names)
+            other = next(name for name in self.classes if name != positive_class)
+            both = scores_of(np.column_stack([np.zeros(count), as_vector("logits", logits, count)]), count, None)
+            scores = paired(both.logits, other, positive_class, (other, positive_class))
+        if self.takes_scores and class_names is None and not set(scores.classes) & set(self.classes):
+            raise InputError(f"Name the columns of logits in class_names; the classes are {listing(self.classes)}.")
+        check_scores(self, scores.classes)
+        return scores
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
+import torch
 from scipy.special import softmax
 
 from gerdq_core import preflight
@@ -14,16 +15,15 @@ from gerdq_core.compute.runtime import memory_errors_explained, pick_device
 from gerdq_core.config import ScoreConfig
 from gerdq_core.data.findings import Findings
 from gerdq_core.data.graph import Graph
-from gerdq_core.data.labels import NO_LABEL, Labels, Split, Task, divide
-from gerdq_core.data.model_file import ModelFile
+from gerdq_core.data.labels import NO_LABEL, Labels, Scores, Split, Task, divide
+from gerdq_core.data.model_file import OWN_MODULE, ModelFile
 from gerdq_core.data.targets import Targets, on_targets
 from gerdq_core.errors import InputError
 from gerdq_core.features import sentences
-from gerdq_core.pipeline.stages import STAGES
+from gerdq_core.pipeline.plain_calibrator import numbers_of
+from gerdq_core.pipeline.stages import stages_of
 from gerdq_core.pipeline.stages.base import Fitting, Scoring, Stage
 from gerdq_core.pipeline.stages.drift import DriftBaseline
-
-OWN_MODULE = "own module"
 
 
 def fit_stages(kinds: Sequence[type[Stage]], run: Fitting, progress: Progress) -> list[Stage]:
@@ -43,34 +43,50 @@ def score(
     progress: Progress,
     own: BackboneFactory | None,
     embed: sentences.Embed = sentences.embed,
+    scores: Scores | None = None,
 ) -> tuple[Task, Findings]:
     """Apply a model file's stages to a graph, and take the graph's labels as test labels."""
+    preflight.check_scores(file, scores.classes if scores else None)
+    run, _ = start_scoring(graph, file, pick_device(config.device), own, embed)
+    labels, dropped = on_targets(labels, run.target)
+    run.warnings += dropped
+    if scores is not None:
+        run.logits = scores.logits[:, [scores.classes.index(name) for name in file.classes]]
+    for kind, _part in _in_turn(stages_of(file), progress):
+        if stage := kind.restore(file):
+            stage.apply(run)
+    findings = run.findings({"raw": softmax(run.logits, axis=1)}, cross_fitted=False)
+    return _task(labels, file, run.label_used), replace(findings, calibrator=numbers_of(file) if scores else None)
+
+
+def start_scoring(
+    graph: Graph, file: ModelFile, device: torch.device, own: BackboneFactory | None, embed: sentences.Embed
+) -> tuple[Scoring, Targets]:
+    """Refuse a graph that does not suit the model, and match its nodes with the fitted ones."""
     warnings = preflight.check_score(graph.size, graph.feature_names, file, None)
+    if len(graph.source):
+        edges = {"weighted": bool((graph.weight != 1).any()), "typed": graph.edge_type is not None}
+        warnings += preflight.check_edges(file, edge_feature_names=graph.edge_feature_names, **edges)
     if file.methods["backbone"] == OWN_MODULE and own is None:
         raise InputError("This model was fitted around your own module; pass that module as `module` to predict.")
     targets = Targets(file.target_types, file.left_out_types)
     targets = targets if file.job_config.target_types else targets.extended(graph)
-    target = targets.mask(graph)
-    labels, dropped = on_targets(labels, target)
     position = {node: k for k, node in enumerate(file.node_ids)}
     previous = np.array([position.get(node, -1) for node in graph.node_ids])
     run = Scoring(
         graph=graph,
         classes=file.classes,
         config=file.job_config,
-        device=pick_device(config.device),
+        device=device,
         methods=dict(file.methods),
         label_used=(previous >= 0) & DriftBaseline.restore(file).label_used[previous],
         own=own,
         embed=embed,
-        target=target,
-        warnings=(*warnings, *targets.warnings, *dropped),
+        target=targets.mask(graph),
+        warnings=(*warnings, *targets.warnings),
         previous=previous,
     )
-    for kind, _ in _in_turn(STAGES, progress):
-        if stage := kind.restore(file):
-            stage.apply(run)
-    return _task(labels, file, run.label_used), run.findings({"raw": softmax(run.logits, axis=1)}, cross_fitted=False)
+    return run, targets
 
 
 def _in_turn(kinds: Sequence[type[Stage]], progress: Progress) -> Iterator[tuple[type[Stage], Progress]]:

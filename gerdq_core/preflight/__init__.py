@@ -1,5 +1,6 @@
 """Refusing a job that cannot succeed, before it starts, and without torch."""
 
-from gerdq_core.preflight.checks import check_calibrate, check_gerdq, check_score
+from gerdq_core.preflight.checks import check_calibrate, check_gerdq
+from gerdq_core.preflight.model_checks import check_edges, check_online, check_score, check_scores
 
-__all__ = ["check_calibrate", "check_gerdq", "check_score"]
+__all__ = ["check_calibrate", "check_edges", "check_gerdq", "check_online", "check_score", "check_scores"]

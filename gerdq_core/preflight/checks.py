@@ -6,7 +6,6 @@ from gerdq_core.base.quoting import listing
 from gerdq_core.config import CalibrateConfig, JobConfig
 from gerdq_core.data.graph import GraphSize
 from gerdq_core.data.labels import Labels, Task, divide
-from gerdq_core.data.model_file import ModelFile
 from gerdq_core.errors import InputError
 from gerdq_core.preflight.memory import require_memory
 
@@ -53,26 +52,6 @@ def check_calibrate(
     return task
 
 
-def check_score(size: GraphSize, feature_names: Sequence[str], model: ModelFile, memory: int | None) -> tuple[str, ...]:
-    """Refuse a graph that the model cannot score, and return warnings about columns that differ."""
-    require_memory(size, len(model.classes), 0, None, memory)
-    if not model.feature_names:
-        return ("The model was fitted without features, so this graph's were not used.",) if feature_names else ()
-    present = set(feature_names)
-    counts = zip(
-        model.feature_names, model.state.get("inputs/is_count", [False] * len(model.feature_names)), strict=True
-    )
-    # A category or a word that no node has any more is a column of zeros. Any other column must be there.
-    absent = [name for name, is_count in counts if name not in present and not (is_count and _is_level(name))]
-    if absent or not present.intersection(model.feature_names):
-        raise InputError(
-            f"The graph lacks features that the model was fitted on: {listing(absent or model.feature_names)}. "
-            "Upload it with the same columns and options as before."
-        )
-    extra = sorted(present.difference(model.feature_names))
-    return (f"The model never saw these features, and left them out: {listing(extra)}.",) if extra else ()
-
-
 def _check_class_prior(config: CalibrateConfig, classes: Sequence[str]) -> None:
     if config.class_prior is None:
         return
@@ -80,7 +59,3 @@ def _check_class_prior(config: CalibrateConfig, classes: Sequence[str]) -> None:
         raise InputError(f"class_prior names {listing(strangers)}, but the known classes are {listing(classes)}.")
     if missing := sorted(set(classes) - set(config.class_prior)):
         raise InputError(f"class_prior lacks {listing(missing)}; give the share of every known class.")
-
-
-def _is_level(name: str) -> bool:
-    return "=" in name or ":" in name

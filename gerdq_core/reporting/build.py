@@ -57,6 +57,7 @@ def build_report(graph: Graph, task: Task, findings: Findings) -> Report:
             name: score_classes(probs[scored.nodes], scored.y) for name, probs in findings.candidates.items() if metrics
         },
         columns=findings.columns,
+        calibrator=findings.calibrator,
         typical=evaluated_on in ("test", None) or _is_typical(findings, task.supervision),
     )
     own = cautions.warnings(report, formulas([*predictions.classes, *graph.node_ids.tolist()]))

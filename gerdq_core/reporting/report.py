@@ -4,7 +4,7 @@ import json
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, TypeAlias
 
-from gerdq_core.data.findings import BackboneChoice, ColumnImportance, Drift, OpenWorld, Reweighting
+from gerdq_core.data.findings import BackboneChoice, CalibratorNumbers, ColumnImportance, Drift, OpenWorld, Reweighting
 from gerdq_core.guarantees.planning import AuditPlan
 from gerdq_core.guarantees.threshold import Threshold
 from gerdq_core.guarantees.wording import Tone
@@ -209,7 +209,8 @@ class Report:
     `summary` is the text of the `verdicts`. `marks` says which of the gains are clear. `typical` is false when the
     labels behind `metrics` are not typical of the graph. `random_sample` is the audit to draw when the labels look
     selected, and `sample_audit_id` an answered one to run the job again with. `estimated_drift` is what `drift` said
-    before a measurement overruled it.
+    before a measurement overruled it. `calibrator` is there where the job had your own scores, unless it reads the
+    graph.
     """
 
     format_version: int = FORMAT_VERSION
@@ -238,6 +239,7 @@ class Report:
     random_sample: AuditPlan | None = None
     sample_audit_id: str | None = None
     estimated_drift: Drift | None = None
+    calibrator: CalibratorNumbers | None = None
 
     def to_json(self) -> str:
         return json.dumps(asdict(self), allow_nan=False, indent=1)

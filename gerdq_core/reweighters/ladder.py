@@ -15,6 +15,11 @@ MOVES = np.array([0, 1, -1], np.int8)
 """By action: keep, lower, raise."""
 
 
+def rung_score(rung: IntArray) -> FloatArray:
+    """Give a rung as a Q network reads it."""
+    return (rung - len(LADDER) // 2) / 2
+
+
 @dataclass(frozen=True, eq=False)
 class EdgeStates:
     """The state of an edge is its `properties` [E, P] and its rung."""
@@ -38,7 +43,7 @@ class EdgeStates:
 
     def times(self, keys: IntArray, weight: torch.Tensor) -> torch.Tensor:
         edge, rung, _ = self.split(keys)
-        columns = [self.properties.take(edge, axis=0), (rung[:, None] - len(LADDER) // 2) / 2]
+        columns = [self.properties.take(edge, axis=0), rung_score(rung[:, None])]
         return torch.as_tensor(np.concatenate(columns, axis=1, dtype=np.float32), device=weight.device) @ weight
 
     def after(self, rungs: IntArray, actions: IntArray) -> IntArray:

@@ -7,13 +7,16 @@ import numpy as np
 import torch
 
 from gerdq_core.base.arrays import FloatArray, Matrix, State, nest, unnest
+from gerdq_core.compute.runtime import CPU
 from gerdq_core.data.findings import Driver
 from gerdq_core.data.graph import Graph
 from gerdq_core.features.arc_properties import ArcProperties
-from gerdq_core.reweighters.ladder import EdgeStates, Walk
-from gerdq_core.reweighters.q_network import QNetwork
+from gerdq_core.features.scope import Scope
+from gerdq_core.reweighters.ladder import EdgeStates, Walk, rung_score
+from gerdq_core.reweighters.q_network import PARAMETERS, QNetwork
 
 _EXPLAINED_EDGES = 4000
+_CHUNK = 1024
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +62,37 @@ def apply_saved(state: State, graph: Graph, x: Matrix, device: torch.device) -> 
         for fold, start in enumerate(state["starts"])
     ]
     policy = Policy(walks, described.state, float(state["strength"]))
-    multiplier = described.arcs.multiplier(policy.multipliers(described.values))
+    return _by_edge(graph, described, policy.multipliers(described.values))
+
+
+class OnlinePolicy:
+    """A saved policy that takes each move of all folds at once, which is faster for a few edges."""
+
+    def __init__(self, state: State) -> None:
+        self._description, self._starts = unnest("description", state), state["starts"]
+        self._strength, folds = float(state["strength"]), range(len(self._starts))
+        self._moves = [
+            [np.stack([state[f"q/{fold}/{move}/{name}"] for fold in folds]) for name in PARAMETERS]
+            for move in range(state["moves"])
+        ]
+
+    def multipliers(self, graph: Graph, x: Matrix, scope: Scope) -> FloatArray:
+        """Do as `apply_saved` does."""
+        described = ArcProperties.as_saved(graph, x, self._description, CPU, scope)
+        chunks = np.split(described.values, range(_CHUNK, len(described.values), _CHUNK))
+        return _by_edge(graph, described, np.concatenate([self._walk(EdgeStates(chunk)) for chunk in chunks]))
+
+    def _walk(self, states: EdgeStates) -> FloatArray:
+        rungs = np.repeat(self._starts[:, None], len(states.properties), axis=1)
+        for w1, b1, w2, b2 in self._moves:
+            hidden = states.properties @ w1[:, :-1]
+            hidden += rung_score(rungs).astype(np.float32)[:, :, None] * w1[:, -1:] + b1[:, None]
+            rungs = states.after(rungs, (np.maximum(hidden, 0, out=hidden) @ w2 + b2[:, None]).argmax(axis=2))
+        return states.multipliers(list(rungs)) ** self._strength
+
+
+def _by_edge(graph: Graph, described: ArcProperties, of_arcs: FloatArray) -> FloatArray:
+    multiplier = described.arcs.multiplier(of_arcs)
     return multiplier if graph.directed else graph.edges.pair_multiplier(multiplier)
 
 

@@ -8,7 +8,7 @@ import torch
 
 from gerdq_core.base.arrays import IntArray, State
 
-_NAMES = ("w1", "b1", "w2", "b2")
+PARAMETERS = ("w1", "b1", "w2", "b2")
 _CHUNK = 1 << 15
 
 
@@ -34,17 +34,19 @@ class QNetwork:
         shapes: list[tuple[tuple[int, ...], int]]
         shapes = [((inputs, hidden), inputs), ((hidden,), inputs), ((hidden, actions), hidden), ((actions,), hidden)]
         arrays = [rng.uniform(-1, 1, shape) / np.sqrt(fan_in) for shape, fan_in in shapes]
-        return QNetwork.restore(dict(zip(_NAMES, arrays, strict=True)), device)
+        return QNetwork.restore(dict(zip(PARAMETERS, arrays, strict=True)), device)
 
     @staticmethod
     def restore(state: State, device: torch.device) -> "QNetwork":
-        return QNetwork([torch.tensor(state[name], dtype=torch.float32, device=device) for name in _NAMES])
+        return QNetwork([torch.tensor(state[name], dtype=torch.float32, device=device) for name in PARAMETERS])
 
     def copy(self) -> "QNetwork":
         return QNetwork([part.detach().clone() for part in self.parameters])
 
     def state(self) -> State:
-        return {name: part.detach().cpu().numpy().copy() for name, part in zip(_NAMES, self.parameters, strict=True)}
+        return {
+            name: part.detach().cpu().numpy().copy() for name, part in zip(PARAMETERS, self.parameters, strict=True)
+        }
 
     def __call__(self, states: States, keys: IntArray) -> torch.Tensor:
         w1, b1, w2, b2 = self.parameters

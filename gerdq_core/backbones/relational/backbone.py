@@ -50,13 +50,12 @@ class RelationalNetwork:
     def logits(self, edges: Edges, nodes: IntArray | None = None) -> FloatArray:
         summaries = self.tables.under(edges)
         with torch.no_grad():
-            links = _links(_paths(summaries), self.module.prior.device)
+            links = _links(paths_of(summaries), self.module.prior.device)
             logits = self.module(self.columns(summaries.records.values), self.told(self.y), links).numpy(force=True)
         return logits if nodes is None else logits[nodes]
 
     def columns(self, records: FloatArray) -> Tensor:
-        scores = np.nan_to_num(np.clip((records - self.centre) * self.scale, -_MOST_DEVIATIONS, _MOST_DEVIATIONS))
-        return torch.as_tensor(scores, device=self.module.prior.device)
+        return torch.as_tensor(standard_scores(records, self.centre, self.scale), device=self.module.prior.device)
 
     def told(self, y: IntArray) -> Tensor:
         prior = self.module.prior
@@ -95,7 +94,7 @@ class Relational(Backbone):
         )
 
     def _fit(self, summaries: Summaries, split: TrainingSplit) -> RelationalNetwork:
-        rng, paths = np.random.default_rng(split.seed), _paths(summaries)
+        rng, paths = np.random.default_rng(split.seed), paths_of(summaries)
         y = np.full(len(split.y), NO_LABEL, np.int32)
         y[split.train] = split.y[split.train]
         counts = torch.tensor(np.bincount(y[split.train], minlength=self._n_classes) + 0.5, dtype=torch.float32)
@@ -147,15 +146,23 @@ class Relational(Backbone):
                 yield x, labels.index_fill(0, hidden, 0), links, hidden, labels[hidden].argmax(dim=1)
 
 
-def _paths(summaries: Summaries) -> list[sp.csr_array]:
+def paths_of(summaries: Summaries) -> list[sp.csr_array]:
     """List the path of all neighbours, and then one for each type and direction."""
     paths = summaries.paths
     return [paths.both, *([matrix for matrices in paths.types for matrix in matrices] or paths.directions)]
 
 
+def gains_of(paths: Sequence[sp.csr_array]) -> list[int]:
+    return [2, *[1] * (len(paths) - 1)]
+
+
+def standard_scores(records: FloatArray, centre: FloatArray, scale: FloatArray) -> FloatArray:
+    return np.nan_to_num(np.clip((records - centre) * scale, -_MOST_DEVIATIONS, _MOST_DEVIATIONS))
+
+
 def _links(paths: Sequence[sp.csr_array], device: torch.device) -> Links:
     """Take the mean along each path. A node whose edges there weigh less than one edge hears that much less."""
-    gains = [2, *[1] * (len(paths) - 1)]
+    gains = gains_of(paths)
     means = [sp.diags_array(gain / np.maximum(m.sum(axis=1), 1)) @ m for gain, m in zip(gains, paths, strict=True)]
     return [link(matrix, device) for matrix in means]
 

@@ -9,6 +9,7 @@ and the kernel then fits them smoothly, where trees take steps.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -29,7 +30,7 @@ _LANDMARKS = 400
 _RIDGE = 0.25
 _ITERATIONS = 60
 _MOST_DEVIATIONS = 4
-_ARRAYS = ("centre", "scale", "stretch", "landmarks", "weights", "bias")
+ARRAYS = ("centre", "scale", "stretch", "landmarks", "weights", "bias")
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,16 +52,13 @@ class KernelNetwork:
     epochs: int
 
     def logits(self, edges: Edges, nodes: IntArray | None = None) -> FloatArray:
-        def model(x: FloatArray) -> FloatArray:
-            return matern(_scores(x, self.centre, self.scale) * self.stretch, self.landmarks) @ self.weights + self.bias
-
-        return self.design.apply(model, edges, nodes)
+        return self.design.apply(partial(logits_of, **{name: getattr(self, name) for name in ARRAYS}), edges, nodes)
 
     def gains(self) -> FloatArray:
         return self.stretch**2
 
     def state(self) -> State:
-        arrays = {name: getattr(self, name) for name in _ARRAYS}
+        arrays = {name: getattr(self, name) for name in ARRAYS}
         return arrays | {"epochs": np.array(self.epochs)} | nest("design", self.design.state())
 
 
@@ -75,7 +73,7 @@ class Kernel(Backbone):
 
     def restore(self, state: State) -> KernelNetwork:
         design = Design.restore(self._tables, unnest("design", state))
-        return KernelNetwork(design, **{name: state[name] for name in _ARRAYS}, epochs=int(state["epochs"]))
+        return KernelNetwork(design, **{name: state[name] for name in ARRAYS}, epochs=int(state["epochs"]))
 
     def _fit(self, edges: Edges, split: TrainingSplit) -> KernelNetwork:
         design, x = Design.fit(self._tables, edges, split, self._n_classes)
@@ -94,6 +92,19 @@ class Kernel(Backbone):
         whiten = (vectors / np.sqrt(np.maximum(values, 1e-3))).astype(np.float32)
         weights, bias, steps = fit_logistic(matern(points, landmarks) @ whiten, y, design.prior, _RIDGE, _ITERATIONS)
         return KernelNetwork(design, centre, scale, stretch, landmarks, whiten @ weights, bias, steps)
+
+
+def logits_of(
+    x: FloatArray,
+    *,
+    centre: FloatArray,
+    scale: FloatArray,
+    stretch: FloatArray,
+    landmarks: FloatArray,
+    weights: FloatArray,
+    bias: FloatArray,
+) -> FloatArray:
+    return matern(_scores(x, centre, scale) * stretch, landmarks) @ weights + bias
 
 
 def matern(points: FloatArray, landmarks: FloatArray) -> FloatArray:

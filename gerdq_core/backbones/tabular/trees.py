@@ -34,9 +34,7 @@ class TreesNetwork:
         return max(booster.current_iteration() for booster in self.boosters)
 
     def logits(self, edges: Edges, nodes: IntArray | None = None) -> FloatArray:
-        return self.design.apply(
-            lambda x: np.mean([boosting.logits(b, x) for b in self.boosters], axis=0), edges, nodes
-        )
+        return self.design.apply(lambda x: logits_of(x, self.boosters), edges, nodes)
 
     def gains(self) -> FloatArray:
         return np.mean([boosting.gains(booster) for booster in self.boosters], axis=0)
@@ -60,8 +58,7 @@ class Trees(Backbone):
         return [self._fit(edges, split) for split in splits]
 
     def restore(self, state: State) -> TreesNetwork:
-        boosters = [lightgbm.Booster(model_str=text.tobytes().decode()) for text in unnest("booster", state).values()]
-        return TreesNetwork(Design.restore(self._tables, unnest("design", state)), boosters)
+        return TreesNetwork(Design.restore(self._tables, unnest("design", state)), boosters_of(state))
 
     def _fit(self, edges: Edges, split: TrainingSplit) -> TreesNetwork:
         design, x = Design.fit(self._tables, edges, split, self._n_classes)
@@ -74,3 +71,11 @@ class Trees(Backbone):
             stop_on = dealt[_PARTS - 1 - k :: _PARTS]
             boosters.append(boosting.boost(x, y, self._n_classes, self._rounds, stop_on, **parameters))
         return TreesNetwork(design, boosters)
+
+
+def boosters_of(state: State) -> list[lightgbm.Booster]:
+    return [lightgbm.Booster(model_str=text.tobytes().decode()) for text in unnest("booster", state).values()]
+
+
+def logits_of(x: FloatArray, boosters: Sequence[lightgbm.Booster]) -> FloatArray:
+    return np.mean([boosting.logits(booster, x) for booster in boosters], axis=0)

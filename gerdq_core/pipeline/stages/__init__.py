@@ -1,5 +1,6 @@
 """The stages of a model, in the one order that fitting, scoring and the model file all follow."""
 
+from gerdq_core.data.model_file import ModelFile
 from gerdq_core.pipeline.stages.base import Stage
 from gerdq_core.pipeline.stages.calibration import Calibration
 from gerdq_core.pipeline.stages.class_mix import ClassMix
@@ -7,6 +8,7 @@ from gerdq_core.pipeline.stages.classifier import Classifier
 from gerdq_core.pipeline.stages.drift import DriftBaseline
 from gerdq_core.pipeline.stages.edge_weights import EdgeWeights
 from gerdq_core.pipeline.stages.features import FeatureEncoding
+from gerdq_core.pipeline.stages.given_scores import GivenScores
 from gerdq_core.pipeline.stages.unknown import UnknownDetection
 
 STAGES: tuple[type[Stage], ...] = (
@@ -18,5 +20,9 @@ STAGES: tuple[type[Stage], ...] = (
     ClassMix,
     DriftBaseline,
 )
-ON_GIVEN_SCORES = tuple(kind for kind in STAGES if kind not in (EdgeWeights, Classifier, DriftBaseline))
-"""A calibrate job brings its logits, and keeps no model."""
+ON_GIVEN_SCORES = tuple(GivenScores if kind is Classifier else kind for kind in STAGES if kind is not EdgeWeights)
+"""A calibrate job brings its logits."""
+
+
+def stages_of(file: ModelFile) -> tuple[type[Stage], ...]:
+    return ON_GIVEN_SCORES if file.takes_scores else STAGES

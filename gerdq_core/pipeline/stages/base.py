@@ -1,5 +1,6 @@
 """What every stage offers, and the values that stages hand to each other."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import ClassVar, Protocol, Self
@@ -21,6 +22,7 @@ from gerdq_core.data.predictions import Predictions
 from gerdq_core.features import sentences
 from gerdq_core.features.inputs import Inputs
 from gerdq_core.features.schema import Schema
+from gerdq_core.features.scope import WHOLE, Scope
 from gerdq_core.features.tables import Tables
 from gerdq_core.methods import is_tabular
 from gerdq_core.selection.trained import CrossFitted, Holdout
@@ -143,11 +145,31 @@ class Scoring(Run):
     previous: IntArray
 
 
+@dataclass(eq=False, kw_only=True)
+class Arriving(Scoring):
+    """A run on a few new nodes. `graph` holds those alone, and `around` adds their edges and the old nodes at the ends.
+
+    `logits` and what follows them have rows for the first `count` nodes. While a model is loaded, both graphs are the
+    whole one, and `scope` keeps its sums.
+    """
+
+    around: Graph
+    count: int
+    scope: Scope = WHOLE
+
+    @cached_property
+    def edges(self) -> Edges:
+        return self.around.edges if self.multiplier is None else self.around.edges.scaled(self.multiplier)
+
+
+Step = Callable[[Arriving], None]
+
+
 class Stage(Protocol):
     """One fitted step of a model.
 
     A stage holds parameters, never a graph, and `apply` reads nothing but those and the run. So a few new rows can be
-    computed by a method beside `apply`, from a run whose values for the old nodes were kept.
+    computed by `online`, from the sums that a `Scope` kept for the old nodes.
     """
 
     activity: ClassVar[str]
@@ -165,6 +187,9 @@ class Stage(Protocol):
 
     def apply(self, run: Scoring) -> None:
         """Set the run's values, without learning."""
+
+    def online(self, run: Scoring) -> Step | None:
+        """Prepare what does the work of `apply` for new nodes, if there is any. It must not hold on to `run`."""
 
     def state(self) -> State:
         """Give the arrays that `restore` reads."""

@@ -10,7 +10,7 @@ from gerdq_core.base.quoting import quoted
 from gerdq_core.data.model_file import ModelFile
 from gerdq_core.open_world import class_mix
 from gerdq_core.open_world.anchor import FEWEST_RANDOM
-from gerdq_core.pipeline.stages.base import Fitting, Run, Stage
+from gerdq_core.pipeline.stages.base import Fitting, Run, Stage, Step
 from gerdq_core.selection.folds import make_folds
 from gerdq_core.selection.out_of_fold import OutOfFold
 
@@ -57,7 +57,13 @@ class ClassMix(Stage):
         return cls(state["class_offsets"], float(state.get("class_scale", 1))) if "class_offsets" in state else None
 
     def apply(self, run: Run) -> None:
-        run.probs = class_mix.shifted(run.probs, self.offsets, self.scale)
+        run.probs = self.shifted(run.probs)
+
+    def shifted(self, probs: FloatArray) -> FloatArray:
+        return class_mix.shifted(probs, self.offsets, self.scale)
+
+    def online(self, run: Run) -> Step:
+        return self.apply
 
     def state(self) -> State:
         return {"class_offsets": self.offsets, "class_scale": np.array(self.scale)}

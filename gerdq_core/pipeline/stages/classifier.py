@@ -9,6 +9,7 @@ import numpy as np
 from gerdq_core.backbones.base import Backbone, Network
 from gerdq_core.backbones.blend import BlendNetwork
 from gerdq_core.backbones.importance import column_importances
+from gerdq_core.backbones.online import Ensemble, Neighbourhood
 from gerdq_core.base.arrays import IntArray, State, nest, unnest
 from gerdq_core.config import TrainingSettings
 from gerdq_core.data.model_file import ModelFile
@@ -16,7 +17,7 @@ from gerdq_core.features.schema import Schema
 from gerdq_core.features.tables import Tables
 from gerdq_core.features.witnesses import STRANGERS, Witnesses
 from gerdq_core.methods import BACKBONES, candidates, is_tabular, members_of
-from gerdq_core.pipeline.stages.base import Fitting, Scoring, Stage
+from gerdq_core.pipeline.stages.base import Arriving, Fitting, Scoring, Stage, Step
 from gerdq_core.selection.backbone import stack_backbones
 from gerdq_core.selection.crossfit import mean_logits
 from gerdq_core.selection.trained import CrossFitted
@@ -69,6 +70,18 @@ class Classifier(Stage):
         ]
         run.logits = mean_logits(networks, [run.edges] * len(networks))
         run.trained_on = np.flatnonzero(np.isin(run.previous, self.trained_on))
+
+    def online(self, run: Scoring) -> Step:
+        ensemble, schema = Ensemble(self.backbone, self.networks), self.schema
+        strangers = bool(self.witnesses and self.witnesses.contradict(run.inputs, run.previous))
+        run.warn(*(schema.check(run.graph) if schema else ()), *[STRANGERS] * strangers)
+
+        def step(new: Arriving) -> None:
+            previous = np.full(len(new.previous), -1) if strangers else new.previous
+            around = Neighbourhood(new.around, new.edges, new.scope, new.count, new.inputs, previous, schema)
+            new.logits = ensemble.logits(around)
+
+        return step
 
     def state(self) -> State:
         state: State = {"trained_on": self.trained_on}

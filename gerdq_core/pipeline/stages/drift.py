@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from gerdq_core.base.arrays import BoolArray, FloatArray, IntArray, State, nest, unnest
-from gerdq_core.data.findings import Drift
+from gerdq_core.data.findings import Drift, NewNodes
 from gerdq_core.data.model_file import ModelFile
 from gerdq_core.pipeline.stages.base import Run, Scoring, Stage
 
@@ -15,6 +15,8 @@ _CONFIDENCE_DROP = 0.05
 _MIX_SHIFT = 0.10
 _CHANGED_SHARE = 0.10
 _NEW_SHARE = 0.5
+_FEWEST_NEW, _STANDARD_ERRORS = 30, 3
+"""The new nodes alone call for retraining only when there are this many, and they pass a limit by this margin."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +47,9 @@ class DriftBaseline(Stage):
     def apply(self, run: Scoring) -> None:
         run.drift = _drift(self, self.fit(run), run)
 
+    def online(self, run: Scoring) -> None:
+        """A few nodes cannot show drift."""
+
     def state(self) -> State:
         return nest("baseline", vars(self))
 
@@ -63,7 +68,8 @@ def _drift(before: DriftBaseline, after: DriftBaseline, run: Scoring) -> Drift:
         (changed > _CHANGED_SHARE * compared.sum(), f"{changed:,} of {compared.sum():,} earlier predictions changed"),
         ((~old).mean() > _NEW_SHARE, f"{(~old).mean():.0%} of the nodes are new"),
     ]
-    reasons = [reason for shows, reason in signs if shows]
+    new, own_reasons = _new_nodes(before, run)
+    reasons = [reason for shows, reason in signs if shows] + own_reasons
     steady = "No need to retrain yet: the unknown share, confidence, class mix and earlier predictions have held."
     return Drift(
         new_nodes=int((~old).sum()),
@@ -77,4 +83,26 @@ def _drift(before: DriftBaseline, after: DriftBaseline, run: Scoring) -> Drift:
         class_mix_after=dict(zip(classes, after.class_mix.tolist(), strict=True)),
         retrain=bool(reasons),
         verdict=f"Label a sample of this graph and retrain: {'; '.join(reasons)}." if reasons else steady,
+        new=new,
     )
+
+
+def _new_nodes(before: DriftBaseline, run: Scoring) -> tuple[NewNodes | None, list[str]]:
+    """Describe the new nodes on their own, since a day's few vanish in the means of a large graph."""
+    predictions = run.predictions()
+    nodes = np.flatnonzero((run.previous < 0) & predictions.classified)
+    if not len(nodes):
+        return None, []
+    p_unknown, confidence = predictions.p_unknown[nodes], predictions.confidence[nodes]
+    known = (1 - p_unknown)[:, None] * predictions.probs[nodes]
+    mix = known.sum(axis=0) / max(known.sum(), 1e-12)
+    by_class = dict(zip(run.classes, mix.tolist(), strict=True))
+    new = NewNodes(len(nodes), float(p_unknown.mean()), float(confidence.mean()), by_class)
+    growth, drop = new.unknown_share - before.unknown_share, before.confidence - new.mean_confidence
+    shift, margin = np.abs(mix - before.class_mix).sum() / 2, _STANDARD_ERRORS / np.sqrt(len(nodes))
+    signs = [
+        (growth - margin * p_unknown.std() > _UNKNOWN_GROWTH, f"the unknown share is {100 * growth:.0f} points higher"),
+        (drop - margin * confidence.std() > _CONFIDENCE_DROP, f"mean confidence is {100 * drop:.0f} points lower"),
+        (shift - margin * known.std(axis=0).sum() / 2 > _MIX_SHIFT, f"{shift:.0%} of the class mix differs"),
+    ]
+    return new, [f"among the new nodes, {reason}" for shows, reason in signs if shows and len(nodes) >= _FEWEST_NEW]

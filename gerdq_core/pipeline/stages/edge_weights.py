@@ -1,6 +1,7 @@
 """The stage that gives each edge its multiplier."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Self, cast
 
 import numpy as np
@@ -13,7 +14,7 @@ from gerdq_core.data.findings import Choice, Reweighting
 from gerdq_core.data.model_file import ModelFile
 from gerdq_core.features.arc_properties import saved_kinds
 from gerdq_core.methods import BACKBONES
-from gerdq_core.pipeline.stages.base import Fitting, Scoring, Stage
+from gerdq_core.pipeline.stages.base import Arriving, Fitting, Scoring, Stage, Step
 from gerdq_core.reweighters import default, fixed, paper, policy, published
 from gerdq_core.reweighters.outcome import Reweighted
 from gerdq_core.reweighters.q_network import QNetwork
@@ -53,6 +54,16 @@ class EdgeWeights(Stage):
             verdict = "The fitted job's reweighting leaves this graph's weights as uploaded."
         run.reweighting = Reweighting(share > 0, self.choice, share, verdict, self.uniform_multiplier)
 
+    def online(self, run: Scoring) -> Step | None:
+        if self.choice == "none":
+            return None
+        if self.choice != "learned":
+            # Random multipliers go by an edge's position, so a new edge gets their mean.
+            return partial(_uniform, 0.5 if self.uniform_multiplier is None else self.uniform_multiplier)
+        if run.config.preset == "default":
+            return partial(_by_policy, policy.OnlinePolicy(self.policy))
+        return partial(_as_published, QNetwork.restore(self.policy, run.device))
+
     def state(self) -> State:
         return nest("policy", self.policy)
 
@@ -68,6 +79,20 @@ class EdgeWeights(Stage):
         if self.choice == "uniform":
             return np.full(len(edges), self.uniform_multiplier, np.float32)
         return fixed.multipliers(config, len(edges))[0]
+
+
+def _uniform(multiplier: float, run: Arriving) -> None:
+    run.multiplier = np.full(len(run.around.edges), multiplier, np.float32)
+
+
+def _by_policy(saved: policy.OnlinePolicy, run: Arriving) -> None:
+    run.multiplier = saved.multipliers(run.around, run.scope.joined(run.inputs.described), run.scope)
+
+
+def _as_published(network: QNetwork, run: Arriving) -> None:
+    states = paper.MeanFeatures(run.scope.joined(run.inputs.x), run.around.edges)
+    if len(states.edges):
+        run.multiplier = paper.greedy_multipliers(network, states, run.config.gerdq.low_weight)
 
 
 def _reweight(run: Fitting) -> Reweighted:

@@ -6,12 +6,15 @@ from typing import Self
 import numpy as np
 
 from gerdq_core.base.arrays import FloatArray, State, nest, unnest
+from gerdq_core.compute.runtime import CPU
+from gerdq_core.data.graph import Graph
 from gerdq_core.data.model_file import ModelFile
-from gerdq_core.features.embedding import Projection, diffuse
+from gerdq_core.features.embedding import Projection
 from gerdq_core.features.encoding import Encoder
 from gerdq_core.features.inputs import Inputs
+from gerdq_core.features.scope import WHOLE, Scope
 from gerdq_core.features.sentences import Sentences
-from gerdq_core.pipeline.stages.base import Fitting, Scoring, Stage
+from gerdq_core.pipeline.stages.base import Fitting, Scoring, Stage, Step
 
 _ENCODER = ("is_count", "centre", "scale")
 
@@ -48,6 +51,12 @@ class FeatureEncoding(Stage):
         return cls(Encoder(file.feature_names, config.training.features, **arrays, sentences=sentences), projection)
 
     def apply(self, run: Scoring) -> None:
+        self._encode(run, run.graph, WHOLE)
+
+    def online(self, run: Scoring) -> Step:
+        return lambda arriving: self._encode(arriving, arriving.around, arriving.scope)
+
+    def _encode(self, run: Scoring, around: Graph, scope: Scope) -> None:
         encoder: Encoder | None
         if isinstance(self.encoding, Encoder):
             saved = self.encoding.sentences
@@ -57,7 +66,8 @@ class FeatureEncoding(Stage):
             # A new eigendecomposition would turn the axes, so old nodes stay put and new ones join their neighbours.
             old = (run.previous >= 0)[:, None]
             placed = np.where(old, self.encoding[run.previous], 0)
-            x, encoder = np.where(old, placed, diffuse(placed, run.graph.edges)), None
+            joined = scope.diffuse(placed, around.edges, device=CPU)[: len(placed)]
+            x, encoder = np.where(old, placed, joined), None
         run.inputs = Inputs(run.graph, x, encoder, run.config.seed, run.device, self.projection)
 
     def state(self) -> State:

@@ -1,16 +1,19 @@
 """The stage that gives each node its p_unknown."""
 
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Self
 
 import numpy as np
 
 from gerdq_core import open_world
 from gerdq_core.base.arrays import FloatArray, State, nest, unnest
+from gerdq_core.data.graph import Graph
 from gerdq_core.data.model_file import ModelFile
+from gerdq_core.features.scope import Keeping
 from gerdq_core.open_world.age import find_age_bias
 from gerdq_core.open_world.clusters import find_clusters
-from gerdq_core.pipeline.stages.base import Fitting, Run, Scoring, Stage
+from gerdq_core.pipeline.stages.base import Arriving, Fitting, Run, Scoring, Stage, Step
 from gerdq_core.selection.trained import Holdout
 
 
@@ -50,7 +53,25 @@ class UnknownDetection(Stage):
 
     def apply(self, run: Scoring) -> None:
         observed = _observe(run, self.age_columns)
-        _adopt(run, observed, open_world.apply(self.parameters, observed, run.previous))
+        _adopt(
+            run,
+            observed,
+            open_world.apply(self.parameters, observed, run.previous, lambda: _own_features(run, self.age_columns)),
+        )
+
+    def online(self, run: Scoring) -> Step | None:
+        detector, age_columns = open_world.NewNodeDetector(self.parameters), self.age_columns
+
+        def step(new: Arriving) -> None:
+            embedding = _embedding(new, age_columns)
+            observed = open_world.Observed(new.around.edges, embedding, new.logits, new.probs, new.device, new.target)
+            if isinstance(new.scope, Keeping):
+                detector.keep(observed, new.scope, has_features=new.inputs.encoder is not None)
+            else:
+                new.probs, p_unknown = detector.predict(observed, new.scope)
+                new.p_unknown = p_unknown if new.target is None else p_unknown * new.target
+
+        return None if detector.finds_none else step
 
     def state(self) -> State:
         return nest("open_world", self.parameters) | {"age_columns": np.array(self.age_columns, str)}
@@ -62,12 +83,32 @@ def _observe(run: Run, age_columns: tuple[str, ...]) -> open_world.Observed:
     )
 
 
-def _embedding(run: Run, without: tuple[str, ...]) -> FloatArray:
+def _embedding(run: Run, without: tuple[str, ...], graph: Graph | None = None) -> FloatArray:
     encoder = run.inputs.encoder
-    if not without or encoder is None:
+    if not (without or graph) or encoder is None:
         return run.inputs.embedding
     blind = replace(encoder, scaling="auto", scale=encoder.scale * ~np.isin(encoder.names, without))
-    return run.inputs.projection.transform(blind.transform(run.graph))
+    return run.inputs.projection.transform(blind.transform(graph or run.graph))
+
+
+def _own_features(run: Scoring, without: tuple[str, ...]) -> FloatArray | None:
+    """Embed each old node as if it were new: without the words and categories that no other old node has.
+
+    A new node's own rare words are not in the vocabulary, and that alone would set it apart. Nodes without features
+    cannot be compared at all: the old ones have an eigenvector's entries, and the new ones their neighbours' mean.
+    """
+    encoder, features = run.inputs.encoder, run.graph.features
+    if encoder is None:
+        return None
+    counted = set(compress(encoder.names, encoder.is_count))
+    is_old = np.repeat(run.previous >= 0, np.diff(features.indptr))
+    lone = np.bincount(features.indices[is_old], minlength=features.shape[1]) == 1
+    lone &= np.array([name in counted for name in run.graph.feature_names], bool)
+    if not lone.any():
+        return _embedding(run, without)
+    features = features.copy()
+    features.data[is_old & lone[features.indices]] = 0
+    return _embedding(run, without, replace(run.graph, features=features))
 
 
 def _adopt(run: Run, observed: open_world.Observed, estimate: open_world.Estimate) -> None:
