@@ -19,6 +19,8 @@ _MOST_OVERLAP = 0.25
 """Halfway from a clean boundary, where labelled nodes never look unknown, to a toss of a coin."""
 _DOUBTED = 0.1
 """By this much the rank of a doubted group's confidence lies below the other nodes'."""
+_SOME_EVIDENCE, _STRONG_EVIDENCE = 2.0, 15.0
+"""The fit allows for hubs by a straight line in the log degree. What bends away from it gives such evidence."""
 _TESTED_ROWS = 200_000
 
 
@@ -48,6 +50,10 @@ def selection_signs(found: Search, observed: Observed, held_out: IntArray, belie
         ),
         "Labels thin out over much of the graph without ending, as when a rule picks the nodes to look at.": (
             belief > 0.5 and overlap.mean() > _MOST_OVERLAP + allowance
+        ),
+        "Labels favour well-connected nodes, which may be all that makes some others look unknown.": (
+            _SOME_EVIDENCE < found.fit.evidence < _STRONG_EVIDENCE
+            and _is_clear(found.fit.link.rate[1], np.hypot(len(found.labelled) ** -0.5, len(ordered) ** -0.5))
         ),
     }
     return tuple(words for words, shows in signs.items() if shows)

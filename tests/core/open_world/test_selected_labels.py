@@ -11,6 +11,8 @@ from gerdq_core import open_world
 from gerdq_core.open_world.age import find_age_bias
 from gerdq_core.open_world.anchor import Anchor, share_interval
 from gerdq_core.open_world.density import positions
+from gerdq_core.open_world.search import search
+from gerdq_core.open_world.selection_bias import selection_signs
 from tests.core.open_world.worlds import NONE, World
 from tests.graphs import planted
 
@@ -58,6 +60,20 @@ def test_selected_labels_are_noticed_and_invent_no_unknown_nodes(closed, how):
 def test_random_labels_are_taken_as_random(world, closed, seed):
     for each in (world, closed):
         assert each.estimate(each.draw(seed=seed)).summary.labels_look_random is True
+
+
+@pytest.mark.parametrize(("evidence", "doubted"), [(0.5, False), (8, True), (40, False)])
+def test_slight_evidence_is_not_believed_from_labels_that_favour_hubs(closed, evidence, doubted):
+    def signs(weight):
+        labelled = closed.draw(400, weight=weight, seed=1)
+        found = search(
+            closed.observed, positions(closed.observed), closed.supervision(labelled), NONE, closed.rest(labelled), 0
+        )
+        found = replace(found, fit=replace(found.fit, loss=found.fit.loss_when_all_known - evidence))
+        return selection_signs(found, closed.observed, NONE, belief=0)
+
+    assert bool(signs(closed.observed.edges.degree.astype(float))) == doubted
+    assert not signs(1.0)
 
 
 def test_the_ranking_outlives_a_withheld_share(world):
