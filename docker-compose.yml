@@ -20,6 +20,7 @@ x-gerdq: &gerdq
     GERDQ_WEBHOOK_SECRET:
     GERDQ_THREADS:
     GERDQ_JOB_MEMORY_BYTES:
+    GERDQ_MODEL_MEMORY_BYTES:
     GERDQ_LEASE_SECONDS:
     GERDQ_MAX_UPLOAD_BYTES:
     GERDQ_MAX_NODES:
@@ -28,6 +29,7 @@ x-gerdq: &gerdq
     GERDQ_MAX_CLASSES:
     GERDQ_MAX_QUEUED_JOBS:
     GERDQ_MAX_JOB_SECONDS:
+    GERDQ_MAX_PREDICT_SECONDS:
     GERDQ_LOG_LEVEL:
   depends_on:
     postgres: {condition: service_healthy}

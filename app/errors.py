@@ -12,4 +12,8 @@ class Conflict(GerdqError):
 
 
 class QueueFull(GerdqError):
-    """As many jobs are waiting as the settings allow."""
+    """As many jobs or predictions are waiting as may."""
+
+
+class Unavailable(GerdqError):
+    """A part of the service did not answer, and may the next time."""

@@ -38,6 +38,7 @@ class Settings(BaseSettings):
     webhook_secret: str | None = Field(None, min_length=16, repr=False)
     threads: PositiveInt | None = None
     job_memory_bytes: PositiveInt | None = None
+    model_memory_bytes: PositiveInt | None = None
     lease_seconds: float = Field(60, ge=1, le=86_400)
     max_upload_bytes: PositiveInt = 2 * 2**30
     max_nodes: PositiveInt | None = None
@@ -46,6 +47,7 @@ class Settings(BaseSettings):
     max_classes: PositiveInt | None = None
     max_queued_jobs: PositiveInt = 1000
     max_job_seconds: PositiveFloat = 86_400
+    max_predict_seconds: PositiveFloat = 30
     log_level: Annotated[Literal["debug", "info", "warning", "error"], BeforeValidator(str.lower)] = "info"
 
     @classmethod
@@ -84,5 +86,13 @@ class Settings(BaseSettings):
 
     def job_memory(self) -> int:
         """The setting, or else the memory of this machine or container."""
-        limits = [path.read_text().strip() for path in _CGROUP_MEMORY if path.exists()]
-        return self.job_memory_bytes or min([psutil.virtual_memory().total, *map(int, filter(str.isdigit, limits))])
+        return self.job_memory_bytes or _machine_memory()
+
+    def model_memory(self) -> int:
+        """The setting, or else a quarter of the memory of this machine or container."""
+        return self.model_memory_bytes or _machine_memory() // 4
+
+
+def _machine_memory() -> int:
+    limits = [path.read_text().strip() for path in _CGROUP_MEMORY if path.exists()]
+    return min([psutil.virtual_memory().total, *map(int, filter(str.isdigit, limits))])

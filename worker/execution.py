@@ -1,4 +1,4 @@
-"""One job, from the store through the pipeline and back. Nothing else in the service imports torch."""
+"""One job, from the store through the pipeline and back. Only this and `worker.holder` bring torch into the service."""
 
 import logging
 from collections.abc import Callable
@@ -60,10 +60,11 @@ class Execution:
         inputs.check(db, job, self._settings, self._settings.job_memory())
         data = archives.read_graph(graphs.blob(db, job.graph_id).open()), inputs.labels(db, job)
         embed = KeptVectors(db, job.graph_id)
+        scores = None if job.scores_id is None else graphs.load_scores(db, job.graph_id, job.scores_id)
         if job.kind == "score":
-            return partial(run_score, *data, inputs.model(db, job), ScoreConfig.of(job.config), embed=embed)
-        if job.scores_id is not None:
-            scores = graphs.load_scores(db, job.graph_id, job.scores_id)
+            config = ScoreConfig.of(job.config)
+            return partial(run_score, *data, inputs.model(db, job), config, embed=embed, scores=scores)
+        if scores is not None:
             return partial(run_calibrate, *data, scores, CalibrateConfig.of(job.config))
         return partial(run_gerdq, *data, JobConfig.of(job.config), embed=embed)
 

@@ -19,6 +19,7 @@ from app.api import (
     nodes,
     openapi,
     operations,
+    predictions,
     problems,
     rerun,
     results,
@@ -50,7 +51,7 @@ def create_app(settings: Settings, **options: Any) -> FastAPI:
         **options,
     )
     of_results = results, comparison, audits, answers, review, decisions, nodes
-    for routes in (graphs, versions, submission, rerun, jobs, *of_results, models):
+    for routes in (graphs, versions, submission, rerun, jobs, *of_results, models, predictions):
         app.include_router(routes.router, dependencies=[Depends(_refuse_unknown_query)])
     app.include_router(operations.router)
     app.include_router(web.router)

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from fastapi import Depends, Request
 
+from app.dispatch.predictions import Predictions
 from app.dispatch.queue import Dispatcher
 from app.settings import Settings
 from app.store import jobs
@@ -20,6 +21,7 @@ class Service:
     settings: Settings
     db: Database
     dispatcher: Dispatcher
+    predictions: Predictions
     cache: Cache = field(default_factory=Cache)
 
 

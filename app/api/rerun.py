@@ -98,5 +98,5 @@ def _with_answers(results: Finished, body: RerunRequest) -> Labels:
         review={results.positions()[node]: label for node, label in review.items()},
         audit=findings.answered(results, audit) if audit else None,
         audit_labels=findings.answer_texts(results, audit) if audit else (),
-        own_scores=job.kind == "calibrate",
+        own_scores=job.scores_id is not None,
     )

@@ -60,6 +60,7 @@ class ScoreRequest(_OnGraph, request_model(ScoreConfig)):  # type: ignore[misc]
     model_config = ConfigDict(json_schema_extra={"examples": [{"graph_id": _ID, "job_id": _ID[::-1]}]})
 
     job_id: str = Field(description="The finished job whose model is applied.")
+    scores_id: str | None = Field(None, description="For a calibrate job's model: this graph's uploaded scores.")
 
 
 class _Submitter:

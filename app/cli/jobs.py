@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 def register(commands: Commands) -> None:
     _add_starter(commands, "submit", submit, JobConfig, "graph")
     _add_starter(commands, "calibrate", calibrate, CalibrateConfig, "graph", "scores")
-    _add_starter(commands, "score", score, ScoreConfig, "job", "graph")
+    parser = _add_starter(commands, "score", score, ScoreConfig, "job", "graph")
+    parser.add_argument("--scores-id", metavar="ID", help="for a calibrate job's model: the graph's uploaded scores")
     parser = add_client_command(commands, "rerun", rerun, "job")
     parser.add_argument("--review", action="store_true", help="add the review's answers to the labels")
     parser.add_argument("--audit", metavar="ID", help="add this audit's answers, as the random labels")
@@ -61,7 +62,7 @@ def calibrate(args: argparse.Namespace) -> None:
 def score(args: argparse.Namespace) -> None:
     """Apply a finished job to a newer graph, and print the new job's id."""
     with connect(args) as client:
-        _follow(args, client, client.score(args.job, args.graph, **_request(args)))
+        _follow(args, client, client.score(args.job, args.graph, scores=args.scores_id, **_request(args)))
 
 
 def rerun(args: argparse.Namespace) -> None:
@@ -134,10 +135,13 @@ def download(args: argparse.Namespace) -> None:
     answer(args, paths, *paths)
 
 
-def _add_starter(commands: Commands, name: str, handler: Handler, config: type[Settings], *ids: str) -> None:
+def _add_starter(
+    commands: Commands, name: str, handler: Handler, config: type[Settings], *ids: str
+) -> argparse.ArgumentParser:
     parser = add_client_command(commands, name, handler, *ids)
     parser.add_argument("--labels-id", metavar="ID", help="the label set (default: the graph's newest)")
     _add_starting_flags(parser, config)
+    return parser
 
 
 def _add_starting_flags(parser: argparse.ArgumentParser, config: type[Settings]) -> None:

@@ -1,6 +1,7 @@
 """`gerdq run` in this process. Whatever can be refused is refused before torch is loaded."""
 
 import argparse
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from types import ModuleType
@@ -12,7 +13,8 @@ from gerdq_core import formats, preflight
 from gerdq_core.base.progress import within
 from gerdq_core.client.progress_bar import progress_bar
 from gerdq_core.config import CalibrateConfig, JobConfig, ScoreConfig
-from gerdq_core.data.labels import Labels
+from gerdq_core.data.graph import Graph
+from gerdq_core.data.labels import Labels, Scores
 from gerdq_core.data.model_file import ModelFile
 
 
@@ -28,30 +30,36 @@ def run_here(args: argparse.Namespace, parts: dict[str, list[Path]], config: Sco
         preflight.check_gerdq(graph.size, labels, config, memory)
         job = partial(_pipeline(settings).run_gerdq, graph, labels, config)
     elif isinstance(config, CalibrateConfig):
-        upload = formats.read_score_upload(
-            formats.Source(str(args.scores), args.scores),
-            graph.node_ids,
-            args.kind,
-            limits,
-            labels=labels,
-            node_type=graph.node_type,
-            positive_class=args.positive_class,
-            unknown_classes=config.unknown_classes,
-        )
-        warn(upload.warnings)
-        scores = upload.scores
+        scores = _scores(args, graph, labels, config.unknown_classes)
         preflight.check_calibrate(graph.size, labels, scores.classes, config, memory)
         job = partial(_pipeline(settings).run_calibrate, graph, labels, scores, config)
     else:
         model = ModelFile.load(args.model)
+        later = _scores(args, graph, labels, ()) if args.scores else None
+        preflight.check_scores(model, later.classes if later else None)
         preflight.check_score(graph.size, graph.feature_names, model, memory)
-        job = partial(_pipeline(settings).run_score, graph, labels, model, config)
+        job = partial(_pipeline(settings).run_score, graph, labels, model, config, scores=later)
 
     with progress_bar(not args.quiet) as progress:
         result = job(progress=within(progress, 0, 0.9))
         progress("writing results", 0.9)
         result.save(folder)
         progress("succeeded", 1)
+
+
+def _scores(args: argparse.Namespace, graph: Graph, labels: Labels, unknown_classes: Sequence[str]) -> Scores:
+    upload = formats.read_score_upload(
+        formats.Source(str(args.scores), args.scores),
+        graph.node_ids,
+        args.kind,
+        formats.Limits(),
+        labels=labels,
+        node_type=graph.node_type,
+        positive_class=args.positive_class,
+        unknown_classes=unknown_classes,
+    )
+    warn(upload.warnings)
+    return upload.scores
 
 
 def _pipeline(settings: Settings) -> ModuleType:

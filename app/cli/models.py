@@ -1,17 +1,26 @@
-"""The commands for named models."""
+"""The commands for named models and online predictions."""
 
 import argparse
+import json
+import sys
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from app.cli.command import Commands, add_client_command, connect
-from app.cli.output import answer, table
+from app.cli.output import answer, table, warn
+from gerdq_core.errors import InputError
 
 if TYPE_CHECKING:
     from gerdq_core.client import NamedModel
 
 
 def register(commands: Commands) -> None:
+    parser = add_client_command(commands, "predict", predict)
+    parser.add_argument("file", metavar="FILE", help='JSON, {"nodes": [...], "edges": [...]}; - for standard input')
+    whose = parser.add_mutually_exclusive_group(required=True)
+    whose.add_argument("--model", metavar="NAME", help="the model's name")
+    whose.add_argument("--job", metavar="ID", help="the job that fitted the model")
     add_client_command(commands, "models", models)
     for name, handler in (
         ("model", model),
@@ -24,6 +33,21 @@ def register(commands: Commands) -> None:
         parser.add_argument("name", metavar="NAME", help="the model's name")
         if handler is name_model:
             parser.add_argument("job", metavar="JOB", help="the id of the job")
+
+
+def predict(args: argparse.Namespace) -> None:
+    """Predict nodes that the graph has never held. Nothing is stored."""
+    try:
+        rows = json.loads(sys.stdin.buffer.read() if args.file == "-" else Path(args.file).read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{args.file} is not JSON: {error}.") from None
+    if not isinstance(rows, dict) or set(rows) - {"edges"} != {"nodes"}:
+        raise InputError(f'{args.file} must hold an object with "nodes" and optional "edges".')
+    with connect(args) as client:
+        found = client.predict(**rows, model=args.model, job=args.job)
+    warn(found.warnings)
+    lines = ((each.id, each.predicted, each.confidence, each.p_unknown) for each in found.predictions)
+    answer(args, found, *table(("id", "predicted", "confidence", "p_unknown"), lines))
 
 
 def models(args: argparse.Namespace) -> None:

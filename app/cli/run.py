@@ -26,11 +26,15 @@ def register(commands: Commands) -> None:
     add_quiet(parser)
     upload_flags.add_parts(parser)
     group = parser.add_argument_group("without training")
-    source = group.add_mutually_exclusive_group()
-    source.add_argument(
+    group.add_argument(
         "--scores", type=Path, metavar="FILE", help="calibrate your model: id and a column for each class"
     )
-    source.add_argument("--model", type=Path, metavar="FILE", help="apply an earlier job's model.npz to this graph")
+    group.add_argument(
+        "--model",
+        type=Path,
+        metavar="FILE",
+        help="apply an earlier job's model.npz to this graph; a calibrate job's, to --scores",
+    )
     group.add_argument("--kind", choices=job_flags.SCORE_KINDS, help="what --scores holds")
     group.add_argument("--positive-class", metavar="CLASS", help="the class of the one column of --scores")
     job_flags.add_settings(parser, JobConfig)

@@ -13,6 +13,7 @@ from fastapi import FastAPI
 from app import logs
 from app.api.application import create_app
 from app.api.context import Service
+from app.dispatch.predictions import Predictions
 from app.dispatch.queue import Broker
 from app.dispatch.recovery import Sweeper
 from app.dispatch.webhooks import Courier
@@ -38,7 +39,7 @@ def serve(host: str, port: int, allow_open: bool = False) -> None:
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         url = settings.broker_url
         dispatcher = Broker(db, url) if url else EmbeddedRunner(db, settings)
-        app.state.service = service = Service(settings, db, dispatcher)
+        app.state.service = service = Service(settings, db, dispatcher, Predictions(settings))
         sweeper = Sweeper(db, settings, dispatcher.wake, service.cache.expire)
         courier = Courier(db, settings)
         for thread in (dispatcher, sweeper, courier):
@@ -47,6 +48,7 @@ def serve(host: str, port: int, allow_open: bool = False) -> None:
         yield
         sweeper.stop()
         courier.stop()
+        service.predictions.close()
         await asyncio.to_thread(dispatcher.stop)
 
     app = create_app(settings, lifespan=lifespan)

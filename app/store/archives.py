@@ -78,6 +78,13 @@ def read_feature_names(file: BinaryIO) -> tuple[str, ...]:
     return tuple(_unpack(_read(file)["feature_names"]))
 
 
+def read_edge_columns(file: BinaryIO) -> dict[str, Any]:
+    """What the edge rows have beside their ends, as `preflight.check_edges` takes it."""
+    stored = _read(file)
+    names = tuple(_unpack(stored["edge_feature_names"])) if "edge_feature_names" in stored else ()
+    return {"weighted": "weight" in stored, "edge_feature_names": names, "typed": "edge_type" in stored}
+
+
 def write_labels(file: BinaryIO, labels: Labels) -> None:
     _write(
         file,

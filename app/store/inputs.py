@@ -22,7 +22,9 @@ def check(db: Database, order: Order, settings: Settings, memory: int | None) ->
     if order.kind == "score":
         fitted = model(db, order)
         settings.require_text_encoder(fitted.config.get("text_encoder"))
+        preflight.check_scores(fitted, tuple(scores.facts["classes"]) if scores else None)
         preflight.check_score(size, _feature_names(db, order), fitted, memory)
+        preflight.check_edges(fitted, **archives.read_edge_columns(graphs.blob(db, order.graph_id).open()))
     elif scores is not None:
         classes = tuple(scores.facts["classes"])
         preflight.check_calibrate(size, labels(db, order), classes, CalibrateConfig.of(order.config), memory)

@@ -116,6 +116,26 @@ class NamedModel:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Prediction:
+    """A new node's. One of a type that gets no class has only its id."""
+
+    id: str
+    predicted: str | None
+    confidence: float | None
+    p_unknown: float | None
+    probs: dict[str, float] | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Predicted:
+    """`job_id` is the job whose model answered. `warnings` name keys and categories that it never saw."""
+
+    job_id: str
+    predictions: tuple[Prediction, ...]
+    warnings: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
 class AuditSummary:
     """`stage` of the `stages` are open, and `size` counts their nodes. `proves` says what it can prove."""
 

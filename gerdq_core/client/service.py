@@ -15,7 +15,7 @@ from gerdq_core.client.connection import PASSING, Connection, route
 from gerdq_core.client.errors import ApiError, JobFailed, Unreachable, WaitTimeout
 from gerdq_core.client.labelling import audit_id
 from gerdq_core.client.progress_bar import progress_bar
-from gerdq_core.client.records import AuditSummary, Graph, Job, LabelSet, NamedModel, ScoreSet, parse
+from gerdq_core.client.records import AuditSummary, Graph, Job, LabelSet, NamedModel, Predicted, ScoreSet, parse
 from gerdq_core.client.results import Results
 from gerdq_core.client.uploads import Upload
 from gerdq_core.errors import InputError
@@ -226,9 +226,11 @@ class Client:
         *,
         labels: LabelSet | str | None = None,
         idempotency_key: str | None = None,
+        scores: ScoreSet | str | None = None,
         **settings: Any,
     ) -> Job:
-        """Start a job that applies a finished job's model to a newer graph."""
+        """Start a job that applies a finished job's model to a newer graph; a calibrate job's, to its `scores`."""
+        settings |= {} if scores is None else {"scores_id": _id(scores)}
         return self._start("score", graph, labels, idempotency_key, settings | {"job_id": _id(job)})
 
     def rerun(
@@ -300,6 +302,22 @@ class Client:
         if latest.state in ("queued", "running"):
             raise ApiError(409, f"Job {latest.id} is {latest.state}, and has no results yet; wait for it.")
         return self.wait(latest, progress=False)
+
+    def predict(
+        self, nodes: Any, edges: Any = (), *, model: str | None = None, job: Job | str | None = None
+    ) -> Predicted:
+        """Predict nodes that the graph has never held, with a named `model` or that of a `job`. Nothing is stored.
+
+        `nodes` and `edges` have the upload's columns, as lists of dicts or as data frames.
+        """
+        if (model is None) == (job is None):
+            raise InputError("Give either model, a name, or job.")
+        path = route("models", model or "", "predict") if job is None else route("jobs", _id(job), "predict")
+        request = {
+            "content": uploads.json_rows(nodes=nodes, edges=edges),
+            "headers": {"Content-Type": "application/json"},
+        }
+        return parse(Predicted, self._connection.post(path, repeatable=True, **request))
 
     def name_model(self, name: str, job: Job | str) -> NamedModel:
         """Point a name at a finished job's model, at once."""

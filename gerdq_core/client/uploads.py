@@ -1,5 +1,6 @@
 """Paths, data frames, matrices and PyG graphs, as the files of a multipart request."""
 
+import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -96,6 +97,26 @@ def label_table(labels: Any) -> Upload:
     # A column of class numbers with a gap in it holds floats.
     texts = [None if pd.isna(x) else str(x).removesuffix(".0" if isinstance(x, float) else "") for _, x in pairs]
     return {"id": pa.array([str(node) for node, _ in pairs], pa.string()), "label": pa.array(texts, pa.string())}
+
+
+def json_rows(**parts: Any) -> str:
+    """Lists of dicts, or data frames, as one JSON object. What pandas or NumPy counts as missing becomes null."""
+
+    def plain(value: Any) -> Any:
+        if str(value) in ("NaT", "<NA>"):
+            return None
+        if isinstance(value, np.datetime64) or hasattr(value, "isoformat"):
+            return str(value)
+        if not hasattr(value, "tolist"):
+            raise InputError(f"A value must be a number, text, a date or a list, not {value!r}.")
+        return value.tolist()
+
+    rows = {part: _table(each).to_pylist() if hasattr(each, "reset_index") else each for part, each in parts.items()}
+    return json.dumps(json.loads(json.dumps(rows, default=plain), parse_constant=_blank_unless_infinite))
+
+
+def _blank_unless_infinite(constant: str) -> str | None:
+    return None if constant == "NaN" else constant
 
 
 def _write(part: str, given: Any, file: IO[bytes]) -> str:

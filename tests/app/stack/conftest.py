@@ -51,7 +51,9 @@ def stack(postgres, redis):
             "GERDQ_WEBHOOK_SECRET": secret,
         }
         running.enter_context(Worker(**settings))
-        first, second = (running.enter_context(Server(**settings)) for _ in range(2))
+        first = running.enter_context(Server(**settings))
+        second = running.enter_context(Server(**settings, GERDQ_MAX_PREDICT_SECONDS=10))
+        database_url = settings["GERDQ_DATABASE_URL"]
         graph = first.upload(small_graph(90, 60))["id"]
         settings = QUICK | {"backbone": "linear"}
         yield SimpleNamespace(
@@ -59,6 +61,7 @@ def stack(postgres, redis):
             second=second,
             receiver=receiver,
             secret=secret,
+            database_url=database_url,
             graph=graph,
             run=lambda **more: first.run(**{"graph_id": graph} | settings | more)["id"],
         )

@@ -42,14 +42,16 @@ export function StartCard({ graph, labelSets }) {
   const fields = useLoad(() => requestFields(`/jobs/${kind}`), [kind]);
   const labels = labelSets.find(({ id }) => id === values.labels_id) ?? labelSets[0];
   const classes = labels?.classes ?? [];
+  const applied = kind === "score" && models.data?.find(({ id }) => id === values.job_id);
+  const takesScores = kind === "calibrate" || applied?.kind === "calibrate";
 
   // Scores that were read with warnings wait for a second click, unless the form changes.
   const [uploaded, setUploaded] = useState({});
-  const doubted = kind === "calibrate" && uploaded.values === values ? uploaded.scores : undefined;
+  const doubted = takesScores && uploaded.values === values ? uploaded.scores : undefined;
 
   async function start() {
     const request = { graph_id: graph.id, labels_id: labels?.id, ...requestOf(values, fields.data, classes) };
-    if (kind === "calibrate") {
+    if (takesScores) {
       const scores = doubted ?? (await uploadScores(graph, values));
       if (!doubted && scores.warnings.length > 0) return setUploaded({ scores, values });
       request.scores_id = scores.id;
@@ -64,8 +66,8 @@ export function StartCard({ graph, labelSets }) {
       <${Switch} label="Kind of job" choices=${KINDS} value=${kind} onValue=${setKind} />
       <${Form} work=${start} submit=${doubted ? "Start job all the same" : "Start job"} disabled=${!fields.data}>
         <p class="muted">${PURPOSES[kind]}</p>
-        ${kind === "calibrate" && html`<${ScoreFields} classes=${classes} bind=${bind} />`}
         ${kind === "score" && html`<${ModelField} models=${models} bind=${bind} />`}
+        ${takesScores && html`<${ScoreFields} classes=${classes} bind=${bind} />`}
         ${labelSets.length > 1 && html`
           <${Field} label="Labels to use">
             <${Select} choices=${labelSets.map(labelSetChoice)} ...${bind("labels_id")} />

@@ -1,0 +1,123 @@
+"""The models that one process holds: as many as its memory budget allows, the least lately used going first."""
+
+import logging
+import threading
+import time
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from cachetools import LRUCache
+
+from app.errors import NotFound
+from app.settings import Settings
+from app.store import archives, blobs, graphs, jobs, results
+from app.store.database import Database
+from gerdq_core import preflight
+from gerdq_core.base.arrays import FloatArray, TextArray
+from gerdq_core.compute.runtime import memory_errors_explained
+from gerdq_core.data.model_file import ModelFile
+from gerdq_core.errors import InputError, ResourceError
+from gerdq_core.features.sentences import Embed, KeptEncoder
+from gerdq_core.formats.rows import RowKeys
+from gerdq_core.pipeline.online import Predictor
+from worker.vectors import KeptVectors
+
+_REFUSALS_KEPT = 1000
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class _Embedding:
+    """Stored vectors for the graph's own texts, and after that the encoder alone: a prediction stores nothing."""
+
+    current: Embed
+
+    def __call__(self, encoder: str, texts: TextArray, device: torch.device) -> FloatArray:
+        return self.current(encoder, texts, device)
+
+
+class LoadedModels:
+    """One model loads at a time, on a thread of its own, so that calls to the others go on."""
+
+    def __init__(self, db: Database, settings: Settings) -> None:
+        self._db, self._settings, self._budget = db, settings, settings.model_memory()
+        self._loader, self._lock = ThreadPoolExecutor(1), threading.Lock()
+        self._loading: dict[str, Future[Predictor]] = {}
+        self._loaded: LRUCache[str, Future[Predictor]] = LRUCache(self._budget, lambda model: model.result().nbytes)
+        self._refused: LRUCache[str, str] = LRUCache(_REFUSALS_KEPT)
+
+    def get(self, job_id: str) -> Future[Predictor]:
+        with self._lock:
+            if model := self._loaded.get(job_id) or self._loading.get(job_id):
+                return model
+            model = Future()
+            if job_id in self._refused:
+                model.set_exception(InputError(self._refused[job_id]))
+            else:
+                self._loading[job_id] = model
+                self._loader.submit(self._keep, job_id, model)
+            return model
+
+    def drop_deleted(self) -> None:
+        with self._lock:
+            held = list(self._loaded)
+        for job_id in held:
+            try:
+                with self._db.read() as tx:
+                    jobs.get(tx, job_id)
+            except NotFound:
+                with self._lock:
+                    self._loaded.pop(job_id, None)
+
+    def _keep(self, job_id: str, model: Future[Predictor]) -> None:
+        started, refusal = time.monotonic(), None
+        try:
+            with memory_errors_explained():
+                try:
+                    model.set_result(self._load(job_id))
+                except (InputError, ResourceError) as error:
+                    # Neither the job nor the settings can change, so another try would only cost time.
+                    refusal = str(error)
+                    raise
+            facts = {"job_id": job_id, "seconds": round(time.monotonic() - started, 3)}
+            log.info("model loaded (%.1f MiB)", model.result().nbytes / 2**20, extra=facts)
+        except Exception as error:
+            model.set_exception(error)
+        with self._lock:
+            del self._loading[job_id]
+            if refusal:
+                self._refused[job_id] = refusal
+            elif model.exception() is None:
+                self._loaded[job_id] = model
+
+    def _load(self, job_id: str) -> Predictor:
+        with self._db.read() as tx:
+            job = jobs.get_fitted(tx, job_id)
+            columns = graphs.get(tx, job.graph_id).facts["columns"]
+        model = ModelFile.load(blobs.find(self._db, job_id, results.FILES["model"]).open())
+        preflight.check_online(model)
+        self._settings.require_text_encoder(model.config.get("text_encoder"))
+        stored = graphs.blob(self._db, job.graph_id)
+        self._require_room(job_id, "graph", stored.size)
+        embed = _Embedding(KeptVectors(self._db, job.graph_id, encoder := KeptEncoder()))
+        predictor = Predictor(model, archives.read_graph(stored.open()), keys=_keys(columns), embed=embed)
+        embed.current = encoder
+        self._require_room(job_id, "loaded model", predictor.nbytes)
+        return predictor
+
+    def _require_room(self, job_id: str, what: str, size: int) -> None:
+        if size > self._budget:
+            raise ResourceError(
+                f"The {what} of job {job_id} takes {size:,} bytes, and all models may take {self._budget:,}; "
+                "raise GERDQ_MODEL_MEMORY_BYTES, or score a version of the graph with POST /jobs/score."
+            )
+
+
+def _keys(columns: list[dict[str, Any]]) -> RowKeys:
+    """What the upload called its columns; where its tables differ, the first."""
+    roles = ("id", "source", "target", "weight", "node_type", "edge_type")
+    named = {column["role"]: column["name"] for column in reversed(columns) if column["role"] in roles}
+    ignored = tuple(column["name"] for column in columns if column["role"] in ("label", "split", "ignored"))
+    return RowKeys(**named, ignored=ignored)
