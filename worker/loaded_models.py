@@ -94,9 +94,9 @@ class LoadedModels:
 
     def _load(self, job_id: str) -> Predictor:
         with self._db.read() as tx:
-            job = jobs.get_fitted(tx, job_id)
+            job, fitted = jobs.get(tx, job_id), jobs.get_fitted(tx, job_id)
             columns = graphs.get(tx, job.graph_id).facts["columns"]
-        model = ModelFile.load(blobs.find(self._db, job_id, results.FILES["model"]).open())
+        model = ModelFile.load(blobs.find(self._db, fitted.id, results.FILES["model"]).open())
         preflight.check_online(model)
         self._settings.require_text_encoder(model.config.get("text_encoder"))
         stored = graphs.blob(self._db, job.graph_id)

@@ -21,7 +21,7 @@ class NamedModel(BaseModel):
 
 
 class ModelRequest(Request):
-    job_id: str = Field(description="A job that has succeeded, and has a model.")
+    job_id: str = Field(description="A job that has succeeded. A score job serves its source's model on its own graph.")
 
 
 @router.put("/{name}")

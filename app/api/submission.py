@@ -59,7 +59,7 @@ class CalibrateRequest(_OnGraph, request_model(CalibrateConfig)):  # type: ignor
 class ScoreRequest(_OnGraph, request_model(ScoreConfig)):  # type: ignore[misc]
     model_config = ConfigDict(json_schema_extra={"examples": [{"graph_id": _ID, "job_id": _ID[::-1]}]})
 
-    job_id: str = Field(description="The finished job whose model is applied.")
+    job_id: str = Field(description="The finished job whose model is applied. A score job stands for its source.")
     scores_id: str | None = Field(None, description="For a calibrate job's model: this graph's uploaded scores.")
 
 
@@ -96,17 +96,17 @@ class _Submitter:
             }
         )
         labels_id = given.get("labels_id")
-        if labels_id is None:
-            with self._service.db.read() as tx:
-                newest = graphs.newest_labels(tx, given["graph_id"])
-            labels_id = newest.id if newest else None
+        with self._service.db.read() as tx:
+            if labels_id is None and (newest := graphs.newest_labels(tx, given["graph_id"])):
+                labels_id = newest.id
+            fitted_id = jobs.get_fitted(tx, given["job_id"]).id if "job_id" in given else None
         return jobs.Order(
             kind=kind,
             graph_id=given["graph_id"],
             config=config.to_dict(),
             labels_id=labels_id,
             scores_id=given.get("scores_id"),
-            source_job_id=given.get("job_id"),
+            source_job_id=fitted_id,
         )
 
     def _queue(self, order: jobs.Order, idempotency: Idempotency | None) -> jobs.Job:

@@ -136,6 +136,8 @@ class Predictions:
         if not call.answer.done() and call.waits_for_model:
             await asyncio.wait([call.answer], timeout=(_LOADING_FACTOR - 1) * self._seconds)
             if not call.answer.done():
+                if not holder.is_ready:
+                    holder.kill()
                 raise Unavailable("The model is still loading; try again shortly.")
         if not call.answer.done():
             if time.monotonic() - holder.answered_at >= self._seconds:

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import sqlalchemy as sa
 
-from app.errors import Conflict, QueueFull
+from app.errors import Conflict, NotFound, QueueFull
 from app.store.database import Now, serialize
 from app.store.idempotency import Idempotency, earlier, key_columns
 from app.store.naming import Filter
@@ -91,11 +91,15 @@ def get_succeeded(tx: sa.Connection, job_id: str) -> Job:
 
 
 def get_fitted(tx: sa.Connection, job_id: str) -> Job:
-    """A job that has a model."""
+    """The job that has this job's model: itself or, for a score job, the one whose model it applied."""
     job = get_succeeded(tx, job_id)
+    if job.source_job_id is not None:
+        try:
+            return get(tx, job.source_job_id)
+        except NotFound:
+            raise Conflict(f"Job {job_id} applied a model whose job was deleted; name another job.") from None
     if "model" not in job.artifacts:
-        instead = f"job {job.source_job_id}, whose model it applied" if job.source_job_id else "a job that has one"
-        raise Conflict(f"Job {job_id} fitted no model; name {instead}.")
+        raise Conflict(f"Job {job_id} fitted no model, or an earlier release did not keep it; run it again.")
     return job
 
 
@@ -146,15 +150,16 @@ def delete(tx: sa.Connection, job_id: str) -> None:
 
 
 def refuse_while_in_use(tx: sa.Connection, **having: str) -> None:
-    """Raise if a job with these values is unfinished, an unfinished job needs its model, or a name points at it."""
+    """Raise if a job with these values, or one that applies its model, is unfinished or has a name pointing at it."""
     chosen = sa.select(jobs.c.id).filter_by(**having).correlate(None)
     needing = jobs.c.id.in_(chosen) | jobs.c.source_job_id.in_(chosen)
     if job := tx.execute(sa.select(jobs.c.id, jobs.c.state).where(needing, jobs.c.state.in_(UNFINISHED))).first():
         raise Conflict(f"Job {job.id} is {job.state} and needs this; wait for it, or cancel it.")
-    if named := tx.execute(
-        sa.select(model_names).where(model_names.c.is_current, model_names.c.job_id.in_(chosen))
-    ).first():
-        raise Conflict(f"The model {named.name!r} points at job {named.job_id}; move or delete that name first.")
+    served = model_names.c.job_id.in_(sa.select(jobs.c.id).where(needing))
+    if named := tx.execute(sa.select(model_names).where(model_names.c.is_current, served)).first():
+        raise Conflict(
+            f"The model {named.name!r} points at job {named.job_id}, which needs this; move or delete that name first."
+        )
 
 
 def ending(state: State, error: str | None = None) -> dict[str, Any]:

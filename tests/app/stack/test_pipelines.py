@@ -105,8 +105,11 @@ def test_a_name_moves_goes_back_and_keeps_its_job_from_being_deleted(stack):
         client.delete_job(new)
         with pytest.raises(ApiError, match="may have been deleted"):
             client.roll_back("shop.v1")
-        with pytest.raises(ApiError, match=f"name job {old}"):
-            client.name_model("shop.v1", client.wait(client.score(old, stack.graph), progress=False).job)
+        client.name_model("shop.v1", scored := client.wait(client.score(old, stack.graph), progress=False).job)
+        with pytest.raises(ApiError, match="move or delete that name"):
+            client.delete_job(old)
         client.delete_model("shop.v1")
         client.delete_job(old)
+        with pytest.raises(ApiError, match="whose job was deleted"):
+            client.name_model("shop.v1", scored)
         stack.first.call("GET", "/models/shop.v1", 404)

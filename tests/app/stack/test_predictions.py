@@ -37,15 +37,18 @@ def test_a_new_node_gets_what_scoring_a_version_gives_it_and_nothing_is_stored(s
     with Client(stack.first.url) as client:
         nodes = pd.DataFrame([NODE, NODE | {"id": "lone", "f0": -2.0, "f1": np.nan}])
         version = client.upload_version(stack.graph, nodes=nodes)
-        batch = client.wait(client.score(jobs[0], version), progress=False).predictions()[-2:]
+        scored = client.wait(client.score(jobs[0], version), progress=False)
+        batch = scored.predictions()[-2:]
         stored = stack.first.metric("gerdq_stored_bytes")
 
         answer = client.predict(nodes.assign(colour="red"), job=jobs[0])
+        # The score job serves the same model on the newer graph.
+        later = client.predict([NODE | {"id": "newer"}], [{"source": "newer", "target": "lone"}], job=scored.job)
 
     assert [each.id for each in answer.predictions] == ["new", "lone"] and "colour" in answer.warnings[0]
     assert [each.probs["c0"] for each in answer.predictions] == pytest.approx(list(batch["prob_c0"]), abs=0.02)
     assert [each.predicted for each in answer.predictions] == list(batch["predicted"])
-    assert stack.first.metric("gerdq_stored_bytes") == stored
+    assert stack.first.metric("gerdq_stored_bytes") == stored and later.job_id == scored.job.id
     assert not any("libtorch" in part.path for part in psutil.Process(stack.first.pid).memory_maps())
 
 

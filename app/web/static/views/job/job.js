@@ -49,7 +49,8 @@ function Job({ job, place, onChange }) {
       : html`<${Stopped} job=${job} graph=${graph} />`}
     <${Card} key=${job.id}>
       <${Renaming} url=${path`jobs/${job.id}`} item=${job} onChange=${onChange} />
-      ${"model" in job.artifacts && html`<${ModelNames} job=${job} />`}
+      ${("model" in job.artifacts || (job.kind === "score" && job.state === "succeeded")) &&
+      html`<${ModelNames} job=${job} />`}
     <//>
     <div class="row end">
       <${Action} class="link danger" ask="Delete this job, with its results, audits and answers?" work=${deleteJob}>
