@@ -43,7 +43,11 @@ def test_a_run_here_and_on_a_server_write_the_same_files(gerdq, server):
         f"run {FILES} --scores scores.csv --kind probs --calibrator none --no-open-world --out here --json"
     )
     assert json.loads(measured.out)["metrics"]["ece"] == pytest.approx(0.2)
-    assert not {"edges.csv", "model.npz"} & set(names("here"))
+    assert "edges.csv" not in names("here")
+
+    assert "scores" in gerdq(f"run {FILES} --model here/model.npz --out later", 2).err
+    gerdq(f"run {FILES} --model here/model.npz --scores scores.csv --kind probs --out later")
+    assert list(pd.read_csv("later/predictions.csv")["confidence"]) == pytest.approx([0.8] * 300, abs=1e-4)
 
 
 @pytest.mark.parametrize(
