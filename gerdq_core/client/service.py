@@ -230,7 +230,8 @@ class Client:
         **settings: Any,
     ) -> Job:
         """Start a job that applies a finished job's model to a newer graph; a calibrate job's, to its `scores`."""
-        settings |= {} if scores is None else {"scores_id": _id(scores)}
+        if scores is not None:
+            settings["scores_id"] = _id(scores)
         return self._start("score", graph, labels, idempotency_key, settings | {"job_id": _id(job)})
 
     def rerun(

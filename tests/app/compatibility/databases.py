@@ -35,7 +35,7 @@ def restore(folder, url):
 
 
 def _use(url, broker_url):
-    """Leave a graph with labels and scores, an audited and reviewed job, and a queued job that applies its model."""
+    """Leave a graph with labels, scores and a version, a named, audited and reviewed job, and a queued score job."""
     with Server(GERDQ_DATABASE_URL=url) as server:
         graph = server.upload(small_graph(nodes=90, labelled=45))["id"]
         scores = table(["id", "c0", "c1", "c2"], ([f"n{k}", *(int(k % 3 == c) for c in range(3))] for k in range(90)))
@@ -54,10 +54,15 @@ def _use(url, broker_url):
             server.call("PATCH", f"/jobs/{job}/audits/{each['id']}/labels", json={"answers": {each["nodes"][0]: "c0"}})
         server.call("DELETE", f"/jobs/{job}/audits/{deleted['id']}", 204)
         server.call("PATCH", f"/jobs/{job}/review/labels", json={"answers": {"n50": "new"}})
+        changes = {"files": {"remove_nodes": ("gone.csv", b"id\nn0\n")}, "data": {"tags": ["a tag"]}}
+        newer = server.call("POST", f"/graphs/{graph}/versions", 201, **changes).json()["id"]
+        server.call("PATCH", f"/jobs/{job}", json={"name": "a name", "tags": ["a tag"]})
+        server.call("PUT", "/models/live", json={"job_id": job})
     with Server(GERDQ_DATABASE_URL=url, GERDQ_BROKER_URL=broker_url) as server:
         paths = [f"/graphs/{graph}{rest}" for rest in ("", "/labels", "/scores")]
         paths += [f"/jobs/{job}{rest}" for rest in ("", "/report", f"/audits/{audit['id']}")]
         paths += [f"/jobs/{job}{rest}" for rest in (f"/audits/{staged['id']}", "/audits", "/review/labels")]
+        paths += [f"/graphs/{newer}/versions", "/models/live/history"]
         return {
             "graph": graph,
             "job": job,

@@ -1,6 +1,7 @@
 import pytest
 
 from tests.app.compatibility import databases
+from tests.uploads import table
 
 
 def assert_still_says(now, then):
@@ -52,3 +53,6 @@ def test_a_released_database_opens_answers_as_it_did_and_runs_its_queued_job(
         assert float(now["prob_c0"]) == pytest.approx(float(before["prob_c0"]), abs=1e-3)
     scores = then["json"][f"/graphs/{then['graph']}/scores"]["items"][0]["id"]
     server.submit("calibrate", graph_id=then["graph"], scores_id=scores)
+    row = table(["id", "label", *(f"f{k}" for k in range(8))], [["new", "c0", *range(8)]])
+    newer = server.call("POST", f"/graphs/{then['graph']}/versions", 201, files={"nodes": ("new.csv", row)}).json()
+    assert (newer["nodes"], newer["features"], newer["labelled"], newer["warnings"]) == (91, 8, 46, [])
