@@ -9,9 +9,10 @@ from dataclasses import replace
 import numpy as np
 import scipy.sparse as sp
 
-from gerdq_core.config import JobConfig
+from gerdq_core.config import CalibrateConfig, JobConfig
 from gerdq_core.data.graph import Graph
-from gerdq_core.pipeline import run_gerdq
+from gerdq_core.data.labels import Scores
+from gerdq_core.pipeline import run_calibrate, run_gerdq
 from tests.app.compatibility.databases import RELEASES
 from tests.graphs import circles_and_strangers, draw_labels
 
@@ -44,7 +45,18 @@ def graph_of(arrays):
     return Graph(ids, source, target, np.ones(len(source)), sp.csr_array(arrays["x"].astype(np.float32)), names)
 
 
+def logits_of(graph):
+    """Those of a user's model of three classes: each node's neighbours' mean of three columns."""
+    return 9 * (graph.edges.neighbour_mean() @ graph.features[:, :3]).toarray().astype(float)
+
+
 def answers(model, graph):
+    if model.takes_scores:
+        return {
+            "confidence": model.predict(
+                graph, logits=logits_of(graph), class_names=model.classes
+            ).predictions.confidence
+        }
     result = model.predict(typed(graph) if model.target_types else graph, device="cpu")
     return {"multiplier": result.multiplier, "confidence": result.predictions.confidence}
 
@@ -57,10 +69,13 @@ def main():
         "x": newer.features.toarray().astype(np.float16),
         "ends": np.array([newer.source, newer.target], np.int16),
     }
+    labels, scores = draw_labels(y, 200, known=3), Scores(("c0", "c1", "c2"), logits_of(graph))
+    fitted = {"calibrator": run_calibrate(graph, labels, scores, CalibrateConfig(calibrator="vector")).model}
     for name, options in (JOBS | TYPED_JOBS).items():
         given, targets = (typed(graph), {"target_types": ["person"]}) if name in TYPED_JOBS else (graph, {})
-        model = run_gerdq(given, draw_labels(y, 200, known=3), JobConfig.of(options | targets)).model
+        model = fitted[name] = run_gerdq(given, labels, JobConfig.of(options | targets)).model
         assert model.reweighting == ("none" if "reweighter" in options else "learned")
+    for name, model in fitted.items():
         print(name, model.methods)
         with (folder / f"{name}.model.npz").open("xb") as file:
             model.save(file)
