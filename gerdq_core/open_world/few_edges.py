@@ -49,6 +49,12 @@ class FewEdges:
         return np.where(edges < self.edges[-1], expit(slope * _odds(p_unknown) + offset), p_unknown)
 
 
+def count_edges(edges: Edges) -> IntArray:
+    """Count [N] each node's edges. One of weight 0 is absent."""
+    present = edges.weight > 0
+    return np.bincount(np.concatenate([edges.low[present], edges.high[present]]), minlength=edges.n_nodes)
+
+
 def fewer_than(usual: int) -> list[int]:
     return [count for count in EDGES if count < usual]
 

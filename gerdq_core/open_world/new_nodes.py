@@ -9,7 +9,7 @@ from gerdq_core.features.scope import Extending, Keeping, Scope
 from gerdq_core.open_world import new_classes
 from gerdq_core.open_world.density import positions
 from gerdq_core.open_world.detector import Detector
-from gerdq_core.open_world.few_edges import FewEdges, as_if_new
+from gerdq_core.open_world.few_edges import FewEdges, as_if_new, count_edges
 from gerdq_core.open_world.observed import Observed
 
 _SAMPLE = 1000
@@ -33,7 +33,7 @@ class NewNodeDetector:
         """Keep the whole graph's positions in `scope`, and learn from them what few edges do to a score."""
         points, nodes = positions(observed, scope), np.flatnonzero(observed.classified)
         nodes = np.random.default_rng(0).permutation(nodes)[:_SAMPLE]
-        usual = int(np.median(np.diff(observed.edges.indptr)[nodes]))
+        usual = int(np.median(count_edges(observed.edges)[nodes]))
         detectors = [each for each in self._detectors if each.anchor or each.belief > _NEGLIGIBLE]
         thinned = [
             (positions(patch, Extending(scope.kept, len(nodes), old))[: len(nodes)], patch.edges.degree[: len(nodes)])
@@ -52,7 +52,7 @@ class NewNodeDetector:
         for detector in self._detectors:
             detection = replace(detector.read(observed, points, previous), log_degree=np.log1p(edges.degree[:count]))
             p_unknown, few = detector.predict(detection, observed.probs, previous), self._few_edges.get(detector)
-            found.append(few.apply(p_unknown, np.diff(edges.indptr[: count + 1])) if few else p_unknown)
+            found.append(few.apply(p_unknown, count_edges(edges)[:count]) if few else p_unknown)
         if self._taught is None:
             return observed.probs, found[0]
         remainder = found[1] if len(found) > 1 else self._remainder

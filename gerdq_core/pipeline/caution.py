@@ -15,7 +15,7 @@ from gerdq_core.base.arrays import FloatArray, IntArray
 from gerdq_core.data.graph import Graph
 from gerdq_core.data.predictions import Predictions
 from gerdq_core.formats.rows import Patch
-from gerdq_core.open_world.few_edges import EDGES, fewer_than, shuffled_edges
+from gerdq_core.open_world.few_edges import EDGES, count_edges, fewer_than, shuffled_edges
 
 _RARE = 0.03
 _SAMPLE = 200
@@ -33,7 +33,7 @@ class Caution:
     @staticmethod
     def fit(graph: Graph, nodes: IntArray, predict: Callable[[Patch], Predictions]) -> "Caution | None":
         """Learn from the unlabelled `nodes`. None where nodes without edges are common."""
-        usual = int(np.quantile(np.diff(graph.edges.indptr)[nodes], _RARE)) if len(nodes) else 0
+        usual = int(np.quantile(count_edges(graph.edges)[nodes], _RARE)) if len(nodes) else 0
         if not (rare := fewer_than(usual)):
             return None
         copies = _Copies(graph, np.random.default_rng(0).permutation(nodes)[:_SAMPLE])

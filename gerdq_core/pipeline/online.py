@@ -22,6 +22,7 @@ from gerdq_core.features import sentences
 from gerdq_core.features.scope import Extending, Keeping
 from gerdq_core.formats.row_scores import SCORE_KEYS, logits_of
 from gerdq_core.formats.rows import Patch, Row, RowKeys, RowReader
+from gerdq_core.open_world.few_edges import count_edges
 from gerdq_core.pipeline.caution import Caution
 from gerdq_core.pipeline.runner import start_scoring
 from gerdq_core.pipeline.stages import stages_of
@@ -105,7 +106,7 @@ class Predictor:
         if not np.isfinite(found.probs).all() or not np.isfinite(found.p_unknown).all():
             raise InputError("Some values or weights are too large for the model; give them in the graph's units.")
         if self._caution:
-            counts = np.diff(patch.graph.edges.indptr[: len(nodes) + 1])
+            counts = count_edges(patch.graph.edges)[: len(nodes)]
             found = replace(found, probs=self._caution.apply(found.probs, counts))
         return Answer(tuple(patch.nodes.node_ids), found, patch.warnings)
 

@@ -10,10 +10,12 @@ from numpy.testing import assert_allclose
 
 from gerdq_core import Model, Predictor
 from gerdq_core.config import JobConfig
+from gerdq_core.data.labels import Labels
 from gerdq_core.errors import InputError
 from gerdq_core.pipeline import run_gerdq
 from tests.app.compatibility.databases import RELEASES
 from tests.app.compatibility.models import typed
+from tests.core.pipeline.test_text_and_dates import letters, titled
 from tests.graphs import circles_and_strangers, draw_labels, planted
 from tests.new_nodes import request, with_rows, without
 from tests.payments import payments
@@ -68,7 +70,7 @@ def test_new_nodes_get_what_a_scoring_job_gives_them(backbone, tolerance):
 @pytest.mark.parametrize("name", ["default", "blend", "paper", "stack", "kernel", "trees", "relational"])
 def test_released_models_agree_with_their_scoring_jobs(name):
     """A twentieth of the graph arrives at once, so the neighbours' neighbours change too. Four models are typed."""
-    model, graph = Model.load(next(RELEASES.glob(f"*/{name}.model.npz"))), circles_and_strangers(0, nodes=600)[0]
+    model, graph = Model.load(max(RELEASES.glob(f"*/{name}.model.npz"))), circles_and_strangers(0, nodes=600)[0]
     graph, new = typed(graph) if model.target_types else graph, np.arange(570, 600)
     batch, predictor = model.predict(graph, device="cpu").predictions, model.online(without(graph, new))
 
@@ -116,6 +118,31 @@ def test_a_sign_up_without_edges_is_neither_suspect_nor_trusted_for_that():
     assert found.p_unknown.mean() == pytest.approx(0.25, abs=0.06)
     assert (found.p_unknown[y < 3] > 0.5).mean() < 0.1
     assert found.confidence.mean() == pytest.approx((found.predicted == y).mean(), abs=0.1)
+
+
+def test_a_class_that_a_review_taught_is_predicted_online():
+    graph, y = planted(1300, 4, degree=12, signal=0.4, homophily=0.7)
+    new, older = np.arange(1260, 1300), draw_labels(y[:1260], 250, known=3)
+    selected = np.isin(np.arange(1260), np.flatnonzero(y == 3)[:30])
+    labels = Labels(("c0", "c1", "c2", "c3"), np.where(selected, 3, older.y), selected=selected)
+    model = run_gerdq(without(graph, new), labels, JobConfig.of(QUICK | {"backbone": "linear"})).model
+
+    found = model.online(without(graph, new)).predict(*request(graph, new)).predictions
+
+    assert "open_world/taught" in model.state and (found.predicted == y[new]).mean() > 0.95
+    assert np.abs(found.confidence - model.predict(graph).predictions.confidence[new]).mean() < 0.02
+
+
+def test_only_a_new_node_s_text_is_encoded():
+    (graph, y), calls = titled(0), []
+    model = run_gerdq(
+        graph, draw_labels(y, 120), JobConfig.of(QUICK | {"backbone": "gcn", "text_encoder": "e"}), embed=letters
+    ).model
+    predictor = Predictor(model, graph, embed=lambda *arguments: calls.append(arguments[1]) or letters(*arguments))
+
+    answer = predictor.predict([{"id": "x", "Title": "abab"}, {"id": "y", "title": "feff"}])
+
+    assert (answer.predictions.predicted.tolist(), calls[-1].tolist()) == ([0, 1], ["abab", "feff"])
 
 
 def test_a_graph_without_features_places_a_node_by_its_neighbours():
