@@ -5,7 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 
-from gerdq_core.base.arrays import IntArray
+from gerdq_core.base.arrays import FloatArray, IntArray
+
+_HUB = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -14,12 +16,31 @@ class Pairs:
 
     indptr: IntArray
     keys: IntArray
+    weights: FloatArray
 
     @staticmethod
     def of(matrix: sp.csr_array) -> "Pairs":
         n_nodes = matrix.shape[0]
         keys = np.repeat(np.arange(n_nodes, dtype=np.int64) * n_nodes, np.diff(matrix.indptr)) + matrix.indices
-        return Pairs(matrix.indptr, np.sort(keys))
+        order = np.argsort(keys, kind="stable")
+        return Pairs(matrix.indptr, keys[order], matrix.data[order])
+
+    def beyond(self, nodes: IntArray, most: int) -> IntArray:
+        """List at most that many other nodes within two hops of `nodes`, the nearer first, and not by way of a hub."""
+        found = frontier = nodes
+        for _ in range(2):
+            frontier = frontier[self.indptr[frontier + 1] - self.indptr[frontier] <= _HUB]
+            reached = self.keys[entries_of(self.indptr, frontier)[1]] % (len(self.indptr) - 1)
+            frontier = np.setdiff1d(reached, found)[: most + len(nodes) - len(found)]
+            found = np.concatenate([found, frontier])
+        return found[len(nodes) :]
+
+    def induced(self, nodes: IntArray) -> sp.csr_array:
+        """Give the matrix among distinct `nodes`, in their order."""
+        order = np.argsort(nodes)
+        one, other = (order[end] for end in self.among(nodes[order]))
+        at = np.searchsorted(self.keys, nodes[one].astype(np.int64) * (len(self.indptr) - 1) + nodes[other])
+        return sp.csr_array((self.weights[at], (one, other)), (len(nodes), len(nodes)))
 
     def among(self, nodes: IntArray) -> tuple[IntArray, IntArray]:
         """List both directions of each edge among the ascending `nodes`, as positions in `nodes`.

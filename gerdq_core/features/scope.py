@@ -3,12 +3,12 @@
 Such code passes each sum over a node's edges through a `Scope`. It is run once on the whole graph under `Keeping`,
 which stores those sums. It can then be run on a patch under `Extending`, which adds the stored sums to the patch's.
 A patch holds the new nodes, then the old nodes that they link to, and only the new edges. So an old node feels the
-new ones next to it, and passes nothing of that on to other old nodes.
+new ones next to it, and passes nothing of that on to other old nodes, unless the scope is `widened`.
 
 Both runs must make the same calls in the same order, so a branch on the data goes through `constant`.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -25,6 +25,8 @@ _Rows = TypeVar("_Rows", bound=Matrix | IntArray)
 _Sums = TypeVar("_Sums", bound=FloatArray | IntArray)
 _Constant = TypeVar("_Constant", float, bool)
 _SMALL = 200
+_FURTHER = 48
+"""The nodes that `widened` may add for each new one."""
 _SPARSE = 0.25
 """Sums of which a smaller share is not 0 are stored sparse."""
 
@@ -58,6 +60,18 @@ class Scope:
     def links(self, present: sp.csr_array) -> sp.csr_array:
         """Complete [N, N] marks of which nodes are neighbours."""
         return present
+
+    def widened(self, matrix: sp.csr_array) -> "Scope":
+        """Give a scope that also holds some old nodes further out, and in which old nodes pass changes on."""
+        return self
+
+    def padded(self, rows: FloatArray) -> FloatArray:
+        """Add the rows of the nodes that `widened` added."""
+        return rows
+
+    def sums(self, matrix: sp.csr_array, values: FloatArray) -> FloatArray:
+        """Compute matrix @ values, for the matrix that was `widened`."""
+        return matrix @ values
 
     def diffuse(
         self, embedding: FloatArray, edges: Edges, steps: int = 10, restart: float = 0.1, *, device: torch.device
@@ -101,6 +115,17 @@ class Keeping(Scope):
         self.kept.append(Pairs.of(present))
         return present
 
+    def widened(self, matrix: sp.csr_array) -> Scope:
+        self.kept.append(Pairs.of(matrix))
+        return self
+
+    def padded(self, rows: FloatArray) -> FloatArray:
+        return self.joined(rows)
+
+    def sums(self, matrix: sp.csr_array, values: FloatArray) -> FloatArray:
+        self.kept.append((values, sums := matrix @ values))
+        return sums
+
     def diffuse(
         self, embedding: FloatArray, edges: Edges, steps: int = 10, restart: float = 0.1, *, device: torch.device
     ) -> FloatArray:
@@ -112,7 +137,7 @@ class Keeping(Scope):
 class Extending(Scope):
     """A patch of `new` nodes, and of those at the ascending positions `old` in the graph that gave `kept`."""
 
-    def __init__(self, kept: Sequence[Any], new: int, old: IntArray) -> None:
+    def __init__(self, kept: Iterable[Any], new: int, old: IntArray) -> None:
         self._kept, self._new, self._old = iter(kept), new, old
         self.is_small = new + len(old) <= _SMALL
 
@@ -151,6 +176,10 @@ class Extending(Scope):
         ends = self._new + one, self._new + other
         return present + sp.csr_array((np.ones(len(one), np.float32), ends), present.shape)
 
+    def widened(self, matrix: sp.csr_array) -> Scope:
+        pairs = next(self._kept)
+        return _Widened(self._kept, self._new, self._old, pairs.beyond(self._old, _FURTHER * self._new), pairs)
+
     def diffuse(
         self, embedding: FloatArray, edges: Edges, steps: int = 10, restart: float = 0.1, *, device: torch.device
     ) -> FloatArray:
@@ -164,3 +193,20 @@ class Extending(Scope):
         for _ in range(steps):
             state = fixed + share * (state + adjacency @ state)
         return unit_rows(state)
+
+
+class _Widened(Extending):
+    """A patch, followed by the `further` old nodes."""
+
+    def __init__(self, kept: Iterable[Any], new: int, old: IntArray, further: IntArray, pairs: Pairs) -> None:
+        super().__init__(kept, new, np.concatenate([old, further]))
+        self._further, self._among = further, pairs.induced(self._old)
+
+    def padded(self, rows: FloatArray) -> FloatArray:
+        return np.concatenate([rows, next(self._kept)[self._further]])
+
+    def sums(self, matrix: sp.csr_array, values: FloatArray) -> FloatArray:
+        (before, kept), sums = (array[self._old] for array in next(self._kept)), np.zeros_like(values)
+        sums[: matrix.shape[0]] = matrix @ values[: matrix.shape[0]]
+        sums[self._new :] += kept + self._among @ (values[self._new :] - before)
+        return sums

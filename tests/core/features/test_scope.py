@@ -13,11 +13,23 @@ from gerdq_core.features.scope import Extending, Keeping
 def test_the_edges_among_some_nodes_are_found_with_and_without_hubs(seed):
     rng = np.random.default_rng(seed)
     ends = (60 * rng.random((2, 15 * seed)) ** 3).astype(int)
-    adjacency, nodes = Edges.from_pairs(60, *ends).adjacency(), np.unique((60 * rng.random(seed % 13) ** 2).astype(int))
+    adjacency, nodes = (
+        Edges.from_pairs(60, *ends, 1 + rng.random(15 * seed)).adjacency(),
+        np.unique((60 * rng.random(seed % 13) ** 2).astype(int)),
+    )
 
-    found = Pairs.of(adjacency).among(nodes)
+    found, shuffled = Pairs.of(adjacency).among(nodes), rng.permutation(nodes)
 
     assert sorted(zip(*found, strict=True)) == list(zip(*adjacency.toarray()[nodes][:, nodes].nonzero(), strict=True))
+    assert_allclose(Pairs.of(adjacency).induced(shuffled).toarray(), adjacency.toarray()[shuffled][:, shuffled])
+
+
+def test_a_patch_widens_by_two_hops_but_not_through_a_hub():
+    """Node 0 starts the path 0-1-2-3, and links to the hub 4."""
+    source, target = np.r_[0, 1, 2, 0, np.full(40, 4)], np.r_[1, 2, 3, 4, np.arange(5, 45)]
+    pairs = Pairs.of(Edges.from_pairs(45, source, target).adjacency())
+
+    assert [pairs.beyond(np.array([0]), most).tolist() for most in (9, 2)] == [[1, 4, 2], [1, 4]]
 
 
 def test_a_patch_completes_its_sums_from_the_whole_graph():

@@ -18,7 +18,7 @@ from tests.app.compatibility.models import typed
 from tests.core.pipeline.test_text_and_dates import letters, titled
 from tests.graphs import circles_and_strangers, draw_labels, planted
 from tests.new_nodes import request, with_rows, without
-from tests.payments import payments
+from tests.payments import complaints, payments
 
 QUICK = {"reweighter": "none", "controls": False, "training": {"folds": 2, "hidden": 8, "epochs": 25}}
 
@@ -145,6 +145,17 @@ def test_only_a_new_node_s_text_is_encoded():
     assert (answer.predictions.predicted.tolist(), calls[-1].tolist()) == ([0, 1], ["abab", "feff"])
 
 
+def test_the_relational_network_lets_a_new_node_change_what_its_neighbours_imply():
+    """A node's class shows only in its neighbours' counts, once their other neighbours are accounted for."""
+    (graph, y), new = complaints(), np.arange(30, 900, 90)
+    older = without(graph, new)
+    model = fit(older, np.delete(y, new), 400, backbone="relational", open_world=False, training={"folds": 2})
+
+    found = model.online(older).predict(*request(graph, new)).predictions
+
+    assert_allclose(found.probs, model.predict(graph).predictions.probs[new], atol=0.03)
+
+
 def test_a_graph_without_features_places_a_node_by_its_neighbours():
     graph, y = planted(600, 3, degree=14)
     graph, new = replace(graph, features=graph.features[:, :0], feature_names=()), np.arange(560, 600)
@@ -156,8 +167,9 @@ def test_a_graph_without_features_places_a_node_by_its_neighbours():
     assert_allclose(found.confidence, batch.predictions.confidence[new], atol=0.05)
 
 
-def test_a_call_on_a_hub_allocates_nothing_of_the_graph_s_size():
-    model, small = Model.load(RELEASES / "0.3.0" / "stack.model.npz"), typed(circles_and_strangers(0, nodes=600)[0])
+@pytest.mark.parametrize("name", ["stack", "relational"])
+def test_a_call_on_a_hub_allocates_nothing_of_the_graph_s_size(name):
+    model, small = Model.load(RELEASES / "0.3.0" / f"{name}.model.npz"), typed(circles_and_strangers(0, nodes=600)[0])
     large = planted(20_000, degree=2)[0]
     large = typed(
         replace(large, source=np.zeros_like(large.source), target=np.arange(len(large.source), dtype=np.int32))
