@@ -244,7 +244,7 @@ class Client:
         **settings: Any,
     ) -> Job:
         """Start a finished job again, with its review's answers, an audit's as random labels, or other settings."""
-        own = {name: settings.pop(name) for name in ("name", "tags", "webhook") if name in settings}
+        own: dict[str, Any] = {name: settings.pop(name) for name in ("name", "tags", "webhook") if name in settings}
         body = {"review": review, "audit_id": audit and audit_id(audit), "settings": settings, **own}
         return self._post_job(route("jobs", _id(job), "rerun"), body, idempotency_key)
 
