@@ -60,7 +60,7 @@ def measure(server: Server, size: int, backbone: str, calls: int) -> None:
     first = seconds(partial(post, request(graph, 1, rng)))
     holder = next(child for child in psutil.Process(server.pid).children() if "worker.holder" in child.cmdline())
     loaded = next(entry for entry in server.log() if entry["message"].startswith("model loaded"))
-    print(f"{size:,} nodes, {server.get(f'/jobs/{job}/report')['config']['backbone']}: first call {first:.1f} s")
+    print(f"{size:,} nodes, {server.get(f'/jobs/{job}/report')['methods']}: first call {first:.1f} s")
     print(f"  {loaded['message']} in {loaded['seconds']:.1f} s; its process {holder.memory_info().rss / _MIB:.0f} MiB")
     for what, bodies in (
         ("one node", [request(graph, 1, rng) for _ in range(calls)]),
