@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 from gerdq_core.base.quoting import listing, quoted
-from gerdq_core.base.settings import Settings, setting
+from gerdq_core.base.settings import CheckedConfig, setting
 from gerdq_core.errors import InputError
 from gerdq_core.methods import BACKBONES, CALIBRATORS, candidates
 
@@ -23,7 +23,7 @@ _PRIOR_ROUNDING = 0.011
 
 
 @dataclass(frozen=True, kw_only=True)
-class GerdqSettings(Settings):
+class GerdqSettings(CheckedConfig):
     """The agent and its episodes. The values here are the paper's."""
 
     episodes: int = setting(100, ge=1, le=10_000)
@@ -45,7 +45,7 @@ class GerdqSettings(Settings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class TrainingSettings(Settings):
+class TrainingSettings(CheckedConfig):
     """How the backbone is trained. Null leaves a value to the backbone's own published schedule."""
 
     epochs: int | None = setting(None, ge=1, le=100_000)
@@ -63,7 +63,7 @@ class TrainingSettings(Settings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ScoreConfig(Settings):
+class ScoreConfig(CheckedConfig):
     """Applying a fitted model to a newer graph."""
 
     device: str = setting("auto", "auto, cpu, cuda or cuda:N.", pattern=r"^(auto|cpu|cuda(:[0-9]{1,2})?)$")

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Generic, TypeVar
 from fastapi import Header, Query
 from pydantic import BaseModel, ConfigDict, Field, Strict, create_model
 
-from gerdq_core.base.settings import Settings
+from gerdq_core.base.settings import CheckedConfig
 
 Item = TypeVar("Item")
 
@@ -41,12 +41,12 @@ def next_cursor(end: int, total: int) -> str | None:
     return str(end) if end < total else None
 
 
-def request_model(settings: type[Settings]) -> Any:
+def request_model(settings: type[CheckedConfig]) -> Any:
     """A request with the fields of a settings class. Dump it with `exclude_unset`: the presets own the defaults."""
     declared: dict[str, Any] = {}
     for field in fields(settings):
         kind: Any = field.type
-        if isinstance(kind, type) and is_dataclass(kind) and issubclass(kind, Settings):
+        if isinstance(kind, type) and is_dataclass(kind) and issubclass(kind, CheckedConfig):
             nested = request_model(kind)
             declared[field.name] = nested, Field(default_factory=nested)
         else:

@@ -18,7 +18,7 @@ from app.store import graphs, inputs, jobs
 from app.store.database import serialize
 from app.store.idempotency import Idempotency
 from app.store.schema import label_sets, score_sets
-from gerdq_core.base.settings import Settings
+from gerdq_core.base.settings import CheckedConfig
 from gerdq_core.config import CalibrateConfig, JobConfig, ScoreConfig
 
 router = APIRouter(prefix="/jobs", tags=["Jobs"])
@@ -72,7 +72,7 @@ class _Submitter:
     ) -> None:
         self._service, self._response, self._key = service, response, idempotency_key
 
-    def __call__(self, kind: jobs.Kind, settings: type[Settings], request: _OnGraph) -> Job:
+    def __call__(self, kind: jobs.Kind, settings: type[CheckedConfig], request: _OnGraph) -> Job:
         given = request.model_dump(exclude_unset=True)
         return self.order(request, [kind, given], lambda: self._order(kind, settings, given))
 
@@ -87,7 +87,7 @@ class _Submitter:
         self._response.headers["Location"] = f"/jobs/{job.id}"
         return view(job)
 
-    def _order(self, kind: jobs.Kind, settings: type[Settings], given: dict[str, Any]) -> jobs.Order:
+    def _order(self, kind: jobs.Kind, settings: type[CheckedConfig], given: dict[str, Any]) -> jobs.Order:
         config = settings.of(
             {
                 name: value

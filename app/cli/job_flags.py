@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import MISSING, fields
 from typing import Any, get_args
 
-from gerdq_core.base.settings import Settings
+from gerdq_core.base.settings import CheckedConfig
 from gerdq_core.config import GerdqSettings, JobConfig, TrainingSettings
 from gerdq_core.errors import InputError
 
@@ -14,7 +14,7 @@ SCORE_KINDS = ("logits", "log_probs", "probs")
 _GROUPS = {"gerdq": GerdqSettings, "training": TrainingSettings}
 
 
-def add_settings(parser: argparse.ArgumentParser, config: type[Settings]) -> None:
+def add_settings(parser: argparse.ArgumentParser, config: type[CheckedConfig]) -> None:
     group = parser.add_argument_group("settings")
     for field in fields(config):
         if field.default is MISSING:

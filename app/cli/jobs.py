@@ -9,7 +9,7 @@ from app.cli import job_flags, naming
 from app.cli.command import Commands, Handler, add_client_command, add_quiet, connect, count
 from app.cli.folders import result_folder
 from app.cli.output import answer, table, tell, warn
-from gerdq_core.base.settings import Settings
+from gerdq_core.base.settings import CheckedConfig
 from gerdq_core.config import CalibrateConfig, JobConfig, ScoreConfig
 
 if TYPE_CHECKING:
@@ -136,7 +136,7 @@ def download(args: argparse.Namespace) -> None:
 
 
 def _add_starter(
-    commands: Commands, name: str, handler: Handler, config: type[Settings], *ids: str
+    commands: Commands, name: str, handler: Handler, config: type[CheckedConfig], *ids: str
 ) -> argparse.ArgumentParser:
     parser = add_client_command(commands, name, handler, *ids)
     parser.add_argument("--labels-id", metavar="ID", help="the label set (default: the graph's newest)")
@@ -144,7 +144,7 @@ def _add_starter(
     return parser
 
 
-def _add_starting_flags(parser: argparse.ArgumentParser, config: type[Settings]) -> None:
+def _add_starting_flags(parser: argparse.ArgumentParser, config: type[CheckedConfig]) -> None:
     parser.add_argument("--idempotency-key", metavar="KEY", help="a repeat with the same key gives the first job")
     naming.add_flags(parser, "what to call the job", "a tag to find it by")
     parser.add_argument("--webhook", metavar="URL", help="an address that the server calls when the job has ended")

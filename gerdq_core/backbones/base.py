@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 import torch
 
-from gerdq_core.base.arrays import FloatArray, IntArray, Matrix, State
+from gerdq_core.base.arrays import FloatArray, IntArray, Matrix, StateDict
 from gerdq_core.config import TrainingSettings
 from gerdq_core.data.edges import Edges
 from gerdq_core.data.labels import NO_LABEL
@@ -45,7 +45,7 @@ class Network(Protocol):
     def logits(self, edges: Edges, nodes: IntArray | None = None) -> FloatArray:
         """Compute raw logits [len(nodes), C] under these weights, for all nodes by default. The same on every call."""
 
-    def state(self) -> State:
+    def state(self) -> StateDict:
         """Give what `Backbone.restore` needs."""
 
 
@@ -59,7 +59,7 @@ class Backbone(Protocol):
         """Train on each split with weights of its own."""
         return [self.train(weighted, [split])[0] for weighted, split in zip(edges, splits, strict=True)]
 
-    def restore(self, state: State) -> Network:
+    def restore(self, state: StateDict) -> Network:
         """Rebuild a saved network, on this backbone's features, which may be those of a newer graph."""
 
 

@@ -8,7 +8,7 @@ import torch
 
 from gerdq_core.backbones import create
 from gerdq_core.backbones.base import Backbone, Network, TrainingSplit
-from gerdq_core.base.arrays import FloatArray, IntArray, Matrix, State, nest, unnest
+from gerdq_core.base.arrays import FloatArray, IntArray, Matrix, StateDict, nest, unnest
 from gerdq_core.config import TrainingSettings
 from gerdq_core.data.edges import Edges
 from gerdq_core.methods import members_of
@@ -28,7 +28,7 @@ class BlendNetwork:
         return [BlendNetwork(dict(zip(networks, fold, strict=True)), weights) for fold in folds]
 
     @staticmethod
-    def restore(members: Mapping[str, Backbone], state: State) -> "BlendNetwork":
+    def restore(members: Mapping[str, Backbone], state: StateDict) -> "BlendNetwork":
         networks = {name: member.restore(unnest(name, state)) for name, member in members.items()}
         return BlendNetwork(networks, state.get("weights"))
 
@@ -40,7 +40,7 @@ class BlendNetwork:
         each = [network.logits(edges, nodes) for network in self.members.values()]
         return np.average(each, axis=0, weights=self.weights).astype(np.float32)
 
-    def state(self) -> State:
+    def state(self) -> StateDict:
         state = {key: array for name, each in self.members.items() for key, array in nest(name, each.state()).items()}
         return state if self.weights is None else state | {"weights": self.weights}
 
@@ -54,5 +54,5 @@ class Blend(Backbone):
     def train(self, edges: Edges, splits: Sequence[TrainingSplit]) -> list[BlendNetwork]:
         return BlendNetwork.by_fold({name: member.train(edges, splits) for name, member in self._members.items()})
 
-    def restore(self, state: State) -> BlendNetwork:
+    def restore(self, state: StateDict) -> BlendNetwork:
         return BlendNetwork.restore(self._members, state)

@@ -17,7 +17,7 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 from gerdq_core.backbones.base import Backbone, TrainingSplit
-from gerdq_core.base.arrays import FloatArray, IntArray, Matrix, State, nest, unnest
+from gerdq_core.base.arrays import FloatArray, IntArray, Matrix, StateDict, nest, unnest
 from gerdq_core.config import TrainingSettings
 from gerdq_core.data.edges import Edges
 from gerdq_core.features.embedding import Projection
@@ -60,8 +60,8 @@ class LinearNetwork:
     def logits(self, edges: Edges, nodes: IntArray | None = None) -> FloatArray:
         return sum(map(np.matmul, self.views.under(edges, nodes), self.weights), self.bias)
 
-    def state(self) -> State:
-        own: State = {"weights": self.weights, "bias": self.bias, "epochs": np.array(self.epochs)}
+    def state(self) -> StateDict:
+        own: StateDict = {"weights": self.weights, "bias": self.bias, "epochs": np.array(self.epochs)}
         return own | nest("projection", self.views.projection.state())
 
 
@@ -79,7 +79,7 @@ class Linear(Backbone):
     def train(self, edges: Edges, splits: Sequence[TrainingSplit]) -> list[LinearNetwork]:
         return [self._fit(edges, split) for split in splits]
 
-    def restore(self, state: State) -> LinearNetwork:
+    def restore(self, state: StateDict) -> LinearNetwork:
         projection = Projection(**unnest("projection", state))
         if self._restored is None or not np.array_equal(self._restored.projection.axes, projection.axes):
             self._restored = Views(self._x, projection, self._device)

@@ -30,7 +30,7 @@ def setting(default: Any, description: str | None = None, **bounds: Any) -> Any:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Settings:
+class CheckedConfig:
     def __post_init__(self) -> None:
         for declared in fields(self):
             value = _checked(declared.name, getattr(self, declared.name), declared.type)

@@ -5,7 +5,7 @@ from pkgutil import resolve_name
 
 import numpy as np
 
-from gerdq_core.base.arrays import FloatArray, IntArray, State
+from gerdq_core.base.arrays import FloatArray, IntArray, StateDict
 from gerdq_core.calibrators import auto, cross_validation
 from gerdq_core.calibrators.base import Calibrator, Scored
 from gerdq_core.calibrators.pointwise import Pointwise
@@ -25,7 +25,7 @@ class Calibration:
 
     name: str
     probs: FloatArray
-    state: State
+    state: StateDict
 
 
 def calibrate(
@@ -59,7 +59,7 @@ def calibrate(
     return Calibration(name, probs, fitted.state())
 
 
-def restore(name: str, state: State) -> Calibrator:
+def restore(name: str, state: StateDict) -> Calibrator:
     """Rebuild the calibrator that `calibrate` fitted."""
     return kind_of(name).restore(state)
 

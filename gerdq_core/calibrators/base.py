@@ -5,7 +5,7 @@ from typing import Protocol, Self
 
 import torch
 
-from gerdq_core.base.arrays import FloatArray, IntArray, Matrix, State
+from gerdq_core.base.arrays import FloatArray, IntArray, Matrix, StateDict
 from gerdq_core.data.edges import Edges
 
 
@@ -26,9 +26,9 @@ class Calibrator(Protocol):
         """Fit on `nodes`. `y` [N] holds a class on them and on `scored.trained_on`, and NO_LABEL elsewhere."""
 
     @classmethod
-    def restore(cls, state: State) -> Self: ...
+    def restore(cls, state: StateDict) -> Self: ...
 
     def probabilities(self, scored: Scored) -> FloatArray:
         """Compute [N, C] float64, on the graph that was fitted or a newer one."""
 
-    def state(self) -> State: ...
+    def state(self) -> StateDict: ...

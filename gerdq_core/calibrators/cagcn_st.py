@@ -9,7 +9,7 @@ import numpy as np
 from gerdq_core.backbones.base import make_split
 from gerdq_core.backbones.gcn import Gcn
 from gerdq_core.backbones.neural.training import set_aside
-from gerdq_core.base.arrays import FloatArray, IntArray, State, nest, unnest
+from gerdq_core.base.arrays import FloatArray, IntArray, StateDict, nest, unnest
 from gerdq_core.calibrators.base import Scored
 from gerdq_core.calibrators.cagcn import CaGcn
 from gerdq_core.config import PAPER_GCN, TrainingSettings
@@ -31,7 +31,7 @@ class CaGcnSt:
     """A calibrator that replaces the logits that it is given by those of its own GCN."""
 
     published: ClassVar[SelfTraining] = SelfTraining()
-    network: State
+    network: StateDict
     calibrator: CaGcn
 
     @classmethod
@@ -41,20 +41,20 @@ class CaGcnSt:
         return cls(network, CaGcn.fit(rescored, y, val, seed))
 
     @classmethod
-    def restore(cls, state: State) -> Self:
+    def restore(cls, state: StateDict) -> Self:
         return cls(unnest("network", state), CaGcn.restore(unnest("calibrator", state)))
 
     def probabilities(self, scored: Scored) -> FloatArray:
         network = Gcn(scored.x, scored.logits.shape[1], self.published.gcn, scored.device).restore(self.network)
         return self.calibrator.probabilities(replace(scored, logits=network.logits(scored.edges)))
 
-    def state(self) -> State:
+    def state(self) -> StateDict:
         return nest("network", self.network) | nest("calibrator", self.calibrator.state())
 
 
 def stages(
     scored: Scored, y: IntArray, val: IntArray, seed: int, plan: SelfTraining
-) -> Iterator[tuple[IntArray, State, Scored]]:
+) -> Iterator[tuple[IntArray, StateDict, Scored]]:
     """Yield each stage's training nodes, its GCN, and the graph under it. `y` holds the training labels only."""
     backbone = Gcn(scored.x, scored.logits.shape[1], plan.gcn, scored.device)
     recipe = replace(CaGcn.published, epochs=plan.epochs, patience=0, learning_rate=1e-3)

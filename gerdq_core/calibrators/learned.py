@@ -21,7 +21,7 @@ from gerdq_core.backbones.neural.training import (
     set_aside,
     weights_of,
 )
-from gerdq_core.base.arrays import FloatArray, IntArray, State, nest, unnest
+from gerdq_core.base.arrays import FloatArray, IntArray, StateDict, nest, unnest
 from gerdq_core.calibrators.base import Scored
 from gerdq_core.metrics.temperature import fit_temperature
 
@@ -80,14 +80,14 @@ class Learned(nn.Module, ABC):
         return fitted
 
     @classmethod
-    def restore(cls, state: State) -> Self:
+    def restore(cls, state: StateDict) -> Self:
         n_classes, n_features, hidden = state["sizes"].tolist()
         with seeded(0, torch.device("cpu")):
             restored = cls(n_classes, n_features, Recipe(hidden=hidden))
         load_weights(restored, unnest("weights", state))
         return restored
 
-    def state(self) -> State:
+    def state(self) -> StateDict:
         return nest("weights", weights_of(self)) | {"sizes": np.array([*self.sizes, self.recipe.hidden])}
 
     def multipliers(self, scored: Scored) -> FloatArray:

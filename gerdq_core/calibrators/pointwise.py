@@ -7,7 +7,7 @@ from typing import Self, TypeAlias
 
 import numpy as np
 
-from gerdq_core.base.arrays import FloatArray, IntArray, State
+from gerdq_core.base.arrays import FloatArray, IntArray, StateDict
 from gerdq_core.calibrators.base import Scored
 
 
@@ -29,13 +29,13 @@ class Pointwise(ABC):
         return cls.learn(scored.logits[nodes].astype(np.float64), y[nodes])
 
     @classmethod
-    def restore(cls, state: State) -> Self:
+    def restore(cls, state: StateDict) -> Self:
         return cls(**{name: array[()] for name, array in state.items()})
 
     def probabilities(self, scored: Scored) -> FloatArray:
         return self.apply(scored.logits.astype(np.float64))
 
-    def state(self) -> State:
+    def state(self) -> StateDict:
         return {name: np.asarray(value) for name, value in asdict(self).items()}
 
 

@@ -10,7 +10,7 @@ from typing import IO, Any, Self
 
 import numpy as np
 
-from gerdq_core.base.arrays import State
+from gerdq_core.base.arrays import StateDict
 from gerdq_core.config import JobConfig
 from gerdq_core.data.findings import Choice
 from gerdq_core.errors import InputError
@@ -40,7 +40,7 @@ class ModelFile:
     networks: int
     reweighting: Choice
     uniform_multiplier: float | None
-    state: State
+    state: StateDict
     target_types: tuple[str, ...] = ()
     left_out_types: tuple[str, ...] = ()
     directed: bool = False

@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 import torch
 
-from gerdq_core.base.arrays import FloatArray, Matrix, State, nest, unnest
+from gerdq_core.base.arrays import FloatArray, Matrix, StateDict, nest, unnest
 from gerdq_core.data.graph import Graph
 from gerdq_core.features.aggregation import weighted_means
 from gerdq_core.features.arcs import Arcs
@@ -25,7 +25,7 @@ class ArcProperties:
     arcs: Arcs
     names: tuple[str, ...]
     values: FloatArray
-    state: State
+    state: StateDict
 
     @staticmethod
     def fit(graph: Graph, x: Matrix, seed: int, device: torch.device) -> "ArcProperties":
@@ -36,16 +36,18 @@ class ArcProperties:
         return _extended(graph, plain, state)
 
     @staticmethod
-    def as_saved(graph: Graph, x: Matrix, state: State, device: torch.device, scope: Scope = WHOLE) -> "ArcProperties":
+    def as_saved(
+        graph: Graph, x: Matrix, state: StateDict, device: torch.device, scope: Scope = WHOLE
+    ) -> "ArcProperties":
         return _extended(graph, *describe_as_saved(graph.edges, x, state, device, scope), scope)
 
 
-def saved_kinds(state: State) -> EdgeKinds | None:
+def saved_kinds(state: StateDict) -> EdgeKinds | None:
     """Read the kinds of edge that a description has, if any."""
     return EdgeKinds.restore(saved) if (saved := unnest("kinds", state)) else None
 
 
-def _extended(graph: Graph, plain: FloatArray, state: State, scope: Scope = WHOLE) -> ArcProperties:
+def _extended(graph: Graph, plain: FloatArray, state: StateDict, scope: Scope = WHOLE) -> ArcProperties:
     if (kinds := saved_kinds(state)) is None:
         return ArcProperties(Arcs.undirected(graph.edges), PROPERTIES, plain, state)
     arcs = Arcs.directed(graph) if state["directed"] else Arcs.undirected(graph.edges)

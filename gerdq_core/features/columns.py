@@ -8,7 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.special import ndtri
 
-from gerdq_core.base.arrays import BoolArray, FloatArray, State
+from gerdq_core.base.arrays import BoolArray, FloatArray, StateDict
 from gerdq_core.data.feature_names import source_of
 
 _KNOTS = 256
@@ -82,11 +82,11 @@ class Columns:
             curves.append((k, knots, ndtri((first + count / 2) / _KNOTS)))
         return curves
 
-    def state(self) -> State:
+    def state(self) -> StateDict:
         return {"names": np.array(self.names, str), "is_flag": self.is_flag, "quantiles": self.quantiles}
 
     @staticmethod
-    def restore(state: State) -> "Columns":
+    def restore(state: StateDict) -> "Columns":
         return Columns(tuple(state["names"].tolist()), state["is_flag"], state["quantiles"])
 
 

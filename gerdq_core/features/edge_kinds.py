@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from gerdq_core.base.arrays import BoolArray, FloatArray, State, nest, unnest
+from gerdq_core.base.arrays import BoolArray, FloatArray, StateDict, nest, unnest
 from gerdq_core.base.quoting import listing
 from gerdq_core.data.feature_names import source_of
 from gerdq_core.data.graph import Graph
@@ -101,13 +101,13 @@ class EdgeKinds:
         quantiles = self.columns.quantiles[column]
         return bool(quantiles[0] < 0 <= quantiles[-1])
 
-    def state(self) -> State:
+    def state(self) -> StateDict:
         return {"types": np.array(self.types, str), "seen": np.array(self.seen, str)} | nest(
             "columns", self.columns.state()
         )
 
     @staticmethod
-    def restore(state: State) -> "EdgeKinds":
+    def restore(state: StateDict) -> "EdgeKinds":
         types, seen = (tuple(state[name].tolist()) for name in ("types", "seen"))
         return EdgeKinds(types, Columns.restore(unnest("columns", state)), seen)
 

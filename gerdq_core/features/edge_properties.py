@@ -5,7 +5,7 @@ import scipy.sparse as sp
 import torch
 from scipy.special import expit
 
-from gerdq_core.base.arrays import FloatArray, Matrix, State, nest, unnest
+from gerdq_core.base.arrays import FloatArray, Matrix, StateDict, nest, unnest
 from gerdq_core.data.edges import Edges
 from gerdq_core.features.embedding import Projection
 from gerdq_core.features.overlap import endpoint_products
@@ -24,15 +24,15 @@ PROPERTIES = (
 _MOST_DEVIATIONS = 3
 
 
-def describe(edges: Edges, x: Matrix, seed: int, device: torch.device) -> tuple[FloatArray, State]:
+def describe(edges: Edges, x: Matrix, seed: int, device: torch.device) -> tuple[FloatArray, StateDict]:
     """Compute [E, len(PROPERTIES)] standard scores, and the state that describes a newer graph's edges alike."""
     topics = Projection.along_edges(x, edges, seed, device=device)
     return describe_as_saved(edges, x, nest("projection", topics.state()), device)
 
 
 def describe_as_saved(
-    edges: Edges, x: Matrix, saved: State, device: torch.device, scope: Scope = WHOLE
-) -> tuple[FloatArray, State]:
+    edges: Edges, x: Matrix, saved: StateDict, device: torch.device, scope: Scope = WHOLE
+) -> tuple[FloatArray, StateDict]:
     """Compute the properties, standardised as in `saved`; means and deviations that it lacks are added."""
     columns, state = np.empty((len(edges), len(PROPERTIES)), np.float32), dict(saved)
 

@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 import torch
 
-from gerdq_core.base.arrays import FloatArray, Matrix, State
+from gerdq_core.base.arrays import FloatArray, Matrix, StateDict
 from gerdq_core.compute.runtime import CPU
 from gerdq_core.compute.sparse import on_device, product
 from gerdq_core.data.edges import Edges
@@ -56,7 +56,7 @@ class Projection:
         """Project to [N, K] float32, K being the smaller of `components` and the number of features."""
         return unit_rows(product(x, self.axes) - self.centre)
 
-    def state(self) -> State:
+    def state(self) -> StateDict:
         return {"axes": self.axes, "centre": self.centre}
 
 

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from gerdq_core.base.arrays import FloatArray, IntArray, Matrix, State, nest, unnest
+from gerdq_core.base.arrays import FloatArray, IntArray, Matrix, StateDict, nest, unnest
 from gerdq_core.compute.sparse import product
 from gerdq_core.data.feature_names import source_of
 from gerdq_core.data.graph import Graph
@@ -75,12 +75,12 @@ class Schema:
         """The uploaded column behind each column of `own`."""
         return [*map(source_of, self.columns.names), *[self.pooled] * self.axes.shape[1]]
 
-    def state(self) -> State:
-        state: State = {name: np.asarray(getattr(self, name)) for name in ("axes", "pooled", "directed", "weight")}
+    def state(self) -> StateDict:
+        state: StateDict = {name: np.asarray(getattr(self, name)) for name in ("axes", "pooled", "directed", "weight")}
         return state | nest("columns", self.columns.state()) | nest("kinds", self.kinds.state())
 
     @staticmethod
-    def restore(state: State) -> "Schema":
+    def restore(state: StateDict) -> "Schema":
         columns, kinds = Columns.restore(unnest("columns", state)), EdgeKinds.restore(unnest("kinds", state))
         pooled, directed, weight = (state[name].item() for name in ("pooled", "directed", "weight"))
         return Schema(columns, state["axes"], pooled, kinds, directed, weight)

@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import torch
 
-from gerdq_core.base.arrays import FloatArray, State, TextArray
+from gerdq_core.base.arrays import FloatArray, StateDict, TextArray
 from gerdq_core.base.quoting import listing, quoted
 from gerdq_core.data.graph import Graph
 from gerdq_core.errors import InputError, ResourceError
@@ -90,7 +90,7 @@ class Sentences:
             self._made[graph] = self._centred(_vectors(graph, self.columns, self.encoder, self.embed, self.device))
         return self._made[graph]
 
-    def state(self) -> State:
+    def state(self) -> StateDict:
         return {"columns": np.array(self.columns, str), "centre": self.centre}
 
     def _centred(self, vectors: FloatArray) -> FloatArray:

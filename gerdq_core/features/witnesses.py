@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gerdq_core.base.arrays import FloatArray, IntArray, State
+from gerdq_core.base.arrays import FloatArray, IntArray, StateDict
 from gerdq_core.features.inputs import Inputs
 
 _MOST, _FEWEST = 500, 20
@@ -54,7 +54,7 @@ class Witnesses:
             return bool(np.ptp(before) > 0)
         return bool((inputs.graph.edges.adjacency()[nodes[paired], neighbour[paired]] > 0).mean() < _LEAST_KEPT)
 
-    def state(self) -> State:
+    def state(self) -> StateDict:
         return vars(self)
 
 

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import pyarrow as pa
 
 from gerdq_core.base.quoting import quoted
-from gerdq_core.base.settings import Settings, setting
+from gerdq_core.base.settings import CheckedConfig, setting
 from gerdq_core.data.graph import Graph
 from gerdq_core.data.labels import Labels, Scores
 from gerdq_core.errors import InputError, TooLargeError
@@ -48,7 +48,7 @@ class Source:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(Settings):
+class Options(CheckedConfig):
     """What the user says about the columns. It overrides whatever their names suggest."""
 
     id_column: str | None = setting(None, "The column of node ids.")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from gerdq_core.base.arrays import BoolArray, FloatArray, IntArray, State, nest, unnest
+from gerdq_core.base.arrays import BoolArray, FloatArray, IntArray, StateDict, nest, unnest
 from gerdq_core.open_world.anchor import Anchor
 from gerdq_core.open_world.density import Densities
 from gerdq_core.open_world.detection_scores import DetectionScores
@@ -55,13 +55,13 @@ class Detector:
         """Rank [N] the nodes by how unknown they look, from the densities alone: selected labels mislead the link."""
         return -self.link.scores(detection)[:, :2].sum(axis=1)
 
-    def state(self) -> State:
+    def state(self) -> StateDict:
         state = nest("densities", vars(self.densities)) | nest("link", self.link.state())
         state |= nest("anchor", vars(self.anchor)) if self.anchor else {}
         return state | {name: getattr(self, name) for name in (*_ARRAYS, "frame") if getattr(self, name) is not None}
 
     @staticmethod
-    def restore(state: State) -> "Detector | None":
+    def restore(state: StateDict) -> "Detector | None":
         if "belief" not in state:
             return None
         return Detector(

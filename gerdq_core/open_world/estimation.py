@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import expit
 
-from gerdq_core.base.arrays import BoolArray, FloatArray, IntArray, State, nest, unnest
+from gerdq_core.base.arrays import BoolArray, FloatArray, IntArray, StateDict, nest, unnest
 from gerdq_core.base.quoting import listing
 from gerdq_core.config import Labelling
 from gerdq_core.data.findings import OpenWorld
@@ -48,7 +48,7 @@ def estimate(
     has_labels = np.bincount(supervision.y[labelled], minlength=len(supervision.classes)) > 0
     unlabelled = unread[has_labels[observed.probs.argmax(axis=1)[unread]]]
     points = positions(observed)
-    state: State = {"read": read}
+    state: StateDict = {"read": read}
     if min(len(labelled), len(unlabelled)) < FEWEST_NODES:
         summary = OpenWorld(False, 0.0, (0.0, float(len(unread) > 0)), 0.0, random_labels=len(supervision.random))
         warnings = _too_few(len(labelled)) if len(unread) else ()
@@ -84,7 +84,7 @@ def estimate(
     return Estimate(p_unknown, summary, warnings, state, suspects, points[suspects], suspicion, probs)
 
 
-def apply(state: State, observed: Observed, previous: IntArray, own: OwnFeatures | None = None) -> Estimate:
+def apply(state: StateDict, observed: Observed, previous: IntArray, own: OwnFeatures | None = None) -> Estimate:
     """Compute p_unknown on a newer graph. `previous` [N] is each node's position in the fitted graph, or -1.
 
     A node that had a label is scored like any other. The share leaves it out, so as to compare with the fitted one.
@@ -144,7 +144,7 @@ def _fit_without_review(
 
 
 def _with_taught_classes(
-    state: State, observed: Observed, points: FloatArray, previous: IntArray, unexplained: FloatArray
+    state: StateDict, observed: Observed, points: FloatArray, previous: IntArray, unexplained: FloatArray
 ) -> tuple[FloatArray, FloatArray]:
     if detector := Detector.restore(unnest("remainder", state)):
         remainder = detector.predict(detector.read(observed, points, previous), observed.probs, previous)

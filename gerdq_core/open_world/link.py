@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gerdq_core.base.arrays import BoolArray, FloatArray, IntArray, State
+from gerdq_core.base.arrays import BoolArray, FloatArray, IntArray, StateDict
 from gerdq_core.open_world.detection_scores import DetectionScores
 from gerdq_core.open_world.label_rate import LabelRate, WeightedSample, fit_label_rate, loss_when_all_known
 
@@ -37,10 +37,10 @@ class Link:
     rate: FloatArray
 
     @staticmethod
-    def restore(state: State) -> "Link":
+    def restore(state: StateDict) -> "Link":
         return Link(*(state[name] for name in _SAVED_AS))
 
-    def state(self) -> State:
+    def state(self) -> StateDict:
         return dict(zip(_SAVED_AS, vars(self).values(), strict=True))
 
     def scores(self, detection: DetectionScores) -> FloatArray:

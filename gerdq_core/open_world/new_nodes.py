@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from gerdq_core.base.arrays import FloatArray, State, unnest
+from gerdq_core.base.arrays import FloatArray, StateDict, unnest
 from gerdq_core.features.scope import Extending, Keeping, Scope
 from gerdq_core.open_world import new_classes
 from gerdq_core.open_world.density import positions
@@ -19,7 +19,7 @@ _NEGLIGIBLE = 0.01
 class NewNodeDetector:
     """A saved fit, as `apply` uses it on new nodes. It does not search them for a kind that the graph lacked."""
 
-    def __init__(self, state: State) -> None:
+    def __init__(self, state: StateDict) -> None:
         self._taught, self._remainder = state.get("taught"), state.get("remainder", np.zeros(()))
         self._detectors = [each for part in (state, unnest("remainder", state)) if (each := _restore(part))]
         self._few_edges: dict[Detector, FewEdges] = {}
@@ -66,7 +66,7 @@ def _by_position(detector: Detector, observed: Observed, points: FloatArray, deg
     return detector.predict(detection, np.zeros((len(points), len(detector.has_labels))), previous)
 
 
-def _restore(state: State) -> Detector | None:
+def _restore(state: StateDict) -> Detector | None:
     """Restore a detector without its lists of old nodes, in which no new node can be."""
     if (detector := Detector.restore(state)) is None:
         return None

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from gerdq_core.base.arrays import BoolArray, FloatArray, IntArray, State
+from gerdq_core.base.arrays import BoolArray, FloatArray, IntArray, StateDict
 from gerdq_core.data.edges import Edges
 from gerdq_core.data.findings import OpenWorld
 
@@ -47,7 +47,7 @@ class Estimate:
     p_unknown: FloatArray
     summary: OpenWorld
     warnings: tuple[str, ...]
-    state: State
+    state: StateDict
     suspects: IntArray
     positions: FloatArray
     suspicion: FloatArray | None = None

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from gerdq_core.base.arrays import State
+from gerdq_core.base.arrays import StateDict
 from gerdq_core.data.findings import OpenWorld
 
 
-def save_summary(summary: OpenWorld) -> State:
-    state: State = {"margins": np.array(summary.unknown_share_interval) - summary.unknown_share}
+def save_summary(summary: OpenWorld) -> StateDict:
+    state: StateDict = {"margins": np.array(summary.unknown_share_interval) - summary.unknown_share}
     state |= {"detected": np.array(summary.detected), "evidence": np.array(summary.evidence)}
     if summary.labels_look_random is not None:
         state |= {"selection_signs": np.array(summary.selection_signs, str), "anchored": np.array(summary.anchored)}
@@ -15,7 +15,7 @@ def save_summary(summary: OpenWorld) -> State:
     return state
 
 
-def restore_summary(state: State) -> OpenWorld:
+def restore_summary(state: StateDict) -> OpenWorld:
     """Rebuild all but the share and its interval, which are the newer graph's own."""
     detected, evidence = bool(state["detected"]), float(state["evidence"])
     if "selection_signs" not in state:

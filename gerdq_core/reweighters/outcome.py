@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from gerdq_core.base.arrays import FloatArray, State
+from gerdq_core.base.arrays import FloatArray, StateDict
 from gerdq_core.data.findings import Reweighting
 from gerdq_core.selection.trained import CrossFitted, Holdout
 
@@ -21,4 +21,4 @@ class Reweighted:
     summary: Reweighting
     trained: CrossFitted | Holdout
     controls: dict[str, FloatArray]
-    policy: State = field(default_factory=dict)
+    policy: StateDict = field(default_factory=dict)

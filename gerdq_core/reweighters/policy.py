@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from gerdq_core.base.arrays import FloatArray, Matrix, State, nest, unnest
+from gerdq_core.base.arrays import FloatArray, Matrix, StateDict, nest, unnest
 from gerdq_core.compute.runtime import CPU
 from gerdq_core.data.findings import Driver
 from gerdq_core.data.graph import Graph
@@ -24,7 +24,7 @@ class Policy:
     """A walk for each fold, the state behind the edges' description, and the power that tempers the multipliers."""
 
     walks: Sequence[Walk]
-    description: State
+    description: StateDict
     strength: float
 
     def multipliers(self, properties: FloatArray) -> FloatArray:
@@ -43,7 +43,7 @@ class Policy:
         found = [Driver(name, change / sum(changes), correlation) for name, change, correlation in rows if change]
         return tuple(sorted(found, key=lambda driver: -driver.importance))
 
-    def state(self) -> State:
+    def state(self) -> StateDict:
         state = nest("description", self.description) | {"starts": np.array([walk.start for walk in self.walks])}
         state |= {"moves": np.array(len(self.walks[0].networks)), "strength": np.array(self.strength)}
         for fold, walk in enumerate(self.walks):
@@ -52,7 +52,7 @@ class Policy:
         return state
 
 
-def apply_saved(state: State, graph: Graph, x: Matrix, device: torch.device) -> FloatArray:
+def apply_saved(state: StateDict, graph: Graph, x: Matrix, device: torch.device) -> FloatArray:
     """Compute multipliers, [E] or [2, E] by direction, from what `Policy.state` gave."""
     described = ArcProperties.as_saved(graph, x, unnest("description", state), device)
     walks = [
@@ -68,7 +68,7 @@ def apply_saved(state: State, graph: Graph, x: Matrix, device: torch.device) -> 
 class OnlinePolicy:
     """A saved policy that takes each move of all folds at once, which is faster for a few edges."""
 
-    def __init__(self, state: State) -> None:
+    def __init__(self, state: StateDict) -> None:
         self._description, self._starts = unnest("description", state), state["starts"]
         self._strength, folds = float(state["strength"]), range(len(self._starts))
         self._moves = [

@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 import torch
 
-from gerdq_core.base.arrays import IntArray, State
+from gerdq_core.base.arrays import IntArray, StateDict
 
 PARAMETERS = ("w1", "b1", "w2", "b2")
 _CHUNK = 1 << 15
@@ -37,13 +37,13 @@ class QNetwork:
         return QNetwork.restore(dict(zip(PARAMETERS, arrays, strict=True)), device)
 
     @staticmethod
-    def restore(state: State, device: torch.device) -> "QNetwork":
+    def restore(state: StateDict, device: torch.device) -> "QNetwork":
         return QNetwork([torch.tensor(state[name], dtype=torch.float32, device=device) for name in PARAMETERS])
 
     def copy(self) -> "QNetwork":
         return QNetwork([part.detach().clone() for part in self.parameters])
 
-    def state(self) -> State:
+    def state(self) -> StateDict:
         return {
             name: part.detach().cpu().numpy().copy() for name, part in zip(PARAMETERS, self.parameters, strict=True)
         }

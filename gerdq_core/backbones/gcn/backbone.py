@@ -11,7 +11,7 @@ from gerdq_core.backbones.base import TrainingSplit
 from gerdq_core.backbones.gcn import autograd_trainer, cpu_trainer
 from gerdq_core.backbones.gcn.parameters import Parameters, Schedule
 from gerdq_core.backbones.gcn.receptive_field import ReceptiveField, normalised_rows
-from gerdq_core.base.arrays import FloatArray, IntArray, Matrix, State
+from gerdq_core.base.arrays import FloatArray, IntArray, Matrix, StateDict
 from gerdq_core.compute.runtime import side_by_side
 from gerdq_core.compute.sparse import product
 from gerdq_core.config import TrainingSettings
@@ -49,7 +49,7 @@ class Gcn:
             trained = autograd_trainer.train(self._x, fields, classes, starts, seeds, schedule, self.device)
         return [GcnNetwork(self, parameters, schedule.epochs) for parameters in trained]
 
-    def restore(self, state: State) -> "GcnNetwork":
+    def restore(self, state: StateDict) -> "GcnNetwork":
         return GcnNetwork(self, Parameters(*(state[name] for name in Parameters._fields)), int(state["epochs"]))
 
     def project(self, w1: FloatArray) -> FloatArray:
@@ -84,5 +84,5 @@ class GcnNetwork:
         hidden += b1
         return product(second, np.maximum(hidden, 0, out=hidden) @ w2) + b2
 
-    def state(self) -> State:
+    def state(self) -> StateDict:
         return {**self.parameters._asdict(), "epochs": np.array(self.epochs)}

@@ -25,7 +25,7 @@ from gerdq_core.backbones.neural.training import (
     threads_for,
     weights_of,
 )
-from gerdq_core.base.arrays import FloatArray, IntArray, Matrix, State, nest, unnest
+from gerdq_core.base.arrays import FloatArray, IntArray, Matrix, StateDict, nest, unnest
 from gerdq_core.config import TrainingSettings
 from gerdq_core.data.edges import Edges
 
@@ -73,8 +73,8 @@ class TorchNetwork:
         """Score [N] how far out of distribution each node looks to this method."""
         return self._run(self.module.uncertainty, edges, None)
 
-    def state(self) -> State:
-        recipe: State = {name: np.array(value) for name, value in asdict(self.recipe).items()}
+    def state(self) -> StateDict:
+        recipe: StateDict = {name: np.array(value) for name, value in asdict(self.recipe).items()}
         return nest("weights", weights_of(self.module)) | nest("recipe", recipe) | {"epochs": np.array(self.epochs)}
 
     def _run(self, function: Callable[[Tensor, Blocks], Tensor], edges: Edges, nodes: IntArray | None) -> FloatArray:
@@ -116,7 +116,7 @@ class TorchBackbone(Backbone, Generic[M, R]):
                 networks.append(TorchNetwork(module, self.features, self.recipe, self.fit(module, edges, split)))
         return networks
 
-    def restore(self, state: State) -> TorchNetwork:
+    def restore(self, state: StateDict) -> TorchNetwork:
         recipe = replace(self.published, **{name: value.item() for name, value in unnest("recipe", state).items()})
         with seeded(0, self.device):
             module = self.build(recipe).to(self.device)

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from gerdq_core.backbones.neural.noise import seeded
-from gerdq_core.base.arrays import IntArray, State
+from gerdq_core.base.arrays import IntArray, StateDict
 from gerdq_core.compute.adam import Adam
 from gerdq_core.compute.runtime import torch_threads
 from gerdq_core.data.edges import Edges
@@ -93,9 +93,9 @@ def classes_of(y: IntArray, nodes: IntArray, device: torch.device) -> Tensor:
     return torch.as_tensor(y[nodes], dtype=torch.int64, device=device)
 
 
-def weights_of(module: nn.Module) -> State:
+def weights_of(module: nn.Module) -> StateDict:
     return {name: tensor.cpu().numpy().copy() for name, tensor in module.state_dict().items()}
 
 
-def load_weights(module: nn.Module, weights: State) -> None:
+def load_weights(module: nn.Module, weights: StateDict) -> None:
     module.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})

@@ -6,14 +6,14 @@ from pkgutil import resolve_name
 import numpy as np
 
 from gerdq_core.backbones.online.base import Folds, Neighbourhood
-from gerdq_core.base.arrays import FloatArray, State, unnest
+from gerdq_core.base.arrays import FloatArray, StateDict, unnest
 from gerdq_core.methods import BACKBONES, members_of
 
 
 class Ensemble:
     """A trained backbone, or a stack of them, from the `states` of its folds' networks."""
 
-    def __init__(self, backbone: str, states: Sequence[State]) -> None:
+    def __init__(self, backbone: str, states: Sequence[StateDict]) -> None:
         names = members_of(backbone)
         self._members: list[Folds] = [
             resolve_name(f"{__name__}.{BACKBONES[name].online}")(

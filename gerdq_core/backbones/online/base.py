@@ -7,7 +7,7 @@ from typing import Protocol
 
 import numpy as np
 
-from gerdq_core.base.arrays import FloatArray, IntArray, State
+from gerdq_core.base.arrays import FloatArray, IntArray, StateDict
 from gerdq_core.data.edges import Edges
 from gerdq_core.data.graph import Graph
 from gerdq_core.data.labels import NO_LABEL
@@ -67,7 +67,7 @@ class Told:
     classes: IntArray
 
     @staticmethod
-    def of(states: Sequence[State]) -> "Told":
+    def of(states: Sequence[StateDict]) -> "Told":
         nodes = np.unique(np.concatenate([state["told"] for state in states]))
         classes = np.full((len(nodes), len(states)), NO_LABEL, np.int32)
         for fold, state in enumerate(states):
@@ -78,11 +78,11 @@ class Told:
 class Folds(Protocol):
     """The networks of one backbone, made from each fold's `Network.state`."""
 
-    def __init__(self, states: Sequence[State]) -> None: ...
+    def __init__(self, states: Sequence[StateDict]) -> None: ...
 
     def logits(self, around: Neighbourhood) -> FloatArray:
         """Compute [folds, around.count, C]. Every sum over a node's edges goes through `around.scope`."""
 
 
-def stacked(states: Sequence[State], name: str) -> FloatArray:
+def stacked(states: Sequence[StateDict], name: str) -> FloatArray:
     return np.stack([state[name] for state in states])

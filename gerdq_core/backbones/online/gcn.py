@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from gerdq_core.backbones.online.base import Neighbourhood, stacked
-from gerdq_core.base.arrays import FloatArray, State
+from gerdq_core.base.arrays import FloatArray, StateDict
 
 
 class GcnFolds:
     """The folds' hidden layers lie side by side. Few features are summed before the first layer, and many after it."""
 
-    def __init__(self, states: Sequence[State]) -> None:
+    def __init__(self, states: Sequence[StateDict]) -> None:
         self._w1, self._b1 = (np.hstack([state[name] for state in states]) for name in ("w1", "b1"))
         self._w2, self._b2 = stacked(states, "w2"), stacked(states, "b2")
 

@@ -8,13 +8,13 @@ from scipy.special import softmax
 from gerdq_core.backbones.online.base import Neighbourhood, Told, stacked
 from gerdq_core.backbones.relational.backbone import gains_of, paths_of, standard_scores
 from gerdq_core.backbones.relational.module import ROUNDS
-from gerdq_core.base.arrays import FloatArray, State, unnest
+from gerdq_core.base.arrays import FloatArray, StateDict, unnest
 
 
 class RelationalFolds:
     """Values are [folds, N, width]."""
 
-    def __init__(self, states: Sequence[State]) -> None:
+    def __init__(self, states: Sequence[StateDict]) -> None:
         modules = [unnest("module", state) for state in states]
         self._parameters = {name: stacked(modules, name) for name in modules[0]}
         self._centre, self._scale = stacked(states, "centre")[:, None], stacked(states, "scale")[:, None]

@@ -7,12 +7,12 @@ import numpy as np
 
 from gerdq_core.backbones.online.base import Neighbourhood, Told, stacked
 from gerdq_core.backbones.tabular import kernel, trees
-from gerdq_core.base.arrays import FloatArray, State, unnest
+from gerdq_core.base.arrays import FloatArray, StateDict, unnest
 from gerdq_core.features.neighbour_labels import of_unlabelled
 
 
 class _TabularFolds(ABC):
-    def __init__(self, states: Sequence[State]) -> None:
+    def __init__(self, states: Sequence[StateDict]) -> None:
         designs = [unnest("design", state) for state in states]
         self._told, self._prior = Told.of(designs), stacked(designs, "prior")
         self._kept = [design["kept"] for design in designs]
@@ -30,7 +30,7 @@ class _TabularFolds(ABC):
 
 
 class KernelFolds(_TabularFolds):
-    def __init__(self, states: Sequence[State]) -> None:
+    def __init__(self, states: Sequence[StateDict]) -> None:
         super().__init__(states)
         self._arrays = [{name: state[name] for name in kernel.ARRAYS} for state in states]
 
@@ -39,7 +39,7 @@ class KernelFolds(_TabularFolds):
 
 
 class TreesFolds(_TabularFolds):
-    def __init__(self, states: Sequence[State]) -> None:
+    def __init__(self, states: Sequence[StateDict]) -> None:
         super().__init__(states)
         self._boosters = [trees.boosters_of(state) for state in states]
 

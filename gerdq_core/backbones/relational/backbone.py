@@ -13,7 +13,7 @@ from torch.nn import functional
 from gerdq_core.backbones.base import Backbone, TrainingSplit
 from gerdq_core.backbones.relational.module import Links, Rounds, link
 from gerdq_core.backbones.relational.sampling import around, induced, thinned
-from gerdq_core.base.arrays import FloatArray, IntArray, State, nest, unnest
+from gerdq_core.base.arrays import FloatArray, IntArray, StateDict, nest, unnest
 from gerdq_core.config import TrainingSettings
 from gerdq_core.data.edges import Edges
 from gerdq_core.data.labels import NO_LABEL
@@ -61,7 +61,7 @@ class RelationalNetwork:
         prior = self.module.prior
         return torch.as_tensor(y[:, None] == np.arange(len(prior)), device=prior.device).float()
 
-    def state(self) -> State:
+    def state(self) -> StateDict:
         told = np.flatnonzero(self.y != NO_LABEL)
         state = {"told": told, "classes": self.y[told], "centre": self.centre, "scale": self.scale}
         arrays = {name: tensor.numpy(force=True) for name, tensor in self.module.state_dict().items()}
@@ -83,7 +83,7 @@ class Relational(Backbone):
     def train(self, edges: Edges, splits: Sequence[TrainingSplit]) -> list[RelationalNetwork]:
         return [self._fit(self._tables.under(edges), split) for split in splits]
 
-    def restore(self, state: State) -> RelationalNetwork:
+    def restore(self, state: StateDict) -> RelationalNetwork:
         tensors = {name: torch.tensor(array) for name, array in unnest("module", state).items()}
         hidden, features = tensors["embed.weight"].shape
         module = _started(features, hidden, int(state["paths"]), tensors["prior"], seed=0)

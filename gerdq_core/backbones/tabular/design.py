@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gerdq_core.backbones.base import TrainingSplit
-from gerdq_core.base.arrays import BoolArray, FloatArray, IntArray, State
+from gerdq_core.base.arrays import BoolArray, FloatArray, IntArray, StateDict
 from gerdq_core.data.edges import Edges
 from gerdq_core.data.labels import NO_LABEL
 from gerdq_core.features import neighbour_labels
@@ -64,12 +64,12 @@ class Design:
         names = self.tables.under(edges).names
         return [names[k] if k < len(names) else neighbour_labels.NAME for k in self.kept]
 
-    def state(self) -> State:
+    def state(self) -> StateDict:
         told = np.flatnonzero(self.y != NO_LABEL)
         return {"told": told, "classes": self.y[told], "prior": self.prior, "kept": self.kept}
 
     @staticmethod
-    def restore(tables: Tables, state: State) -> "Design":
+    def restore(tables: Tables, state: StateDict) -> "Design":
         return Design(tables, tables.labels(state["told"], state["classes"]), state["prior"], state["kept"])
 
     def _reader(self, edges: Edges) -> Callable[[IntArray], FloatArray]:

@@ -19,7 +19,7 @@ from gerdq_core.backbones.base import Backbone, TrainingSplit
 from gerdq_core.backbones.logistic import fit_logistic
 from gerdq_core.backbones.tabular import boosting
 from gerdq_core.backbones.tabular.design import Design
-from gerdq_core.base.arrays import FloatArray, IntArray, State, nest, unnest
+from gerdq_core.base.arrays import FloatArray, IntArray, StateDict, nest, unnest
 from gerdq_core.config import TrainingSettings
 from gerdq_core.data.edges import Edges
 from gerdq_core.features.tables import Tables
@@ -57,7 +57,7 @@ class KernelNetwork:
     def gains(self) -> FloatArray:
         return self.stretch**2
 
-    def state(self) -> State:
+    def state(self) -> StateDict:
         arrays = {name: getattr(self, name) for name in ARRAYS}
         return arrays | {"epochs": np.array(self.epochs)} | nest("design", self.design.state())
 
@@ -71,7 +71,7 @@ class Kernel(Backbone):
     def train(self, edges: Edges, splits: Sequence[TrainingSplit]) -> list[KernelNetwork]:
         return [self._fit(edges, split) for split in splits]
 
-    def restore(self, state: State) -> KernelNetwork:
+    def restore(self, state: StateDict) -> KernelNetwork:
         design = Design.restore(self._tables, unnest("design", state))
         return KernelNetwork(design, **{name: state[name] for name in ARRAYS}, epochs=int(state["epochs"]))
 

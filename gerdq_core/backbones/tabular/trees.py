@@ -14,7 +14,7 @@ import torch
 from gerdq_core.backbones.base import Backbone, TrainingSplit
 from gerdq_core.backbones.tabular import boosting
 from gerdq_core.backbones.tabular.design import Design
-from gerdq_core.base.arrays import FloatArray, IntArray, State, nest, unnest
+from gerdq_core.base.arrays import FloatArray, IntArray, StateDict, nest, unnest
 from gerdq_core.config import TrainingSettings
 from gerdq_core.data.edges import Edges
 from gerdq_core.features.tables import Tables
@@ -39,7 +39,7 @@ class TreesNetwork:
     def gains(self) -> FloatArray:
         return np.mean([boosting.gains(booster) for booster in self.boosters], axis=0)
 
-    def state(self) -> State:
+    def state(self) -> StateDict:
         """The trees are kept in LightGBM's text format."""
         texts = {
             f"booster/{k}": np.frombuffer(b.model_to_string().encode(), np.uint8) for k, b in enumerate(self.boosters)
@@ -57,7 +57,7 @@ class Trees(Backbone):
     def train(self, edges: Edges, splits: Sequence[TrainingSplit]) -> list[TreesNetwork]:
         return [self._fit(edges, split) for split in splits]
 
-    def restore(self, state: State) -> TreesNetwork:
+    def restore(self, state: StateDict) -> TreesNetwork:
         return TreesNetwork(Design.restore(self._tables, unnest("design", state)), boosters_of(state))
 
     def _fit(self, edges: Edges, split: TrainingSplit) -> TreesNetwork:
@@ -73,7 +73,7 @@ class Trees(Backbone):
         return TreesNetwork(design, boosters)
 
 
-def boosters_of(state: State) -> list[lightgbm.Booster]:
+def boosters_of(state: StateDict) -> list[lightgbm.Booster]:
     return [lightgbm.Booster(model_str=text.tobytes().decode()) for text in unnest("booster", state).values()]
 
 

@@ -10,7 +10,7 @@ import torch
 
 from gerdq_core import backbones
 from gerdq_core.backbones.base import Backbone, BackboneFactory
-from gerdq_core.base.arrays import BoolArray, FloatArray, IntArray, State
+from gerdq_core.base.arrays import BoolArray, FloatArray, IntArray, StateDict
 from gerdq_core.base.progress import Progress, silent
 from gerdq_core.config import JobConfig, TrainingSettings
 from gerdq_core.data.edges import Edges
@@ -191,5 +191,5 @@ class Stage(Protocol):
     def online(self, run: Scoring) -> Step | None:
         """Prepare what does the work of `apply` for new nodes, if there is any. It must not hold on to `run`."""
 
-    def state(self) -> State:
+    def state(self) -> StateDict:
         """Give the arrays that `restore` reads."""

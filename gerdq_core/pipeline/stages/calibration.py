@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from gerdq_core import calibrators
-from gerdq_core.base.arrays import FloatArray, State, nest, unnest
+from gerdq_core.base.arrays import FloatArray, StateDict, nest, unnest
 from gerdq_core.base.quoting import abridged, quoted
 from gerdq_core.calibrators.base import Scored
 from gerdq_core.calibrators.pointwise import Pointwise
@@ -22,7 +22,7 @@ _FEW_LABELS = 5
 class Calibration(Stage):
     activity, share = "calibrating", 0.03
     calibrator: str
-    parameters: State
+    parameters: StateDict
     given_scores: bool
 
     @classmethod
@@ -58,7 +58,7 @@ class Calibration(Stage):
         assert isinstance(calibrator, Pointwise)
         return calibrator.apply(logits.astype(np.float64))
 
-    def state(self) -> State:
+    def state(self) -> StateDict:
         return nest("calibrator", self.parameters)
 
 

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from gerdq_core.base.arrays import FloatArray, IntArray, State
+from gerdq_core.base.arrays import FloatArray, IntArray, StateDict
 from gerdq_core.base.quoting import quoted
 from gerdq_core.data.model_file import ModelFile
 from gerdq_core.open_world import class_mix
@@ -65,7 +65,7 @@ class ClassMix(Stage):
     def online(self, run: Run) -> Step:
         return self.apply
 
-    def state(self) -> State:
+    def state(self) -> StateDict:
         return {"class_offsets": self.offsets, "class_scale": np.array(self.scale)}
 
 

@@ -10,7 +10,7 @@ from gerdq_core.backbones.base import Backbone, Network
 from gerdq_core.backbones.blend import BlendNetwork
 from gerdq_core.backbones.importance import column_importances
 from gerdq_core.backbones.online import Ensemble, Neighbourhood
-from gerdq_core.base.arrays import IntArray, State, nest, unnest
+from gerdq_core.base.arrays import IntArray, StateDict, nest, unnest
 from gerdq_core.config import TrainingSettings
 from gerdq_core.data.model_file import ModelFile
 from gerdq_core.features.schema import Schema
@@ -32,7 +32,7 @@ class Classifier(Stage):
 
     activity, share = "predicting", 0.3
     backbone: str
-    networks: Sequence[State]
+    networks: Sequence[StateDict]
     trained_on: IntArray
     schema: Schema | None = None
     witnesses: Witnesses | None = None
@@ -83,8 +83,8 @@ class Classifier(Stage):
 
         return step
 
-    def state(self) -> State:
-        state: State = {"trained_on": self.trained_on}
+    def state(self) -> StateDict:
+        state: StateDict = {"trained_on": self.trained_on}
         if self.schema and self.witnesses:
             state |= nest("schema", self.schema.state()) | nest("witnesses", self.witnesses.state())
         for number, network in enumerate(self.networks):

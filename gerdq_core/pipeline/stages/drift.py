@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from gerdq_core.base.arrays import BoolArray, FloatArray, IntArray, State, nest, unnest
+from gerdq_core.base.arrays import BoolArray, FloatArray, IntArray, StateDict, nest, unnest
 from gerdq_core.data.findings import Drift, NewNodes
 from gerdq_core.data.model_file import ModelFile
 from gerdq_core.pipeline.stages.base import Run, Scoring, Stage
@@ -50,7 +50,7 @@ class DriftBaseline(Stage):
     def online(self, run: Scoring) -> None:
         """A few nodes cannot show drift."""
 
-    def state(self) -> State:
+    def state(self) -> StateDict:
         return nest("baseline", vars(self))
 
 

@@ -7,7 +7,7 @@ from typing import Self, cast
 import numpy as np
 
 from gerdq_core.backbones.gcn import Gcn
-from gerdq_core.base.arrays import FloatArray, State, nest, unnest
+from gerdq_core.base.arrays import FloatArray, StateDict, nest, unnest
 from gerdq_core.config import DEFAULT_GCN, TrainingSettings
 from gerdq_core.data.edges import Edges
 from gerdq_core.data.findings import Choice, Reweighting
@@ -30,7 +30,7 @@ class EdgeWeights(Stage):
     activity, share = "training", 0.53
     choice: Choice
     uniform_multiplier: float | None
-    policy: State
+    policy: StateDict
 
     @classmethod
     def fit(cls, run: Fitting) -> Self:
@@ -64,7 +64,7 @@ class EdgeWeights(Stage):
             return partial(_by_policy, policy.OnlinePolicy(self.policy))
         return partial(_as_published, QNetwork.restore(self.policy, run.device))
 
-    def state(self) -> State:
+    def state(self) -> StateDict:
         return nest("policy", self.policy)
 
     def _multipliers(self, run: Scoring) -> FloatArray:

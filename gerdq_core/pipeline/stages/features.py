@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from gerdq_core.base.arrays import FloatArray, State, nest, unnest
+from gerdq_core.base.arrays import FloatArray, StateDict, nest, unnest
 from gerdq_core.compute.runtime import CPU
 from gerdq_core.data.graph import Graph
 from gerdq_core.data.model_file import ModelFile
@@ -70,7 +70,7 @@ class FeatureEncoding(Stage):
             x, encoder = np.where(old, placed, joined), None
         run.inputs = Inputs(run.graph, x, encoder, run.config.seed, run.device, self.projection)
 
-    def state(self) -> State:
+    def state(self) -> StateDict:
         state = nest("projection", self.projection.state()) if self.projection else {}
         if isinstance(self.encoding, Encoder):
             state |= nest("sentences", self.encoding.sentences.state()) if self.encoding.sentences else {}

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from gerdq_core.base.arrays import IntArray, State
+from gerdq_core.base.arrays import IntArray, StateDict
 from gerdq_core.data.model_file import ModelFile
 from gerdq_core.pipeline.stages.base import Fitting, Scoring, Stage
 
@@ -31,5 +31,5 @@ class GivenScores(Stage):
     def online(self, run: Scoring) -> None:
         """A new node brings its own logits."""
 
-    def state(self) -> State:
+    def state(self) -> StateDict:
         return {"trained_on": self.trained_on}

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from gerdq_core import open_world
-from gerdq_core.base.arrays import FloatArray, State, nest, unnest
+from gerdq_core.base.arrays import FloatArray, StateDict, nest, unnest
 from gerdq_core.data.graph import Graph
 from gerdq_core.data.model_file import ModelFile
 from gerdq_core.features.scope import Keeping
@@ -22,7 +22,7 @@ class UnknownDetection(Stage):
     """The open-world fit, and the columns that it leaves out because they tell a node's age."""
 
     activity, share = "finding unknown nodes", 0.08
-    parameters: State
+    parameters: StateDict
     age_columns: tuple[str, ...]
 
     @classmethod
@@ -73,7 +73,7 @@ class UnknownDetection(Stage):
 
         return None if detector.finds_none else step
 
-    def state(self) -> State:
+    def state(self) -> StateDict:
         return nest("open_world", self.parameters) | {"age_columns": np.array(self.age_columns, str)}
 
 
