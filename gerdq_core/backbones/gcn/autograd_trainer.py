@@ -13,6 +13,7 @@ from gerdq_core.backbones.gcn.parameters import Parameters, Schedule
 from gerdq_core.backbones.gcn.receptive_field import ReceptiveField, used_columns
 from gerdq_core.base.arrays import IntArray, Matrix
 from gerdq_core.compute.adam import Adam
+from gerdq_core.compute.cuda_graphs import repeat
 from gerdq_core.compute.sparse import Sparse, product
 
 
@@ -60,9 +61,14 @@ def train(
     parameters = [stacked(parts, len(parts[0])).requires_grad_() for parts in zip(*starts, strict=True)]
     (w1, b1, w2, b2), optimiser = parameters, Adam(parameters, schedule.learning_rate)
 
-    for epoch in torch.arange(schedule.epochs, device=device):
+    epoch = torch.zeros((), dtype=torch.int64, device=device)
+
+    def step() -> None:
         hidden = (first(w1) + b1[:, None]).relu() * dropout.kept(key, epoch, schedule.hidden, least)
         pooled = (second @ hidden.flatten(0, 1)).unflatten(0, (-1, targets)) / (1 - schedule.dropout)
         losses = functional.cross_entropy((pooled @ w2 + b2[:, None]).flatten(0, 1), y, reduction="none")
         optimiser.minimise(losses @ share, schedule.weight_decay)
+        epoch.add_(1)
+
+    repeat(step, schedule.epochs, device)
     return [Parameters(*parts) for parts in zip(*(part.numpy(force=True) for part in parameters), strict=True)]
