@@ -38,7 +38,8 @@ class BlendNetwork:
 
     def logits(self, edges: Edges, nodes: IntArray | None = None) -> FloatArray:
         each = [network.logits(edges, nodes) for network in self.members.values()]
-        return np.average(each, axis=0, weights=self.weights).astype(np.float32)
+        weights = np.ones(len(each)) if self.weights is None else self.weights
+        return (np.tensordot(weights, each, axes=1) / weights.sum()).astype(np.float32)
 
     def state(self) -> StateDict:
         state = {key: array for name, each in self.members.items() for key, array in nest(name, each.state()).items()}

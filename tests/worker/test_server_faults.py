@@ -48,7 +48,7 @@ def test_an_api_killed_mid_upload_leaves_nothing(stack, start):
     with ThreadPoolExecutor() as pool, stack.blocking("graphs") as held_up:
         upload = pool.submit(doomed.upload, small_graph())
         held_up()
-        assert stack.sql(UNOWNED) == 2
+        assert stack.sql(UNOWNED) == 3  # The graph, its labels and its node table.
         doomed.kill()
 
     assert isinstance(upload.exception(), httpx.TransportError)
