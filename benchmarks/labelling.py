@@ -5,17 +5,13 @@
 Each case is saved as it ends, and saved cases are not run again. `--seeds` with no value only prints the table.
 """
 
-import argparse
-import json
-import zlib
 from dataclasses import replace
 from itertools import product
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from benchmarks import datasets
+from benchmarks.saved_cases import Row, SavedCases, generator_for, parse_arguments
 from gerdq_core import pipeline
 from gerdq_core.base.arrays import FloatArray, IntArray
 from gerdq_core.compute.runtime import CPU
@@ -67,7 +63,7 @@ def draw(case: datasets.Case, way: str, rng: np.random.Generator) -> IntArray:
     return extended(np.where(picked, float(_FAVOUR), 1), _LABELS - len(labelled))
 
 
-def measure(case: datasets.Case, way: str, rng: np.random.Generator, seed: int) -> dict[str, Any]:
+def measure(case: datasets.Case, way: str, rng: np.random.Generator, seed: int) -> Row:
     labelled = draw(case, way, rng)
     sample, rest = np.split(rng.permutation(np.setdiff1d(np.flatnonzero(case.y >= 0), labelled)), [_SAMPLE])
     alone, anchored = (run(case, labelled, nodes, seed) for nodes in (sample[:0], sample))
@@ -95,26 +91,16 @@ def without_unknown(case: datasets.Case) -> datasets.Case:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--out", type=Path, required=True)
-    parser.add_argument("--graphs", nargs="+", choices=GRAPHS, default=GRAPHS)
-    parser.add_argument("--seeds", type=int, nargs="*", default=range(2))
-    args = parser.parse_args()
-    args.out.touch()
-    rows = [json.loads(line) for line in args.out.read_text().splitlines()]
-    done = {tuple(row["case"]) for row in rows}
+    args = parse_arguments(__doc__, GRAPHS, seeds=2)
+    saved = SavedCases(args.out)
     for seed, name in product(args.seeds, args.graphs):
         whole = datasets.load(args.folder, name)
         for (unknown, case), way in product({"none": without_unknown(whole), "some": whole}.items(), WAYS):
-            if (key := (way, unknown, name, seed)) not in done:
-                rng = np.random.default_rng(zlib.crc32(repr(key).encode()))
-                rows.append({"case": key} | measure(case, way, rng, seed))
-                with args.out.open("a") as file:
-                    print(json.dumps(rows[-1]), file=file)
+            if (key := (way, unknown, name, seed)) not in saved:
+                saved.add(key, measure(case, way, generator_for(key), seed))
     print("| Labels | Unknown nodes | runs |", " | ".join(_COLUMNS), "|\n" + "|---" * (len(_COLUMNS) + 3) + "|")
     for unknown, way in product(("none", "some"), WAYS):
-        group = [row for row in rows if list(row["case"][:2]) == [way, unknown] and row["case"][2] in args.graphs]
+        group = [row for row in saved.rows if list(row["case"][:2]) == [way, unknown] and row["case"][2] in args.graphs]
         cells = ([row[column] for row in group if row[column] is not None] for column in _COLUMNS)
         means = (f"{100 * np.mean(cell):.1f}" if cell else "" for cell in cells)
         print(f"| {way} | {unknown} | {len(group)} |", " | ".join(means), "|")

@@ -5,19 +5,15 @@
 Each case is saved as it ends, and saved cases are not run again. `--seeds` with no value only prints the tables.
 """
 
-import argparse
-import json
-import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import product
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 from scipy.special import softmax
 
 from benchmarks import datasets, rankings
+from benchmarks.saved_cases import Row, SavedCases, generator_for, parse_arguments
 from gerdq_core import open_world
 from gerdq_core.backbones.gcn import Gcn
 from gerdq_core.base.arrays import FloatArray, IntArray
@@ -40,8 +36,6 @@ UNKNOWN = ("no", "one", "many")
 LABELS = (("uniform", 400), ("balanced", 400), ("hubs", 400), ("uniform", 100), ("uniform", 2000))
 ERRORS = ("max probability", "temperature", "ours")
 AREAS = ("msp", "entropy", "energy", "gnnsafe", "grasp", "p_unknown")
-
-Row = dict[str, Any]
 
 
 def leave_out(case: datasets.Case, unknown: str, rng: np.random.Generator) -> datasets.Case:
@@ -114,27 +108,18 @@ def table(rows: Sequence[Row], heading: str, name: Callable[[Row], str]) -> str:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--out", type=Path, required=True)
-    parser.add_argument("--graphs", nargs="+", choices=GRAPHS, default=GRAPHS)
-    parser.add_argument("--seeds", type=int, nargs="*", default=range(5))
-    args = parser.parse_args()
-    args.out.touch()
-    rows = [json.loads(line) for line in args.out.read_text().splitlines()]
-    done = {tuple(row["case"]) for row in rows}
+    args = parse_arguments(__doc__, GRAPHS, seeds=5)
+    saved = SavedCases(args.out)
     for seed, name in product(args.seeds, args.graphs):
         whole = datasets.load(args.folder, name)
         inputs = Inputs.fit(whole.graph, "auto", seed, CPU)
         # With few classes, "one" is the same as "no", or "many" as "one".
         for unknown, (manner, count) in product(UNKNOWN[: whole.y.max()], LABELS if name in MAIN else LABELS[:1]):
-            if (key := (name, unknown, manner, count, seed)) not in done:
-                rng = np.random.default_rng(zlib.crc32(repr(key).encode()))
+            if (key := (name, unknown, manner, count, seed)) not in saved:
+                rng = generator_for(key)
                 case = leave_out(whole, unknown, rng)
-                rows.append({"case": key} | measure(case, inputs, draw(case, manner, count, rng), seed))
-                with args.out.open("a") as file:
-                    print(json.dumps(rows[-1]), file=file)
-    rows.sort(key=lambda row: (UNKNOWN.index(row["case"][1]), LABELS.index(tuple(row["case"][2:4]))))
+                saved.add(key, measure(case, inputs, draw(case, manner, count, rng), seed))
+    rows = sorted(saved.rows, key=lambda row: (UNKNOWN.index(row["case"][1]), LABELS.index(tuple(row["case"][2:4]))))
     main_rows = [row for row in rows if row["case"][0] in MAIN]
     print(table(main_rows, "unknown classes, labels", lambda row: "{1}, {3:,} {2}".format(*row["case"])), end="\n\n")
     plain_rows = [row for row in rows if tuple(row["case"][2:4]) == LABELS[0]]

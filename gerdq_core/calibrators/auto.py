@@ -1,6 +1,7 @@
 """`auto`: temperature scaling, unless the labels clearly favour class offsets or another cheap calibrator."""
 
 import math
+from functools import cache
 
 import numpy as np
 from scipy.optimize import minimize_scalar
@@ -48,6 +49,7 @@ def choose(logits: FloatArray, y: IntArray) -> tuple[str, Learner]:
     counts, on_label = np.bincount(y, minlength=logits.shape[1]), (np.arange(len(y)), y)
     by_class = counts.min() >= LABELS_FOR_EACH_CLASS and len(counts) <= MOST_CLASSES
 
+    @cache
     def log_likelihoods(learn: Learner, out_of_fold: bool) -> FloatArray:
         if out_of_fold:
             return np.log(cross_validate_pointwise(learn, logits, y, on_label[0]).merged(logits)[on_label] + 1e-12)

@@ -112,6 +112,11 @@ class OpenWorld:
     random_labels: int = 0
     random_unknown: int = 0
 
+    @property
+    def is_unsupported(self) -> bool:
+        """Whether the labels look selected, and no random sample makes up for it."""
+        return self.labels_look_random is False and not self.anchored
+
 
 @dataclass(frozen=True)
 class NewNodes:

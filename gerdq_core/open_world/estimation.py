@@ -80,7 +80,7 @@ def estimate(
     p_unknown = p_unknown * observed.classified
     p_unknown[labelled], p_unknown[supervision.unknown] = 0, 1
     state |= save_summary(summary)
-    suspects, suspicion = unread[p_unknown[unread] > 0.5], fitted.suspicion if _is_withheld(summary) else None
+    suspects, suspicion = unread[p_unknown[unread] > 0.5], fitted.suspicion if summary.is_unsupported else None
     return Estimate(p_unknown, summary, warnings, state, suspects, points[suspects], suspicion, probs)
 
 
@@ -96,7 +96,7 @@ def apply(state: StateDict, observed: Observed, previous: IntArray, own: OwnFeat
     if detector := Detector.restore(state):
         detection = detector.read(observed, points, previous)
         p_unknown = detector.predict(detection, observed.probs, previous)
-        suspicion = detector.suspicion(detection) if _is_withheld(summary) else None
+        suspicion = detector.suspicion(detection) if summary.is_unsupported else None
     if "taught" in state:
         probs, p_unknown = _with_taught_classes(state, observed, points, previous, p_unknown)
     warnings: tuple[str, ...] = ()
@@ -116,10 +116,6 @@ def apply(state: StateDict, observed: Observed, previous: IntArray, own: OwnFeat
     summary = replace(summary, unknown_share=share, unknown_share_interval=(low, high))
     suspects = np.flatnonzero(unread & (p_unknown > 0.5))
     return Estimate(p_unknown, summary, warnings, state, suspects, points[suspects], suspicion, probs)
-
-
-def _is_withheld(summary: OpenWorld) -> bool:
-    return summary.labels_look_random is False and not summary.anchored
 
 
 def _fit_without_review(

@@ -160,11 +160,6 @@ class OpenWorldReport(OpenWorld):
         """Whether the share's interval is too wide for the estimate to mean anything."""
         return self.unknown_share_interval[1] - self.unknown_share_interval[0] > 0.5
 
-    @property
-    def is_unsupported(self) -> bool:
-        """Whether the labels look selected, and no random sample makes up for it."""
-        return self.labels_look_random is False and not self.anchored
-
 
 @dataclass(frozen=True)
 class LoweredEdge:

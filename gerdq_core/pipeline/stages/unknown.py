@@ -30,7 +30,6 @@ class UnknownDetection(Stage):
         config, supervision = run.config, run.supervision
         if not config.open_world:
             return None
-        config.check_columns(run.graph.feature_names)
         selected = np.setdiff1d(supervision.labelled, np.union1d(supervision.random, supervision.reviewed))
         age = find_age_bias(run.graph, selected, np.flatnonzero(run.predictions().unlabelled), config.age_column)
         observed, single_model = _observe(run, age.columns), isinstance(run.trained, Holdout)
