@@ -3,12 +3,10 @@
 Names load on first use, so that the API and the client can import this package without torch.
 """
 
-import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from gerdq_core.errors import GerdqError, InputError, ResourceError
-from gerdq_core.moved import MovedModules
 
 if TYPE_CHECKING:
     from gerdq_core.api import calibrate
@@ -25,8 +23,6 @@ _LAZY = {
     "Result": "pipeline.model",
     "calibrate": "api",
 }
-
-sys.meta_path.append(MovedModules())
 
 
 def __getattr__(name: str) -> Any:

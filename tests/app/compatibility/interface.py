@@ -1,5 +1,6 @@
-"""The released commands and Python names. After an addition, record it: python -m tests.app.compatibility.interface
+"""The commands and the Python names that the user docs show. Nothing else is promised.
 
+At a release, list what its docs add in `DOCUMENTED`, and record it: python -m tests.app.compatibility.interface
 Each entry says what a caller may rely on. `required` marks what a caller must give; `choices` may grow.
 """
 
@@ -8,44 +9,56 @@ import inspect
 import json
 import sys
 from dataclasses import fields, is_dataclass
-from enum import Enum
 from functools import cached_property
-from importlib import import_module
 from pathlib import Path
+from pkgutil import resolve_name
 
-import gerdq_core.client
 from app.cli import build_parser
 from app.cli.exit_codes import Exit
 
 SNAPSHOT = Path(__file__).with_name("interface.json")
-PACKAGES = ("", ".backbones.gcn", ".client", ".formats", ".guarantees", ".open_world", ".pipeline", ".reporting")
-# What the docs show beyond those packages' `__all__`, and what their functions take and return.
-OTHER_NAMES = {
-    "config": "CalibrateConfig JobConfig ScoreConfig TrainingSettings",
-    "edges": "Edges",
-    "example": "planted write_example",
-    "findings": "Drift Findings OpenWorld Reweighting",
-    "graph": "Graph",
-    "labels": "Labels Scores Split Supervision Task divide",
-    "model": "Model",
-    "notebook": "calibrate",
-    "predictions": "Predictions",
-    "pyg": "graph_of labels_of",
-    "reporting.plots": "render",
-    "result": "Result",
-    "runtime": "use_threads",
+ALL = "*"
+# Names in `gerdq_core`, each with the members of the class, or the optional parameters of the function.
+DOCUMENTED = {
+    "GerdqError": "",
+    "InputError": "",
+    "ResourceError": "",
+    "calibrate": ALL,
+    "Model": "calibrate load online predict save",
+    "Predictions": "classes confidence p_unknown predicted probs",
+    "Predictor": "nbytes predict",
+    "Result": "edge_rows edge_weight edge_weight_dict model multiplier node_rows predictions predictions_dict "
+    "report save",
+    "client.Client": ALL,
+    "client.Results": ALL,
+    "client.verify_webhook": ALL,
+    **{f"client.{error}": "" for error in ("ApiError", "JobFailed", "Unreachable", "WaitTimeout")},
+    **{f"client.{reply}": ALL for reply in ("Graph", "LabelSet", "ScoreSet", "Job", "NamedModel", "Predicted", "Node")},
+    **{
+        f"client.{reply}": ALL for reply in ("Audit", "AuditOutcome", "AuditProgress", "AuditSummary", "ReviewProgress")
+    },
+    "guarantees.Audit": "nodes",
+    "guarantees.Evidence": "audits",
+    "guarantees.Threshold": ALL,
+    "guarantees.accepted_nodes": "",
+    "guarantees.answer_audit": "",
+    "guarantees.draw_audit": ALL,
+    "guarantees.extend_audit": "",
+    "guarantees.find_threshold": ALL,
+    "guarantees.flag_unknown": "false_discovery_rate",
+    "guarantees.prediction_sets": "coverage per_class",
+    "reporting.Report": ALL,
+    "reporting.plots.render": "format",
+    "reporting.with_audit": "",
+    "reporting.with_evidence": "",
 }
-# Users get these from the product and never make one, so a new field is no burden on them.
-ONLY_RECEIVED = (gerdq_core.client.Results, Exception, Enum)
 
 
 def current():
     table = dict(commands(build_parser())) | {f"exit code {code.name}": {"value": code.value} for code in Exit}
-    names = {f"gerdq_core{package}": import_module(f"gerdq_core{package}").__all__ for package in PACKAGES}
-    names |= {f"gerdq_core.{module}": listed.split() for module, listed in OTHER_NAMES.items()}
-    for module, listed in names.items():
-        for name in listed:
-            table |= dict(python_name(f"{module}.{name}", getattr(import_module(module), name)))
+    for name, shown in DOCUMENTED.items():
+        value = resolve_name(f"gerdq_core.{name}")
+        table |= dict((members if inspect.isclass(value) else function)(f"gerdq_core.{name}", value, shown))
     return json.loads(json.dumps(table, default=str))
 
 
@@ -67,30 +80,23 @@ def commands(parser, name="gerdq"):
                 yield f"{name}: {flag}", {key: value for key, value in entry.items() if value is not None}
 
 
-def python_name(name, value):
-    if not callable(value):
-        yield name, {}
-        return
-    if not inspect.isclass(value):
-        yield from function(name, value)
-        return
-    if is_dataclass(value) or issubclass(value, ONLY_RECEIVED):
-        yield name, {}
-    else:
-        yield from function(name, value)
+def members(name, value, shown):
+    # Users make a client, and only receive the others.
+    yield from function(name, value) if value.__name__ == "Client" else [(name, {})]
     ours = [base for base in value.__mro__ if base.__module__.startswith("gerdq_core")]
-    for base in value.__mro__[1:-1] if issubclass(value, Exception) else ():
+    for base in ours[1:] if issubclass(value, Exception) else ():
         yield f"{name} is a {base.__name__}", {}
-    for field in fields(value) if is_dataclass(value) else ():
-        yield f"{name}.{field.name}", {}
-    for member in {member for base in ours for member in vars(base) if not member.startswith("_")}:
-        if inspect.isfunction(found := getattr(value, member)) or inspect.ismethod(found):
-            yield from function(f"{name}.{member}", found)
-        elif isinstance(found, property | cached_property | Enum):
+    data = {field.name for field in fields(value)} if is_dataclass(value) else set()
+    for member in data | {member for base in ours for member in vars(base) if not member.startswith("_")}:
+        if shown != ALL and member not in shown.split():
+            continue
+        if member in data or isinstance(found := getattr(value, member), property | cached_property):
             yield f"{name}.{member}", {}
+        elif inspect.isfunction(found) or inspect.ismethod(found):
+            yield from function(f"{name}.{member}", found)
 
 
-def function(name, value):
+def function(name, value, shown=ALL):
     yield name, {}
     parameters = [each for each in inspect.signature(value).parameters.values() if each.name != "self"]
     for position, parameter in enumerate(parameters):
@@ -102,7 +108,8 @@ def function(name, value):
             entry["required"] = True
         else:
             entry["default"] = getattr(parameter.default, "__name__", parameter.default)
-        yield f"{name}: {parameter.name}", entry
+        if "required" in entry or shown == ALL or parameter.name in shown.split():
+            yield f"{name}: {parameter.name}", entry
 
 
 def breaks(released, now):
