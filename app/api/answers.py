@@ -5,7 +5,6 @@ from typing import Annotated
 
 import numpy as np
 from fastapi import APIRouter, Depends, Request, Response
-from pydantic import BaseModel, Field
 
 from app.api import sheets
 from app.api.context import Db, Finished
@@ -13,29 +12,14 @@ from app.api.downloads import CSV, Exact, serves
 from app.api.multipart import UploadRoute
 from app.store import audits, findings
 from gerdq_core.base.quoting import quoted
+from gerdq_core.client.replies.labelling import AuditOutcome, AuditProgress
 from gerdq_core.errors import InputError
 from gerdq_core.guarantees.answers import SheetPreview, answer_warnings, preview_sheet, slip_warnings
 from gerdq_core.guarantees.ranking import Ranking
 from gerdq_core.guarantees.wording import counted
 from gerdq_core.reporting.all_nodes import score_all_nodes
-from gerdq_core.reporting.report import AllNodeMetrics
 
 router = APIRouter(prefix="/jobs/{job_id}/audits/{audit_id}", tags=["Audits"], route_class=UploadRoute)
-
-
-class AuditOutcome(BaseModel):
-    n: int
-    missing: int = Field(description="Nodes without an answer. Each counts as an error.")
-    metrics: AllNodeMetrics
-    warnings: list[str]
-
-
-class AuditProgress(BaseModel):
-    n: int
-    n_answered: int
-    missing: int
-    replaced: dict[str, str] = Field(description="The earlier answers that this request changed or took back.")
-    warnings: list[str]
 
 
 def _stored(audit_id: str, results: Finished, db: Db) -> audits.Audit:
@@ -57,7 +41,9 @@ def add_audit_answers(body: sheets.Answers, stored: Stored, results: Finished, d
         audits.answer(tx, stored, answers)
     warnings = slip_warnings({node: label for node, label in given.items() if label}, known, "counts as unknown")
     missing = stored.size - len(answers)
-    return AuditProgress(n=stored.size, n_answered=len(answers), missing=missing, replaced=replaced, warnings=warnings)
+    return AuditProgress(
+        n=stored.size, n_answered=len(answers), missing=missing, replaced=replaced, warnings=tuple(warnings)
+    )
 
 
 @router.post("/labels")
@@ -76,7 +62,7 @@ def answer_audit(sheet: sheets.Uploaded, stored: Stored, results: Finished, db: 
     audit = findings.answered(results, replace(stored, answers=answers))
     floor = 0.0 if audit.is_for_one_class else audit.min_confidence
     metrics = score_all_nodes(predictions, Ranking.of(predictions), audit.nodes, audit.y, "audit", floor)
-    return AuditOutcome(n=len(ids), missing=len(ids) - len(answers), metrics=metrics, warnings=warnings)
+    return AuditOutcome(n=len(ids), missing=len(ids) - len(answers), metrics=metrics, warnings=tuple(warnings))
 
 
 @router.get("/sheet", **serves(CSV, sheets.XLSX))

@@ -1,15 +1,15 @@
 """Drawing, listing, extending and deleting audits."""
 
-from datetime import datetime
-
 from fastapi import APIRouter, Response
-from pydantic import AliasChoices, BaseModel, Field, StrictInt, model_validator
+from pydantic import AliasChoices, Field, StrictInt, model_validator
 
 from app.api import schemas
 from app.api.context import Db, Finished
 from app.errors import Conflict
 from app.store import audits
 from gerdq_core import guarantees
+from gerdq_core.client.replies.labelling import Audit, AuditSummary
+from gerdq_core.client.replies.record import parse
 from gerdq_core.errors import InputError
 from gerdq_core.guarantees.audit import MOST_STAGES, class_index
 from gerdq_core.guarantees.planning import LARGEST_AUDIT
@@ -53,30 +53,6 @@ class AuditRequest(schemas.Request):
 
 class Extension(schemas.Request):
     stage: int = Field(ge=2, le=MOST_STAGES, strict=True, description="The stage to open; a repeat changes nothing.")
-
-
-class AuditSummary(BaseModel):
-    id: str
-    size: int = Field(description="The nodes of the open stages, those below the floor included.")
-    min_confidence: float
-    class_name: str | None
-    size_below: int
-    seed: int
-    stages: list[int] = Field(description="The total size of each stage.")
-    stage: int = Field(description="How many of them are open.")
-    purpose: Purpose | None
-    description: str
-    proves: str
-    created_at: datetime
-    answered_at: datetime | None
-    answered: bool = Field(description="Whether it has any answer.")
-    n_answered: int
-
-
-class Audit(AuditSummary):
-    nodes: list[str] = Field(description="Ids, in the order drawn.")
-    answers: dict[str, str] | None
-    classes: list[str]
 
 
 @router.post("", status_code=201)
@@ -137,16 +113,17 @@ def delete_audit(audit_id: str, results: Finished, db: Db) -> None:
 
 def _summary(stored: audits.Audit) -> AuditSummary:
     drawn = stored.drawn()
-    return AuditSummary(
-        **vars(stored) | {"stages": stored.stages or [stored.size]},
-        stage=len(drawn.open_stages()),
-        description=drawn.description(),
-        proves=drawn.scope(),
-        answered=stored.answers is not None,
-        n_answered=len(stored.answers or ()),
-    )
+    derived = {
+        "stages": stored.stages or [stored.size],
+        "stage": len(drawn.open_stages()),
+        "description": drawn.description(),
+        "proves": drawn.scope(),
+        "answered": stored.answers is not None,
+        "n_answered": len(stored.answers or ()),
+    }
+    return parse(AuditSummary, vars(stored) | derived)
 
 
 def _view(results: Finished, stored: audits.Audit) -> Audit:
-    nodes, classes = results.node_ids()[stored.nodes].tolist(), list(results.predictions().classes)
-    return Audit(**dict(_summary(stored)), nodes=nodes, answers=stored.answers, classes=classes)
+    nodes, classes = tuple(results.node_ids()[stored.nodes]), results.predictions().classes
+    return Audit(**vars(_summary(stored)), nodes=nodes, answers=stored.answers, classes=classes)

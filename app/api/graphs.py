@@ -1,14 +1,12 @@
 """Graphs, and the scores of users' own models."""
 
 import json
-from datetime import datetime
 from functools import partial
 from typing import Annotated, Any
 
 import sqlalchemy as sa
 from fastapi import APIRouter, File, Response
 from fastapi.concurrency import run_in_threadpool
-from pydantic import BaseModel, Field
 
 from app.api import label_sets
 from app.api.context import Db, Running, UploadLimits
@@ -21,51 +19,13 @@ from app.store import blobs, graphs, schema
 from app.store.database import Database
 from app.store.schema import score_sets
 from gerdq_core import formats
-from gerdq_core.data.graph_changes import GraphChanges
+from gerdq_core.client.replies.graphs import Graph, ScoreSet
+from gerdq_core.client.replies.record import parse
 from gerdq_core.errors import InputError
 from gerdq_core.formats.assembly.cautions import NO_LABELS
 
 router = APIRouter(prefix="/graphs", tags=["Graphs"], route_class=UploadRoute)
 router.include_router(label_sets.router)
-
-
-class Graph(BaseModel):
-    """`labelled`, `classes` and `labels_id` are those of the newest label set."""
-
-    id: str | None = Field(description="Null in a dry run.")
-    name: str = Field(examples=["citations"])
-    tags: list[str]
-    parent_id: str | None = Field(description="The graph that this is a version of. It may have been deleted.")
-    version: int = Field(1, description="One more than the parent's.")
-    changes: GraphChanges | None = Field(None, description="How it differs from the parent.")
-    like_id: str | None = Field(None, description="The graph that it was read like.")
-    nodes: int = Field(examples=[2708])
-    edges: int = Field(description="Rows as uploaded.", examples=[5278])
-    features: int = Field(examples=[1433])
-    labelled: int = Field(examples=[400])
-    classes: list[str] = Field(examples=[["Neural_Networks", "Theory"]])
-    labels_id: str | None
-    node_types: dict[str, int] = Field({}, description="The number of nodes of each type.")
-    edge_types: dict[str, int] = Field({}, description="The number of edge rows of each type.")
-    edge_features: int = 0
-    dates: list[str] = Field([], description="The node features that are dates.")
-    edge_dates: list[str] = []
-    texts: list[str] = Field([], description="The node columns of free text.")
-    directed: bool = False
-    options: dict[str, Any] = Field({}, description="As sent, with those that it has from its parent or `like`.")
-    warnings: list[str]
-    questions: list[formats.Question] = Field([], description="The warnings that are doubtful guesses, with choices.")
-    files: list[formats.FileUse] = Field([], description="The part that each file was read as.")
-    columns: list[formats.ColumnUse] = Field(description="What became of each column.")
-    created_at: datetime | None
-
-
-class ScoreSet(BaseModel):
-    id: str
-    kind: str = Field(examples=["logits"])
-    classes: list[str] = Field(examples=[["Neural_Networks", "Theory"]])
-    warnings: list[str] = []
-    created_at: datetime
 
 
 @router.post("", status_code=201, response_model=Graph, responses={200: {"model": Graph, "description": "A dry run."}})
@@ -139,7 +99,7 @@ async def upload_scores(
     """Add the output of your own model, for `POST /jobs/calibrate` or `POST /jobs/score`."""
     idempotency = await run_in_threadpool(fingerprint, idempotency_key, form, graph_id)
     if earlier := await run_in_threadpool(repeated, service.db, score_sets, idempotency, graph_id):
-        return ScoreSet(**earlier.flat())
+        return parse(ScoreSet, earlier.flat())
     task = partial(
         tasks.add_scores,
         graph_id=graph_id,
@@ -147,7 +107,7 @@ async def upload_scores(
         positive_class=form.positive_class or None,
         idempotency=idempotency,
     )
-    return ScoreSet(**(await service.readers.run(task, {"scores": [form.scores]}, limits)).flat())
+    return parse(ScoreSet, (await service.readers.run(task, {"scores": [form.scores]}, limits)).flat())
 
 
 @router.get("/{graph_id}/scores")
@@ -155,7 +115,7 @@ def list_scores(graph_id: str, db: Db, limit: Limit = 100, cursor: Cursor = None
     with db.read() as tx:
         graphs.get(tx, graph_id)
         records, after = graphs.sets(tx, score_sets, graph_id, limit, position(cursor))
-    return Page(items=[ScoreSet(**record.flat()) for record in records], next_cursor=after)
+    return Page(items=[parse(ScoreSet, record.flat()) for record in records], next_cursor=after)
 
 
 def uploaded(db: Database, outcome: str | tasks.Preview, response: Response) -> Graph:
@@ -180,4 +140,4 @@ def _view(facts: dict[str, Any], labels: dict[str, Any] | None, **stored: Any) -
     counts = {"nodes": size["nodes"], "edges": size["edge_rows"], "features": size["features"]}
     labelled = {key: labels[key] for key in ("labelled", "classes")} if labels else {"labelled": 0, "classes": []}
     warnings = [warning for warning in facts["warnings"] if not (labels and warning == NO_LABELS)]
-    return Graph.model_validate(facts | counts | labelled | stored | {"warnings": warnings})
+    return parse(Graph, facts | counts | labelled | stored | {"warnings": warnings})

@@ -2,63 +2,27 @@
 
 from collections.abc import AsyncIterable
 from contextlib import aclosing
-from datetime import datetime
-from typing import Annotated, Any, Literal
+from dataclasses import fields
+from typing import Annotated
 
 from fastapi import APIRouter, Depends
 from fastapi.sse import EventSourceResponse
-from pydantic import BaseModel, Field
 
 from app.api.context import Db, Running
 from app.api.naming import Named, Renaming
 from app.api.schemas import Cursor, Limit, Page, position
 from app.store import blobs, jobs, naming, schema
+from gerdq_core.client.replies.jobs import Job, JobProgress, Webhook
+from gerdq_core.client.replies.record import parse
 
 router = APIRouter(prefix="/jobs", tags=["Jobs"])
 
 
-class Progress(BaseModel):
-    stage: str = Field(examples=["reweighting"])
-    fraction: float = Field(examples=[0.4])
-
-
-class Webhook(BaseModel):
-    url: str
-    state: Literal["pending", "delivered", "failed"]
-    attempts: int
-    error: str | None = Field(description="What went wrong in the latest attempt.")
-
-
-class Job(BaseModel):
-    id: str
-    name: str
-    tags: list[str]
-    kind: jobs.Kind
-    graph_id: str
-    labels_id: str | None
-    scores_id: str | None
-    source_job_id: str | None = Field(description="The job whose model a `score` job applies.")
-    rerun_of: str | None = Field(description="The job that this one repeats, with more labels or other settings.")
-    state: jobs.State
-    progress: Progress
-    attempt: int = Field(description="How often a worker has taken the job.", examples=[1])
-    config: dict[str, Any] = Field(description="Every setting, defaults included.")
-    error: str | None = Field(description="Why the job failed, and what to change.")
-    created_at: datetime
-    started_at: datetime | None
-    finished_at: datetime | None
-    webhook: Webhook | None
-    artifacts: dict[str, str] = Field(
-        description="The path of each result, once the job has succeeded.",
-        examples=[{"predictions": "/jobs/3f2b8c1e5a7d4e0f9b6c2d8a1e4f7b30/predictions"}],
-    )
-
-
 def view(job: jobs.Job) -> Job:
-    progress = Progress(stage=job.stage, fraction=job.fraction)
+    progress = JobProgress(stage=job.stage, fraction=job.fraction)
     artifacts = {name: f"/jobs/{job.id}/{name}" for name in job.artifacts}
-    webhook = {name: getattr(job, f"webhook_{name}") for name in Webhook.model_fields} if job.webhook_url else None
-    return Job.model_validate(vars(job) | {"progress": progress, "artifacts": artifacts, "webhook": webhook})
+    webhook = {each.name: getattr(job, f"webhook_{each.name}") for each in fields(Webhook)} if job.webhook_url else None
+    return parse(Job, vars(job) | {"progress": progress, "artifacts": artifacts, "webhook": webhook})
 
 
 @router.get("")

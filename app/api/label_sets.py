@@ -1,6 +1,6 @@
 """A graph's label sets."""
 
-from datetime import datetime
+from dataclasses import asdict
 from functools import partial
 from typing import Annotated, Any
 
@@ -9,7 +9,6 @@ import pyarrow as pa
 from fastapi import APIRouter, File, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import JSONResponse
-from pydantic import BaseModel, Field
 
 from app.api.context import Db, Running, UploadLimits
 from app.api.downloads import CSV, PARQUET, Exact, TableFormat, conditional, send_rows, serves
@@ -19,31 +18,14 @@ from app.api.uploads import DryRun, LabelSetForm, fingerprint, parse_options, re
 from app.ingest import tasks
 from app.store import blobs, graphs, results
 from app.store.schema import label_sets
-from gerdq_core import formats
 from gerdq_core.base.arrays import TextArray
-from gerdq_core.data.label_changes import LabelChanges, without_frame
+from gerdq_core.client.replies.graphs import LabelSet, LabelSetPreview
+from gerdq_core.client.replies.record import parse
+from gerdq_core.data.label_changes import without_frame
 from gerdq_core.data.labels import NO_LABEL, Labels, Split
 from gerdq_core.errors import InputError
 
 router = APIRouter(prefix="/{graph_id}/labels", route_class=UploadRoute)
-
-
-class LabelSetPreview(BaseModel):
-    labelled: int = Field(examples=[400])
-    classes: list[str] = Field(examples=[["Neural_Networks", "Theory"]])
-    class_counts: dict[str, int] = Field({}, description="Empty for a set that 0.2.0 stored.")
-    split_counts: dict[str, int] = Field({}, description="Empty without splits.")
-    selected: int = Field(0, description="How many of the labels were added to an earlier set.")
-    base_id: str | None = Field(None, description="The set that this one extends.")
-    changes: LabelChanges | None = Field(None, description="How the uploaded rows differ from that set.")
-    warnings: list[str] = []
-    questions: list[formats.Question] = []
-    columns: list[formats.ColumnUse] = []
-
-
-class LabelSet(LabelSetPreview):
-    id: str
-    created_at: datetime
 
 
 @router.post(
@@ -79,10 +61,10 @@ async def upload_labels(
         except InputError as error:
             return refusal(error)
         if isinstance(outcome, dict):
-            return JSONResponse(LabelSetPreview(**outcome).model_dump())
+            return JSONResponse(asdict(parse(LabelSetPreview, outcome)))
         record = outcome
     response.headers["Location"] = f"/graphs/{graph_id}/labels/{record.id}"
-    return LabelSet(**record.flat())
+    return parse(LabelSet, record.flat())
 
 
 @router.get("")
@@ -90,13 +72,13 @@ def list_labels(graph_id: str, db: Db, limit: Limit = 100, cursor: Cursor = None
     with db.read() as tx:
         graphs.get(tx, graph_id)
         records, after = graphs.sets(tx, label_sets, graph_id, limit, position(cursor))
-    return Page(items=[LabelSet(**record.flat()) for record in records], next_cursor=after)
+    return Page(items=[parse(LabelSet, record.flat()) for record in records], next_cursor=after)
 
 
 @router.get("/{labels_id}")
 def get_labels(graph_id: str, labels_id: str, db: Db) -> LabelSet:
     with db.read() as tx:
-        return LabelSet(**graphs.get_set(tx, label_sets, graph_id, labels_id).flat())
+        return parse(LabelSet, graphs.get_set(tx, label_sets, graph_id, labels_id).flat())
 
 
 @router.get("/{labels_id}/table", **serves(CSV, PARQUET))

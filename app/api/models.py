@@ -1,23 +1,17 @@
 """Named models: a name that callers keep, while the job behind it changes."""
 
-from datetime import datetime
 from typing import Annotated
 
 from fastapi import APIRouter, Path
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from app.api.context import Db
 from app.api.schemas import Cursor, Limit, Page, Request, position
 from app.store import model_names
+from gerdq_core.client.replies.models import NamedModel
+from gerdq_core.client.replies.record import parse
 
 router = APIRouter(prefix="/models", tags=["Models"])
-
-
-class NamedModel(BaseModel):
-    name: str = Field(examples=["sign-ups"])
-    job_id: str
-    version: int = Field(description="1 for the name's first job, and one more after each move.", examples=[1])
-    created_at: datetime = Field(description="When the name was pointed at this job.")
 
 
 class ModelRequest(Request):
@@ -28,20 +22,20 @@ class ModelRequest(Request):
 def name_model(name: Annotated[str, Path(pattern=f"^{model_names.NAME}$")], body: ModelRequest, db: Db) -> NamedModel:
     """Point the name at a job, at once. To go back, point it at a job of its history."""
     with db.write() as tx:
-        return NamedModel(**vars(model_names.point(tx, name, body.job_id)))
+        return parse(NamedModel, vars(model_names.point(tx, name, body.job_id)))
 
 
 @router.get("")
 def list_models(db: Db, limit: Limit = 100, cursor: Cursor = None) -> Page[NamedModel]:
     with db.read() as tx:
         found, after = model_names.listing(tx, limit, position(cursor))
-    return Page(items=[NamedModel(**vars(each)) for each in found], next_cursor=after)
+    return Page(items=[parse(NamedModel, vars(each)) for each in found], next_cursor=after)
 
 
 @router.get("/{name}")
 def get_model(name: str, db: Db) -> NamedModel:
     with db.read() as tx:
-        return NamedModel(**vars(model_names.get(tx, name)))
+        return parse(NamedModel, vars(model_names.get(tx, name)))
 
 
 @router.get("/{name}/history")
@@ -49,7 +43,7 @@ def list_model_history(name: str, db: Db, limit: Limit = 100, cursor: Cursor = N
     """Every job that the name has pointed at. The earlier ones may have been deleted."""
     with db.read() as tx:
         found, after = model_names.history(tx, name, limit, position(cursor))
-    return Page(items=[NamedModel(**vars(each)) for each in found], next_cursor=after)
+    return Page(items=[parse(NamedModel, vars(each)) for each in found], next_cursor=after)
 
 
 @router.delete("/{name}", status_code=204)

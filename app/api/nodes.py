@@ -6,7 +6,6 @@ from unicodedata import normalize
 
 import numpy as np
 from fastapi import APIRouter, Query
-from pydantic import BaseModel, Field
 
 from app.api.context import Finished
 from app.api.schemas import Cursor, Limit, next_cursor, position
@@ -14,6 +13,7 @@ from app.errors import NotFound
 from app.store import graphs
 from gerdq_core.base.arrays import FloatArray, IntArray
 from gerdq_core.base.quoting import listing, quoted
+from gerdq_core.client.replies.nodes import EdgeRow, Item, ItemNeighbour, Neighbour, Node
 from gerdq_core.data.graph import Graph
 from gerdq_core.data.labels import NO_LABEL
 from gerdq_core.reporting.tables import as_decimal
@@ -22,55 +22,6 @@ router = APIRouter(prefix="/jobs/{job_id}", tags=["Acting on the result"])
 
 _SHOWN_ROWS = 3
 NodeId = Annotated[str, Query(description="If no id is exactly this, accents, case and outer spaces are ignored.")]
-
-
-class Described(BaseModel):
-    id: str
-    type: str | None = Field(description="Null in a graph without types.")
-    label: str | None = Field(description="The class that the job was given for this node.")
-    attributes: dict[str, str | None] = Field(description="Its own uploaded columns, as text; null for a blank.")
-
-
-class EdgeRow(BaseModel):
-    outgoing: bool = Field(description="Whether the node that was asked for is the row's source.")
-    attributes: dict[str, str | None]
-
-
-class Linked(BaseModel):
-    input_weight: float = Field(description="The mean of the rows that name this pair.")
-    n_edges: int = Field(description="How many rows do.")
-    edges: list[EdgeRow] = Field(description=f"The first {_SHOWN_ROWS} of them, with their own uploaded columns.")
-
-
-class Prediction(Described):
-    target: bool = Field(description="False for a type that gets no class: `predicted` is then empty, the rest 0.")
-    predicted: str
-    confidence: float
-    p_unknown: float
-
-
-class Neighbour(Prediction, Linked):
-    multiplier: float
-    weight: float
-
-
-class Node(Prediction):
-    probs: dict[str, float]
-    label_used: bool
-    p_unknown_estimated: bool = Field(description="False when `p_unknown` is no estimate, as without `open_world`.")
-    degree: int = Field(description="All neighbours, listed or not.")
-    neighbours: list[Neighbour] = Field(description="The most lowered first, and then the heaviest.")
-    next_cursor: str | None
-
-
-class ItemNeighbour(Described, Linked):
-    pass
-
-
-class Item(Described):
-    degree: int
-    neighbours: list[ItemNeighbour] = Field(description="The heaviest first.")
-    next_cursor: str | None
 
 
 @router.get("/nodes/{node_id:path}")
@@ -106,10 +57,10 @@ def get_node(node_id: str, results: Finished, limit: Limit = 100, cursor: Cursor
         label_used=predictions.label_used[node],
         p_unknown_estimated=found.estimated and not (found.is_unsupported and not predictions.p_unknown[node]),
         degree=len(others),
-        neighbours=[
+        neighbours=tuple(
             Neighbour(**each, **predicted(k), **edge)
             for each, k, edge in zip(around, others[page], weights, strict=True)
-        ],
+        ),
         next_cursor=next_cursor(start + limit, len(others)),
     )
 
@@ -128,7 +79,7 @@ def get_item(id: NodeId, results: Finished, limit: Limit = 100, cursor: Cursor =
     page = np.argsort(-weight, kind="stable")[start : start + limit]
     own, *around = _describe(results, [node, *others[page]])
     around = [each | link for each, link in zip(around, _links(results, node, rows, pair, page), strict=True)]
-    neighbours = [ItemNeighbour(**each, input_weight=weight[k]) for each, k in zip(around, page, strict=True)]
+    neighbours = tuple(ItemNeighbour(**each, input_weight=weight[k]) for each, k in zip(around, page, strict=True))
     return Item(**own, degree=len(others), neighbours=neighbours, next_cursor=next_cursor(start + limit, len(others)))
 
 

@@ -5,12 +5,13 @@ from typing import Any
 import fastapi
 from fastapi import APIRouter, Response
 from fastapi.concurrency import run_in_threadpool
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from app.api.context import Running, Service
 from app.api.schemas import Request
 from app.errors import NotFound
 from app.store import jobs, model_names
+from gerdq_core.client.replies.models import Predicted
 from gerdq_core.errors import TooLargeError
 
 router = APIRouter(tags=["Models"])
@@ -29,22 +30,6 @@ class NewNodes(Request):
         description=f"At most {MOST_EDGES:,} rows, each between one of these nodes and another, new or of the graph.",
         examples=[[{"source": "u9001", "target": "u17"}]],
     )
-
-
-class Prediction(BaseModel):
-    """A node of a type that gets no class has only its id."""
-
-    id: str
-    predicted: str | None
-    confidence: float | None
-    p_unknown: float | None
-    probs: dict[str, float] | None
-
-
-class Predicted(BaseModel):
-    job_id: str = Field(description="The job whose model answered.")
-    predictions: list[Prediction]
-    warnings: list[str] = Field(description="Keys and categories that the model never saw.")
 
 
 @router.post("/jobs/{job_id}/predict", response_model=Predicted)

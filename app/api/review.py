@@ -16,6 +16,7 @@ from app.api.multipart import UploadRoute
 from app.api.schemas import Cursor, Limit, next_cursor, position
 from app.store import reviews
 from gerdq_core import guarantees
+from gerdq_core.client.replies.labelling import ReviewProgress
 from gerdq_core.data.labels import NONE_OF_THESE
 from gerdq_core.errors import InputError
 from gerdq_core.guarantees.answers import SheetPreview, preview_sheet, slip_warnings
@@ -44,13 +45,6 @@ class ReviewAnswers(BaseModel):
     answers: dict[str, str]
     n_answered: int
     new_classes: NewClasses
-
-
-class ReviewProgress(BaseModel):
-    n_answered: int
-    new_classes: NewClasses
-    replaced: dict[str, str] = Field(description="The earlier answers that this request changed or took back.")
-    warnings: list[str]
 
 
 @router.get("/review-queue")
@@ -97,7 +91,7 @@ def add_review_answers(body: sheets.Answers, results: Finished, db: Db) -> Revie
     named = [*known, *_new_classes(earlier, known)]
     warnings = slip_warnings({node: label for node, label in given.items() if label}, named, "names a new class")
     new_classes = _new_classes(answers, known)
-    return ReviewProgress(n_answered=len(answers), new_classes=new_classes, replaced=replaced, warnings=warnings)
+    return ReviewProgress(n_answered=len(answers), new_classes=new_classes, replaced=replaced, warnings=tuple(warnings))
 
 
 @router.get("/review/sheet", **serves(CSV, sheets.XLSX))

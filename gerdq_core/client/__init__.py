@@ -1,24 +1,11 @@
 """A client for the service. It needs torch only to take a PyG `Data` or to return a tensor."""
 
 from gerdq_core.client.errors import ApiError, JobFailed, Unreachable, WaitTimeout
-from gerdq_core.client.records import (
-    Audit,
-    AuditOutcome,
-    AuditProgress,
-    AuditSummary,
-    Graph,
-    Job,
-    JobProgress,
-    LabelSet,
-    NamedModel,
-    Neighbour,
-    Node,
-    Predicted,
-    Prediction,
-    ReviewProgress,
-    ScoreSet,
-    Webhook,
-)
+from gerdq_core.client.replies.graphs import Graph, LabelSet, ScoreSet
+from gerdq_core.client.replies.jobs import Job, JobProgress, Webhook
+from gerdq_core.client.replies.labelling import Audit, AuditOutcome, AuditProgress, AuditSummary, ReviewProgress
+from gerdq_core.client.replies.models import NamedModel, Predicted, Prediction
+from gerdq_core.client.replies.nodes import Neighbour, Node
 from gerdq_core.client.results import Results
 from gerdq_core.client.service import Client
 from gerdq_core.client.webhooks import verify_webhook

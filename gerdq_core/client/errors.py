@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from gerdq_core.errors import GerdqError
 
 if TYPE_CHECKING:
-    from gerdq_core.client.records import Job
+    from gerdq_core.client.replies.jobs import Job
 
 
 class ApiError(GerdqError):

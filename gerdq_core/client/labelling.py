@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from gerdq_core.client import uploads
 from gerdq_core.client.connection import Connection, route
-from gerdq_core.client.records import Audit, AuditOutcome, AuditProgress, AuditSummary, Job, ReviewProgress, parse
+from gerdq_core.client.replies.jobs import Job
+from gerdq_core.client.replies.labelling import Audit, AuditOutcome, AuditProgress, AuditSummary, ReviewProgress
+from gerdq_core.client.replies.record import parse
 from gerdq_core.guarantees.answers import SheetPreview
 from gerdq_core.guarantees.audit import as_text
 from gerdq_core.guarantees.review import Reason

@@ -11,7 +11,10 @@ import scipy.sparse as sp
 
 from gerdq_core.client.errors import ApiError
 from gerdq_core.client.labelling import Labelling, audit_id
-from gerdq_core.client.records import AuditSummary, Job, Node, parse
+from gerdq_core.client.replies.jobs import Job
+from gerdq_core.client.replies.labelling import AuditSummary
+from gerdq_core.client.replies.nodes import Node
+from gerdq_core.client.replies.record import parse
 from gerdq_core.guarantees import Threshold
 from gerdq_core.guarantees.threshold import DEFAULT_PRECISION
 from gerdq_core.reporting import Report

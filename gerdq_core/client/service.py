@@ -15,7 +15,11 @@ from gerdq_core.client.connection import PASSING, Connection, route
 from gerdq_core.client.errors import ApiError, JobFailed, Unreachable, WaitTimeout
 from gerdq_core.client.labelling import audit_id
 from gerdq_core.client.progress_bar import progress_bar
-from gerdq_core.client.records import AuditSummary, Graph, Job, LabelSet, NamedModel, Predicted, ScoreSet, parse
+from gerdq_core.client.replies.graphs import Graph, LabelSet, ScoreSet
+from gerdq_core.client.replies.jobs import Job
+from gerdq_core.client.replies.labelling import AuditSummary
+from gerdq_core.client.replies.models import NamedModel, Predicted
+from gerdq_core.client.replies.record import parse
 from gerdq_core.client.results import Results
 from gerdq_core.client.uploads import Upload
 from gerdq_core.errors import InputError

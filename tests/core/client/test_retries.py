@@ -6,7 +6,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from gerdq_core.client import ApiError, Client, Graph, Unreachable
-from gerdq_core.client.records import parse
+from gerdq_core.client.replies.record import parse
 from tests.uploads import QUICK
 
 EDGES = {"source": ["a"], "target": ["b"]}

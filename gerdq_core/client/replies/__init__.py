@@ -1,0 +1,1 @@
+"""The server's replies. The API describes, checks and sends these classes, and the client returns them."""
