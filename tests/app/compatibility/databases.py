@@ -1,31 +1,44 @@
-"""Databases as releases wrote them, from generated data, with what the API answered then.
-
-At a release, add its folder with: python -m tests.app.compatibility.databases
-Never rewrite the folder of an earlier release.
-"""
+"""Databases as releases wrote them, from generated data, with what the API answered then."""
 
 import gzip
 import json
 import sqlite3
 import subprocess
-import tempfile
 from contextlib import closing
-from importlib.metadata import version
 from pathlib import Path
 
 import psycopg
 
-from tests.servers import Postgres, Redis, Server
+from tests.servers import Server
 from tests.uploads import small_graph, table
 
 RELEASES = Path(__file__).with_name("releases")
 
 
-def restore(folder, url):
+def read(file):
+    return json.loads(gzip.decompress(file.read_bytes()))
+
+
+def write(file, recorded):
+    with file.open("xb") as out:
+        out.write(gzip.compress(json.dumps(recorded).encode(), mtime=0))
+
+
+def dump(url, postgres):
+    """The SQL that makes the database at `url` again."""
+    if url.startswith("sqlite"):
+        with closing(sqlite3.connect(url.removeprefix("sqlite:///"))) as connection:
+            return "\n".join(connection.iterdump())
+    options = ("--inserts", "-O", "--exclude-table=disk_reserve")
+    text = subprocess.check_output([postgres.programs / "pg_dump", *options, url], text=True)
+    # Lines that start with a backslash are for psql.
+    return "\n".join(line for line in text.splitlines() if line[:1] != "\\")
+
+
+def restore(file, url):
     """Fill the empty database at `url`, and return the answers that were recorded with it."""
-    kind = "sqlite" if url.startswith("sqlite") else "postgres"
-    recorded = json.loads(gzip.decompress((folder / f"{kind}.json.gz").read_bytes()))
-    if kind == "sqlite":
+    recorded = read(file)
+    if url.startswith("sqlite"):
         with closing(sqlite3.connect(url.removeprefix("sqlite:///"))) as connection:
             connection.executescript(recorded["sql"])
     else:
@@ -34,7 +47,7 @@ def restore(folder, url):
     return recorded
 
 
-def _use(url, broker_url):
+def use(url, broker_url):
     """Leave a graph with labels, scores and a version, a named, audited and reviewed job, and a queued score job."""
     with Server(GERDQ_DATABASE_URL=url) as server:
         graph = server.upload(small_graph(nodes=90, labelled=45))["id"]
@@ -70,26 +83,3 @@ def _use(url, broker_url):
             "json": {path: server.get(path) for path in paths},
             "tables": {name: server.table(job, name) for name in ("predictions", "edges")},
         }
-
-
-def _record(path, recorded, statements):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("xb") as file:
-        file.write(gzip.compress(json.dumps(recorded | {"sql": "\n".join(statements)}).encode(), mtime=0))
-
-
-def main():
-    folder = RELEASES / version("gerdq")
-    with tempfile.TemporaryDirectory() as scratch, Postgres() as postgres, Redis() as redis:
-        recorded = _use(f"sqlite:///{scratch}/gerdq.db", redis.url)
-        with closing(sqlite3.connect(f"{scratch}/gerdq.db")) as connection:
-            _record(folder / "sqlite.json.gz", recorded, connection.iterdump())
-        recorded = _use(postgres.url(), redis.url)
-        options = ("--inserts", "-O", "--exclude-table=disk_reserve")
-        dump = subprocess.check_output([postgres.programs / "pg_dump", *options, postgres.url()], text=True)
-        # Lines that start with a backslash are for psql.
-        _record(folder / "postgres.json.gz", recorded, (line for line in dump.splitlines() if line[:1] != "\\"))
-
-
-if __name__ == "__main__":
-    main()

@@ -1,9 +1,5 @@
-"""Model files as releases wrote them, with a generated graph that they never saw and what they said of it then.
+"""Model files as releases wrote them, with a generated graph that they never saw and what they said of it then."""
 
-At a release, add its files with: python -m tests.app.compatibility.models VERSION
-"""
-
-import sys
 from dataclasses import replace
 
 import numpy as np
@@ -13,7 +9,6 @@ from gerdq_core.config import CalibrateConfig, JobConfig
 from gerdq_core.data.graph import Graph
 from gerdq_core.data.labels import Scores
 from gerdq_core.pipeline import run_calibrate, run_gerdq
-from tests.app.compatibility.databases import RELEASES
 from tests.graphs import circles_and_strangers, draw_labels
 
 JOBS = {
@@ -62,9 +57,7 @@ def answers(model, graph):
     return {"multiplier": result.multiplier, "confidence": result.predictions.confidence}
 
 
-def main():
-    folder = RELEASES / sys.argv[1]
-    folder.mkdir(exist_ok=True)
+def record(folder):
     (graph, y), (newer, _) = (circles_and_strangers(seed, nodes=600) for seed in (0, 1))
     arrays = {
         "x": newer.features.toarray().astype(np.float16),
@@ -83,7 +76,3 @@ def main():
             model.save(file)
         arrays |= {f"{name} {key}": value.astype(np.float32) for key, value in answers(model, graph_of(arrays)).items()}
     np.savez_compressed(folder / "answers.npz", **arrays)
-
-
-if __name__ == "__main__":
-    main()

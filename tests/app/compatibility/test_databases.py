@@ -1,6 +1,7 @@
+import pandas as pd
 import pytest
 
-from tests.app.compatibility import databases
+from tests.app.compatibility import databases, payments
 from tests.uploads import table
 
 
@@ -36,7 +37,7 @@ def test_a_released_database_opens_answers_as_it_did_and_runs_its_queued_job(
     release, kind, postgres, start_server, tmp_path
 ):
     url = f"sqlite:///{tmp_path}/old.db" if kind == "sqlite" else postgres.create_database()
-    then = databases.restore(release, url)
+    then = databases.restore(release / f"{kind}.json.gz", url)
 
     server = start_server(GERDQ_DATABASE_URL=url)
 
@@ -56,3 +57,26 @@ def test_a_released_database_opens_answers_as_it_did_and_runs_its_queued_job(
     row = table(["id", "label", *(f"f{k}" for k in range(8))], [["new", "c0", *range(8)]])
     newer = server.call("POST", f"/graphs/{then['graph']}/versions", 201, files={"nodes": ("new.csv", row)}).json()
     assert (newer["nodes"], newer["features"], newer["labelled"], newer["warnings"]) == (91, 8, 46, [])
+
+
+def assert_predicts_as_before(now, then, case):
+    now, then = (pd.DataFrame(rows).set_index("id").replace("", None) for rows in (now, then))
+    figures = ["prob_mule", "prob_ok", "p_unknown", "confidence"]
+    pd.testing.assert_frame_equal(now[figures].astype(float), then[figures].astype(float), atol=1e-4, obj=case)
+    pd.testing.assert_series_equal(now["predicted"], then["predicted"], obj=case)
+
+
+@pytest.mark.parametrize(
+    "file", sorted(databases.RELEASES.glob("*/payments.*")), ids=lambda file: f"{file.parent.name}/{file.name}"
+)
+def test_released_dates_types_text_versions_and_names_open_whole_and_predict_as_before(
+    file, postgres, start_server, tmp_path
+):
+    url = f"sqlite:///{tmp_path}/old.db" if "sqlite" in file.name else postgres.create_database()
+    then = databases.restore(file, url)
+
+    server = start_server(GERDQ_DATABASE_URL=url)
+
+    assert_still_says(payments.stored(server, then), then["stored"])
+    for case, rows in payments.predicted(server, then).items():
+        assert_predicts_as_before(rows, then["predicted"][case], case)

@@ -3,8 +3,9 @@ import pytest
 
 from gerdq_core import Model
 from tests.app.compatibility import models
+from tests.app.compatibility.databases import RELEASES
 
-FILES = sorted(models.RELEASES.glob("*/*.model.npz"))
+FILES = sorted(RELEASES.glob("*/*.model.npz"))
 
 
 @pytest.mark.parametrize("file", FILES, ids=lambda file: f"{file.parent.name}/{file.name}")
@@ -14,5 +15,5 @@ def test_a_released_model_file_opens_and_says_what_it_said(file):
     now = models.answers(Model.load(file), models.graph_of(then))
 
     for key, values in now.items():
-        # Another processor rounds differently, which can tip a rare edge's move.
-        assert np.isclose(values, then[f"{file.name.split('.')[0]} {key}"], atol=1e-3).mean() > 0.97
+        # Other processors' kernels round differently, by less than 1e-6.
+        np.testing.assert_allclose(values, then[f"{file.name.split('.')[0]} {key}"], rtol=0, atol=1e-5)
