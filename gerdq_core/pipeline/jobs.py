@@ -22,6 +22,7 @@ from gerdq_core.data.targets import Targets, on_targets
 from gerdq_core.features import sentences
 from gerdq_core.methods import candidates
 from gerdq_core.metrics.temperature import fit_temperature
+from gerdq_core.pipeline.drift import DriftBaseline
 from gerdq_core.pipeline.model import Model, Result
 from gerdq_core.pipeline.plain_calibrator import numbers_of
 from gerdq_core.pipeline.runner import fit_stages, score
@@ -126,6 +127,7 @@ def _start(graph: Graph, task: Task, config: JobConfig, methods: dict[str, str])
 
 def _model(run: Fitting, stages: Sequence[Stage], targets: Targets) -> Model:
     graph, reweighting = run.graph, run.reweighting
+    states = [each.state() for each in (*stages, DriftBaseline.of(run.predictions()))]
     return Model(
         classes=run.classes,
         feature_names=graph.feature_names,
@@ -135,7 +137,7 @@ def _model(run: Fitting, stages: Sequence[Stage], targets: Targets) -> Model:
         networks=len(run.trained.networks),
         reweighting=reweighting.choice if reweighting else "none",
         uniform_multiplier=reweighting.uniform_multiplier if reweighting else None,
-        state={name: array for stage in stages for name, array in stage.state().items()},
+        state={name: array for state in states for name, array in state.items()},
         target_types=targets.types,
         left_out_types=targets.left_out,
         directed=graph.directed,

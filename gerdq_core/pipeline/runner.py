@@ -21,10 +21,11 @@ from gerdq_core.data.model_file import OWN_MODULE, ModelFile
 from gerdq_core.data.targets import Targets, on_targets
 from gerdq_core.errors import InputError
 from gerdq_core.features import sentences
+from gerdq_core.pipeline.caution import few_edges_warning
+from gerdq_core.pipeline.drift import DriftBaseline, measure_drift
 from gerdq_core.pipeline.plain_calibrator import numbers_of
 from gerdq_core.pipeline.stages import stages_of
 from gerdq_core.pipeline.stages.base import Fitting, Scoring, Stage
-from gerdq_core.pipeline.stages.drift import DriftBaseline
 
 
 def fit_stages(kinds: Sequence[type[Stage]], run: Fitting, progress: Progress) -> list[Stage]:
@@ -58,6 +59,9 @@ def score(
     for kind, _part in _in_turn(stages_of(file), progress):
         if stage := kind.restore(file):
             stage.apply(run)
+    predictions, is_new = run.predictions(), run.previous < 0
+    run.drift = measure_drift(DriftBaseline.restore(file), predictions, run.previous)
+    run.warn(*few_edges_warning(graph, predictions.classified & ~is_new, predictions.classified & is_new))
     findings = run.findings({"raw": softmax(run.logits, axis=1)}, cross_fitted=False)
     return _task(labels, file, run.label_used), replace(findings, calibrator=numbers_of(file) if scores else None)
 

@@ -5,7 +5,6 @@ from gerdq_core.pipeline.stages.base import Stage
 from gerdq_core.pipeline.stages.calibration import Calibration
 from gerdq_core.pipeline.stages.class_mix import ClassMix
 from gerdq_core.pipeline.stages.classifier import Classifier
-from gerdq_core.pipeline.stages.drift import DriftBaseline
 from gerdq_core.pipeline.stages.edge_weights import EdgeWeights
 from gerdq_core.pipeline.stages.features import FeatureEncoding
 from gerdq_core.pipeline.stages.given_scores import GivenScores
@@ -18,7 +17,6 @@ STAGES: tuple[type[Stage], ...] = (
     Calibration,
     UnknownDetection,
     ClassMix,
-    DriftBaseline,
 )
 ON_GIVEN_SCORES = tuple(GivenScores if kind is Classifier else kind for kind in STAGES if kind is not EdgeWeights)
 """A calibrate job brings its logits."""

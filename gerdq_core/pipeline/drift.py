@@ -1,4 +1,4 @@
-"""The stage that measures how a newer graph's predictions differ from those on the fitted graph."""
+"""How a newer graph's predictions differ from those on the fitted graph."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -8,8 +8,7 @@ import numpy as np
 from gerdq_core.base.arrays import BoolArray, FloatArray, IntArray, StateDict, nest, unnest
 from gerdq_core.data.findings import Drift, NewNodes
 from gerdq_core.data.model_file import ModelFile
-from gerdq_core.pipeline.caution import few_edges_warning
-from gerdq_core.pipeline.stages.base import Run, Scoring, Stage
+from gerdq_core.data.predictions import Predictions
 
 _UNKNOWN_GROWTH = 0.05
 _CONFIDENCE_DROP = 0.05
@@ -21,10 +20,9 @@ _FEWEST_NEW, _STANDARD_ERRORS = 30, 3
 
 
 @dataclass(frozen=True, eq=False)
-class DriftBaseline(Stage):
+class DriftBaseline:
     """What a model remembers of its own graph. The means are over the target nodes that have no label."""
 
-    activity, share = "reporting", 0.0
     predicted: IntArray
     label_used: BoolArray
     unknown_share: FloatArray
@@ -32,10 +30,8 @@ class DriftBaseline(Stage):
     class_mix: FloatArray
 
     @classmethod
-    def fit(cls, run: Run) -> Self:
-        predictions, used = run.predictions(), run.label_used
-        target = np.ones(len(used), bool) if run.target is None else run.target
-        nodes = target & ~used if (target & ~used).any() else target
+    def of(cls, predictions: Predictions) -> Self:
+        nodes, used = predictions.served, predictions.label_used
         p_unknown = predictions.p_unknown[nodes]
         mix = (1 - p_unknown) @ predictions.probs[nodes]
         means = np.array(p_unknown.mean()), np.array(predictions.confidence[nodes].mean())
@@ -45,22 +41,15 @@ class DriftBaseline(Stage):
     def restore(cls, file: ModelFile) -> Self:
         return cls(**unnest("baseline", file.state))
 
-    def apply(self, run: Scoring) -> None:
-        run.drift = _drift(self, self.fit(run), run)
-        classified, is_new = run.predictions().classified, run.previous < 0
-        run.warn(*few_edges_warning(run.graph, classified & ~is_new, classified & is_new))
-
-    def online(self, run: Scoring) -> None:
-        """A few nodes cannot show drift."""
-
     def state(self) -> StateDict:
         return nest("baseline", vars(self))
 
 
-def _drift(before: DriftBaseline, after: DriftBaseline, run: Scoring) -> Drift:
-    previous, classes, old = run.previous, run.classes, run.previous >= 0
+def measure_drift(before: DriftBaseline, predictions: Predictions, previous: IntArray) -> Drift:
+    """Compare a newer graph's `predictions`. `previous` [N] is each node's position in the fitted graph, or -1."""
+    after, classes, old = DriftBaseline.of(predictions), predictions.classes, previous >= 0
     # A labelled node was predicted out of fold, and would differ on the very same graph.
-    compared = old & ~after.label_used & (True if run.target is None else run.target)
+    compared = old & predictions.unlabelled
     changed = int((after.predicted[compared] != before.predicted[previous[compared]]).sum())
     growth, drop = float(after.unknown_share - before.unknown_share), float(before.confidence - after.confidence)
     shift = float(np.abs(after.class_mix - before.class_mix).sum() / 2)
@@ -71,7 +60,7 @@ def _drift(before: DriftBaseline, after: DriftBaseline, run: Scoring) -> Drift:
         (changed > _CHANGED_SHARE * compared.sum(), f"{changed:,} of {compared.sum():,} earlier predictions changed"),
         ((~old).mean() > _NEW_SHARE, f"{(~old).mean():.0%} of the nodes are new"),
     ]
-    new, own_reasons = _new_nodes(before, run)
+    new, own_reasons = _new_nodes(before, predictions, previous)
     reasons = [reason for shows, reason in signs if shows] + own_reasons
     steady = "No need to retrain yet: the unknown share, confidence, class mix and earlier predictions have held."
     return Drift(
@@ -90,16 +79,17 @@ def _drift(before: DriftBaseline, after: DriftBaseline, run: Scoring) -> Drift:
     )
 
 
-def _new_nodes(before: DriftBaseline, run: Scoring) -> tuple[NewNodes | None, list[str]]:
+def _new_nodes(
+    before: DriftBaseline, predictions: Predictions, previous: IntArray
+) -> tuple[NewNodes | None, list[str]]:
     """Describe the new nodes on their own, since a day's few vanish in the means of a large graph."""
-    predictions = run.predictions()
-    nodes = np.flatnonzero((run.previous < 0) & predictions.classified)
+    nodes = np.flatnonzero((previous < 0) & predictions.classified)
     if not len(nodes):
         return None, []
     p_unknown, confidence = predictions.p_unknown[nodes], predictions.confidence[nodes]
     known = (1 - p_unknown)[:, None] * predictions.probs[nodes]
     mix = known.sum(axis=0) / max(known.sum(), 1e-12)
-    by_class = dict(zip(run.classes, mix.tolist(), strict=True))
+    by_class = dict(zip(predictions.classes, mix.tolist(), strict=True))
     new = NewNodes(len(nodes), float(p_unknown.mean()), float(confidence.mean()), by_class)
     growth, drop = new.unknown_share - before.unknown_share, before.confidence - new.mean_confidence
     shift, margin = np.abs(mix - before.class_mix).sum() / 2, _STANDARD_ERRORS / np.sqrt(len(nodes))
