@@ -14,6 +14,7 @@ from app.store.database import Now
 
 metadata = sa.MetaData()
 _ID = sa.String(32)
+_MODEL_NAME = sa.String(100)
 
 
 def new_id() -> str:
@@ -73,6 +74,20 @@ def _naming() -> list[sa.Column[Any]]:
     ]
 
 
+def _webhook() -> list[sa.Column[Any]]:
+    return [
+        sa.Column("webhook_url", sa.Text),
+        sa.Column("webhook_state", sa.String(16), index=True),
+        sa.Column("webhook_attempts", sa.Integer, nullable=False, server_default="0"),
+        sa.Column("webhook_due_at", sa.Double, nullable=False, server_default="0"),
+        sa.Column("webhook_error", sa.Text),
+    ]
+
+
+def _of_ledger() -> sa.Column[str]:
+    return sa.Column("name", _MODEL_NAME, sa.ForeignKey("ledgers.name", ondelete="CASCADE"), nullable=False)
+
+
 # A version outlives its parent and its origin, the first graph of its line, so neither is a foreign key.
 graphs = _uploads("graphs", *_naming(), sa.Column("parent_id", _ID), sa.Column("origin_id", _ID, index=True))
 label_sets = _uploads("label_sets", _part_of("graph_id", "graphs"))
@@ -100,22 +115,75 @@ jobs = _records(
     sa.Column("error", sa.JSON(none_as_null=True)),
     sa.Column("artifacts", sa.JSON, nullable=False, default=list),
     *_naming(),
-    sa.Column("webhook_url", sa.Text),
-    sa.Column("webhook_state", sa.String(16), index=True),
-    sa.Column("webhook_attempts", sa.Integer, nullable=False, server_default="0"),
-    sa.Column("webhook_due_at", sa.Double, nullable=False, server_default="0"),
-    sa.Column("webhook_error", sa.Text),
+    *_webhook(),
+    sa.Column("model", _MODEL_NAME),
+    sa.Column("as_of", sa.Double),
 )
 
 model_names = sa.Table(
     "model_names",
     metadata,
     sa.Column("number", sa.Integer, primary_key=True),
-    sa.Column("name", sa.String(100), nullable=False, index=True),
+    sa.Column("name", _MODEL_NAME, nullable=False, index=True),
     sa.Column("job_id", _ID, nullable=False, index=True),
     sa.Column("version", sa.Integer, nullable=False),
     sa.Column("is_current", sa.Boolean, nullable=False),
     sa.Column("created_at", sa.Double, nullable=False, default=Now()),
+    # The job that fitted the model. It is `job_id` too, unless that is a score job.
+    sa.Column("model_id", _ID, nullable=False, server_default=""),
+)
+
+# A ledger outlives its name, and the jobs and graphs that served under it.
+ledgers = sa.Table(
+    "ledgers",
+    metadata,
+    sa.Column("name", _MODEL_NAME, primary_key=True),
+    sa.Column("settings", sa.JSON, nullable=False),
+    sa.Column("revision", sa.Integer, nullable=False, server_default="0"),
+    sa.Column("review", sa.JSON(none_as_null=True)),
+    sa.Column("review_due_at", sa.Double),
+)
+
+ledger_calls = sa.Table(
+    "ledger_calls",
+    metadata,
+    sa.Column("id", _ID, primary_key=True, default=new_id),
+    _of_ledger(),
+    sa.Column("created_at", sa.Double, nullable=False, default=Now()),
+    sa.Column("is_filed", sa.Boolean, nullable=False, default=False),
+    sa.Column("idempotency_key", sa.String(64), unique=True),
+    sa.Column("request_hash", sa.String(64)),
+    sa.Column("body", sa.LargeBinary, nullable=False),
+    sa.Index("ix_ledger_calls_waiting", "name", "is_filed", "created_at"),
+)
+
+# The large columns come last, so that SQLite reads the others without walking past them.
+ledger_pages = sa.Table(
+    "ledger_pages",
+    metadata,
+    sa.Column("number", sa.Integer, primary_key=True),
+    _of_ledger(),
+    sa.Column("model_id", _ID, nullable=False),
+    sa.Column("job_id", _ID, nullable=False),
+    sa.Column("day", sa.Integer, nullable=False),
+    sa.Column("is_batch", sa.Boolean, nullable=False),
+    sa.Column("draft_attempt", sa.Integer, index=True),
+    sa.Column("revision", _ID, nullable=False),
+    sa.Column("size", sa.Integer, nullable=False),
+    *(sa.Column(name, sa.BigInteger, nullable=False) for name in ("first_hash", "last_hash", "newest_known_at")),
+    sa.Column("digested_with", sa.JSON, nullable=False),
+    *(sa.Column(name, sa.LargeBinary, nullable=False) for name in ("digest", "segment_digest", "hashes", "entries")),
+    sa.Index("ix_ledger_pages_day", "name", "day"),
+)
+
+alerts = _records(
+    "alerts",
+    _of_ledger(),
+    sa.Column("model_id", _ID, nullable=False),
+    sa.Column("gap", sa.JSON, nullable=False),
+    sa.Column("ended_at", sa.Double),
+    *_webhook(),
+    sa.Index("ix_alerts_name", "name"),
 )
 
 reports = sa.Table(
@@ -141,6 +209,17 @@ audits = _records(
     ),
     sa.Column("size_below", sa.Integer, nullable=False, server_default="0"),
     sa.Column("deleted_at", sa.Double),
+    sa.Column("begun_at", sa.Double),
+)
+
+# Who has which node on screen, so that two labellers get different ones.
+holds = sa.Table(
+    "holds",
+    metadata,
+    sa.Column("job_id", _ID, sa.ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True),
+    sa.Column("node", sa.Integer, primary_key=True),
+    sa.Column("holder", sa.String(64), nullable=False),
+    sa.Column("ends_at", sa.Double, nullable=False),
 )
 
 reviews = sa.Table(
