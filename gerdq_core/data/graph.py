@@ -1,13 +1,19 @@
 """A graph as the user gave it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 import scipy.sparse as sp
+from numpy.typing import NDArray
 
 from gerdq_core.base.arrays import FloatArray, IntArray, TextArray
 from gerdq_core.data.edges import Edges, merge_rows
+from gerdq_core.data.feature_names import respelt
+from gerdq_core.data.schema import Schema, fields_of, with_ranges
+from gerdq_core.data.spelling import respell
+
+TimeArray = NDArray[np.datetime64]
 
 
 @dataclass(frozen=True)
@@ -41,6 +47,9 @@ class Graph:
         dates, edge_dates: the names, among the features and the edge features, of those that hold days since 1970.
         directed: whether a pair's two directions may get different multipliers. Rows keep their direction either way.
         texts: [N] strings for each text column, by the name that stands before `:` in the names of its words.
+        times, edge_times: [N] and [R] microseconds in UTC for each of `dates` and `edge_dates`; NaT where missing.
+        upload_schema: how its tables were read; None for a graph that was given as arrays. Read `schema`.
+        cautions: those of the upload's warnings that bear on a job's result.
     """
 
     node_ids: TextArray
@@ -59,6 +68,35 @@ class Graph:
     edge_dates: tuple[str, ...] = ()
     directed: bool = False
     texts: dict[str, TextArray] = field(default_factory=dict)
+    times: dict[str, TimeArray] = field(default_factory=dict)
+    edge_times: dict[str, TimeArray] = field(default_factory=dict)
+    upload_schema: Schema | None = None
+    cautions: tuple[str, ...] = ()
+
+    @cached_property
+    def schema(self) -> Schema:
+        """The upload's schema, or else the one that the features' names and values imply."""
+        if self.upload_schema:
+            return self.upload_schema
+        nodes, edges = (
+            with_ranges(fields_of(names, dates, values), names, values)
+            for names, dates, values in (
+                (self.feature_names, self.dates, self.features),
+                (self.edge_feature_names, self.edge_dates, self.edge_features),
+            )
+        )
+        return Schema(nodes, edges, (), (), self.node_type_names, self.edge_type_names, {"directed": self.directed})
+
+    def spelt_as(self, schema: Schema) -> "Graph":
+        """Name the categories and types as an earlier schema does, where that only writes them another way."""
+        changes = {
+            "feature_names": respelt(self.feature_names, schema.nodes),
+            "edge_feature_names": respelt(self.edge_feature_names, schema.edges),
+            "node_type_names": tuple(respell(self.node_type_names, schema.node_types)),
+            "edge_type_names": tuple(respell(self.edge_type_names, schema.edge_types)),
+        }
+        changes = {key: own for key, own in changes.items() if own != getattr(self, key) and len({*own}) == len(own)}
+        return replace(self, **changes) if changes else self
 
     @property
     def size(self) -> GraphSize:
