@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import numpy as np
 import pyarrow as pa
-from fastapi import APIRouter, File, Request, Response
+from fastapi import APIRouter, File, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import JSONResponse
 
@@ -15,7 +15,7 @@ from app.api.downloads import CSV, PARQUET, Exact, TableFormat, conditional, sen
 from app.api.multipart import UploadRoute
 from app.api.schemas import Cursor, IdempotencyKey, Limit, Page, position
 from app.api.uploads import DryRun, LabelSetForm, fingerprint, parse_options, refusal, repeated
-from app.ingest import tasks
+from app.ingest.label_sets import add_labels
 from app.store import blobs, graphs, results
 from app.store.schema import label_sets
 from gerdq_core.base.arrays import TextArray
@@ -26,6 +26,7 @@ from gerdq_core.data.labels import NO_LABEL, Labels, Split
 from gerdq_core.errors import InputError
 
 router = APIRouter(prefix="/{graph_id}/labels", route_class=UploadRoute)
+Replace = Annotated[bool, Query(description="Store the set even if it leaves out labels of the newest one.")]
 
 
 @router.post(
@@ -41,18 +42,24 @@ async def upload_labels(
     limits: UploadLimits,
     response: Response,
     dry_run: DryRun = False,
+    replace: Replace = False,
     idempotency_key: IdempotencyKey = None,
 ) -> LabelSet | Response:
-    """Add a label set, which later jobs use unless they name another. Without `base` it stands alone."""
+    """Add a label set, which later jobs use unless they name another. Without `base` it stands alone.
+
+    Refused without `replace` if it stands alone and leaves out most labels of the newest set, or extends an older set
+    and leaves out any.
+    """
     options = parse_options(form.options)
     idempotency = await run_in_threadpool(fingerprint, None if dry_run else idempotency_key, form, graph_id)
     record = await run_in_threadpool(repeated, service.db, label_sets, idempotency, graph_id)
     if record is None:
         task = partial(
-            tasks.add_labels,
+            add_labels,
             graph_id=graph_id,
             options=options,
             base_id=form.base,
+            replace=replace,
             idempotency=idempotency,
             dry_run=dry_run,
         )

@@ -10,7 +10,7 @@ from app.api.context import Finished, Running, UploadLimits
 from app.api.jobs import Job
 from app.api.submission import JobRequest, Submit
 from app.errors import Conflict, NotFound
-from app.store import audits, blobs, findings, graphs, inputs, jobs, reviews
+from app.store import audits, blobs, findings, graphs, inputs, jobs, label_history, reviews
 from app.store.database import Database
 from gerdq_core import guarantees
 from gerdq_core.config import CalibrateConfig, JobConfig
@@ -44,7 +44,7 @@ def rerun_job(body: RerunRequest, results: Finished, service: Running, limits: U
             return same
         labels = _with_answers(results, body)
         limits.check("classes", len(labels.classes), "The review")
-        made.append(graphs.add_labels(db, job.graph_id, labels, {"base_id": job.labels_id}).id)
+        made.extend(label_history.add_answered(db, job.graph_id, job.labels_id, labels))
         return replace(same, labels_id=made[0])
 
     started = None
@@ -54,7 +54,8 @@ def rerun_job(body: RerunRequest, results: Finished, service: Running, limits: U
         # A refused or repeated request must not leave the graph with a newest label set that nobody asked for.
         if made and (started is None or started.labels_id != made[0]):
             with blobs.deleting(db) as tx:
-                graphs.delete_labels(tx, job.graph_id, made[0])
+                for labels_id in made:
+                    graphs.delete_labels(tx, job.graph_id, labels_id)
 
 
 def _same_order(db: Database, job: jobs.Job, changes: dict[str, Any]) -> jobs.Order:

@@ -34,6 +34,7 @@ def register(commands: Commands) -> None:
     parser = add_client_command(commands, "upload-labels", upload_labels, "graph")
     parser.add_argument("file", type=Path, metavar="FILE", help="a table of id, label and optional split")
     parser.add_argument("--base", metavar="LABELS", help="add to this label set: its id, or `newest`")
+    parser.add_argument("--replace", action="store_true", help="store it even if it drops labels of the newest set")
     options = ("id_column", "label_column", "ignore_columns", "unlabelled_values", "header", "on_missing_node")
     upload_flags.add_options(parser, *options)
     _add_key(parser)
@@ -112,13 +113,13 @@ def _describe(graph: "Graph") -> None:
 def upload_labels(args: argparse.Namespace) -> None:
     """Add a label set to a graph, and print its id.
 
-    Without --base the set stands alone. Later jobs use it unless they name another.
+    Without --base the set stands alone, and needs --replace to leave out most labels of the newest set.
+    Later jobs use it unless they name another.
     """
     with connect(args) as client:
-        base = client.graph(args.graph).labels_id if args.base == "newest" else args.base
-        file = upload_flags.readable(args.file)
+        file, options = upload_flags.readable(args.file), upload_flags.options(args)
         labels = client.upload_labels(
-            args.graph, file, base=base, idempotency_key=args.idempotency_key, **upload_flags.options(args)
+            args.graph, file, base=args.base, replace=args.replace, idempotency_key=args.idempotency_key, **options
         )
     tell(f"{labels.labelled:,} labels in {len(labels.classes):,} classes.")
     if changes := labels.changes:

@@ -8,7 +8,6 @@ from app.store import archives, graphs, precedents
 from app.store.database import Database
 from app.store.idempotency import Idempotency
 from gerdq_core import formats
-from gerdq_core.data.label_changes import extend
 from gerdq_core.errors import TooLargeError
 from gerdq_core.formats import sheets
 from gerdq_core.formats.upload import ScoreKind
@@ -65,29 +64,6 @@ def add_version(
     }
     filing = replace(filing, parent_id=parent.id, origin_id=parent.origin_id or parent.id)
     return _store(upload.db, dataset, name or parent.facts["name"], facts, filing, dry_run)
-
-
-def add_labels(
-    upload: Upload,
-    graph_id: str,
-    options: formats.Options,
-    base_id: str,
-    idempotency: Idempotency | None,
-    dry_run: bool,
-) -> graphs.Record | Facts:
-    """Store a label set, or in a dry run describe it."""
-    db, source = upload.db, upload.first
-    node_ids = graphs.load_node_ids(db, graph_id)
-    base = graphs.find_labels(db, graph_id, base_id) if base_id else None
-    read = formats.read_label_upload(source, node_ids, options, upload.limits, base.classes if base else ())
-    labels, facts = read.labels, graphs.describe_reading(read.columns, read.warnings, read.questions)
-    if base:
-        labels, changes = extend(base, labels)
-        upload.limits.check("classes", len(labels.classes), source.name)
-        facts |= {"base_id": base_id, "changes": asdict(changes)}
-    if dry_run:
-        return graphs.describe_labels(labels) | facts
-    return graphs.add_labels(db, graph_id, labels, facts, idempotency)
 
 
 def add_scores(

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, fields
+from functools import partial
 from typing import Any, BinaryIO, Literal
 
 import numpy as np
@@ -120,7 +121,7 @@ def add_labels(
     idempotency: Idempotency | None = None,
 ) -> Record:
     facts = describe_labels(labels) | (facts or {})
-    return _add_set(db, label_sets, graph_id, facts, lambda file: archives.write_labels(file, labels), idempotency)
+    return add_sets(db, label_sets, graph_id, [(facts, partial(archives.write_labels, labels=labels))], idempotency)[0]
 
 
 def add_scores(
@@ -132,7 +133,35 @@ def add_scores(
     idempotency: Idempotency | None = None,
 ) -> Record:
     facts = {"kind": kind, "classes": scores.classes, "warnings": warnings}
-    return _add_set(db, score_sets, graph_id, facts, lambda file: archives.write_scores(file, scores), idempotency)
+    return add_sets(db, score_sets, graph_id, [(facts, partial(archives.write_scores, scores=scores))], idempotency)[0]
+
+
+def add_sets(
+    db: Database,
+    table: sa.Table,
+    graph_id: str,
+    made: Sequence[tuple[dict[str, Any], Callable[[BinaryIO], None]]],
+    idempotency: Idempotency | None,
+    check: Callable[[sa.Connection], None] = lambda _: None,
+) -> list[Record]:
+    """Store sets, each given as its facts and what writes its file: all of them, or none if `check` raises."""
+    by_id = {new_id(): each for each in made}
+    with Draft(db) as draft:
+        for set_id, (_, write) in by_id.items():
+            with draft.create(_set_file(set_id)) as file:
+                write(file)
+        with db.write() as tx:
+            serialize(tx)
+            get(tx, graph_id)
+            if first := repeated(tx, table, idempotency):
+                draft.discard(tx)
+                return [first]
+            check(tx)
+            shared = {"graph_id": graph_id, **key_columns(idempotency)}
+            for set_id, (facts, _) in by_id.items():
+                tx.execute(sa.insert(table).values(id=set_id, facts=facts, **shared))
+            draft.attach(tx, graph_id=graph_id)
+            return [get_set(tx, table, graph_id, set_id) for set_id in by_id]
 
 
 def repeated(tx: sa.Connection, table: sa.Table, idempotency: Idempotency | None) -> Record | None:
@@ -239,29 +268,6 @@ def load_labels(db: Database, graph_id: str, labels_id: str) -> Labels:
 
 def load_scores(db: Database, graph_id: str, scores_id: str) -> Scores:
     return archives.read_scores(blobs.find(db, graph_id, _set_file(scores_id)).open())
-
-
-def _add_set(
-    db: Database,
-    table: sa.Table,
-    graph_id: str,
-    facts: dict[str, Any],
-    write: Callable[[BinaryIO], None],
-    idempotency: Idempotency | None,
-) -> Record:
-    set_id = new_id()
-    with Draft(db) as draft:
-        with draft.create(_set_file(set_id)) as file:
-            write(file)
-        with db.write() as tx:
-            serialize(tx)
-            get(tx, graph_id)
-            if first := repeated(tx, table, idempotency):
-                draft.discard(tx)
-                return first
-            tx.execute(sa.insert(table).values(id=set_id, graph_id=graph_id, facts=facts, **key_columns(idempotency)))
-            draft.attach(tx, graph_id=graph_id)
-            return get_set(tx, table, graph_id, set_id)
 
 
 def _counts(names: Sequence[str], codes: IntArray | None) -> dict[str, int]:

@@ -131,15 +131,18 @@ class Client:
         labels: Upload,
         *,
         base: LabelSet | str | None = None,
+        replace: bool = False,
         idempotency_key: str | None = None,
         **options: Any,
     ) -> LabelSet:
         """Add a label set, from a table or a mapping of id to label. Later jobs use it.
 
-        With `base`, it is that set plus these labels. Otherwise it stands alone.
+        With `base`, a set or `"newest"`, it is that set plus these labels. Otherwise it stands alone. It needs
+        `replace` to leave out most labels of the newest set or, with an older `base`, any.
         """
         form = {"options": _as_json(options)} | ({} if base is None else {"base": _id(base)})
-        return parse(LabelSet, self._add(graph, "labels", uploads.label_table(labels), idempotency_key, **form))
+        path, parts = route("graphs", _id(graph), "labels"), {"labels": uploads.label_table(labels)}
+        return parse(LabelSet, self._upload(path, parts, form, idempotency_key, replace=replace))
 
     def label_sets(self, graph: Graph | str) -> Iterator[LabelSet]:
         """Newest first."""
@@ -178,7 +181,9 @@ class Client:
         form: dict[str, str] = {"kind": kind}
         if positive_class is not None:
             form["positive_class"] = str(positive_class)
-        return parse(ScoreSet, self._add(graph, "scores", scores, idempotency_key, **form))
+        return parse(
+            ScoreSet, self._upload(route("graphs", _id(graph), "scores"), {"scores": scores}, form, idempotency_key)
+        )
 
     def graph(self, graph: Graph | str) -> Graph:
         return parse(Graph, self._connection.get(route("graphs", _id(graph))))
@@ -349,9 +354,6 @@ class Client:
     def delete_model(self, name: str) -> None:
         """Delete a name with its history. The jobs stay."""
         self._connection.delete(route("models", name))
-
-    def _add(self, graph: Graph | str, part: str, content: Upload, key: str | None, **form: str) -> Any:
-        return self._upload(route("graphs", _id(graph), part), {part: content}, form, key)
 
     def _upload(
         self, path: str, parts: dict[str, Upload], form: dict[str, Any], key: str | None, **params: bool

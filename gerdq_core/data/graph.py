@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -89,7 +90,7 @@ class Graph:
 
     def spelt_as(self, schema: Schema) -> "Graph":
         """Name the categories and types as an earlier schema does, where that only writes them another way."""
-        changes = {
+        changes: dict[str, Any] = {
             "feature_names": respelt(self.feature_names, schema.nodes),
             "edge_feature_names": respelt(self.edge_feature_names, schema.edges),
             "node_type_names": tuple(respell(self.node_type_names, schema.node_types)),

@@ -58,6 +58,16 @@ def extend(base: Labels, more: Labels) -> tuple[Labels, LabelChanges]:
     return Labels(kept, y, split, selected if selected.any() else None, frame), changes
 
 
+def difference(labels: Labels, base: Labels) -> Labels:
+    """The labels that `base` lacks or has otherwise, without their splits."""
+    return Labels(labels.classes, np.where(_differs(labels, base), labels.y, NO_LABEL))
+
+
+def count_dropped(earlier: Labels, later: Labels, given: Labels) -> int:
+    """Count the earlier labels that `later` lacks or has otherwise, on nodes for which none was `given`."""
+    return int(((earlier.y != NO_LABEL) & (given.y == NO_LABEL) & _differs(earlier, later)).sum())
+
+
 def without_frame(labels: Labels) -> Labels:
     """Restate the labels for a table, which cannot say what a sample was drawn from.
 
@@ -72,6 +82,11 @@ def without_frame(labels: Labels) -> Labels:
 
 def _random(labels: Labels) -> BoolArray:
     return (labels.y != NO_LABEL) & (False if labels.split is None else labels.split == Split.RANDOM)
+
+
+def _differs(one: Labels, other: Labels) -> BoolArray:
+    classes = sorted({*one.classes, *other.classes})
+    return _codes(one, classes) != _codes(other, classes)
 
 
 def _codes(labels: Labels, classes: list[str]) -> IntArray:

@@ -127,7 +127,7 @@ def _start(graph: Graph, task: Task, config: JobConfig, methods: dict[str, str])
 
 def _model(run: Fitting, stages: Sequence[Stage], targets: Targets) -> Model:
     graph, reweighting = run.graph, run.reweighting
-    states = [each.state() for each in (*stages, DriftBaseline.of(run.predictions()))]
+    states = [*(each.state() for each in stages), DriftBaseline.of(run.predictions()).state()]
     return Model(
         classes=run.classes,
         feature_names=graph.feature_names,

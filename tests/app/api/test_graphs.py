@@ -75,8 +75,9 @@ def test_a_bad_upload_names_its_cause_and_stores_nothing(api, request_, said):
 def test_a_new_label_set_becomes_the_graphs_newest_and_the_old_one_stays(api):
     graph = api.upload(small_graph())
     labels = table(["id", "label"], [("n9", "x"), ("n1", "y"), ("n5", "x")])
+    path = f"/graphs/{graph['id']}/labels?replace=true"
 
-    added = api.call("POST", f"/graphs/{graph['id']}/labels", 201, files={"labels": ("l.csv", labels)}).json()
+    added = api.call("POST", path, 201, files={"labels": ("l.csv", labels)}).json()
 
     assert (added["labelled"], added["classes"]) == (3, ["x", "y"])
     assert api.get(f"/graphs/{graph['id']}")["labels_id"] == added["id"]

@@ -12,6 +12,7 @@ def test_a_label_set_is_extended_listed_downloaded_and_deleted(gerdq, server, mo
     node = pd.read_csv("nodes.csv").query("label.isna()")["id"].iloc[0]
     Path("more.csv").write_bytes(table(["id", "label"], [(node, "new")]))
 
+    assert "--base newest" in gerdq(f"upload-labels {graph} more.csv", 2).err
     added = gerdq(f"upload-labels {graph} more.csv --base newest")
 
     assert '1 added, 0 changed, 0 as before. New classes: "new".' in added.err
@@ -21,6 +22,7 @@ def test_a_label_set_is_extended_listed_downloaded_and_deleted(gerdq, server, mo
     assert "would replace" in gerdq(f"download-labels {graph} {added.out} --out nodes.csv", 2).err
     gerdq(f"delete-labels {graph} {added.out}")
     assert len(gerdq(f"labels {graph}").out.splitlines()) == 2
+    assert "1 labels in 1 classes" in gerdq(f"upload-labels {graph} more.csv --replace").err
 
 
 def test_one_column_of_scores_is_calibrated_and_keeps_its_decisions(gerdq):

@@ -32,7 +32,7 @@ export const path = (strings, ...values) => String.raw(strings, ...values.map(en
 /** An address with a query, less the parameters that are null or undefined. */
 export function withQuery(url, query = {}) {
   const given = new URLSearchParams(Object.entries(query).filter(([, value]) => value !== null && value !== undefined));
-  return given.size ? `${url}?${given}` : url;
+  return given.size ? `${url}${url.includes("?") ? "&" : "?"}${given}` : url;
 }
 
 /** Call `attempt(headers)`, and again with each new key until the server takes one. */

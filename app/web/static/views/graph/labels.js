@@ -1,6 +1,6 @@
 // A graph's label sets, and uploading another.
 
-import { path, remove, upload } from "../../lib/api.js";
+import { path, remove, upload, withQuery } from "../../lib/api.js";
 import { counted, number, shortId, when } from "../../lib/format.js";
 import { html, useMemo, useState } from "../../lib/html.js";
 import { Action, Download, Form } from "../../widgets/actions.js";
@@ -11,6 +11,7 @@ import { Table } from "../../widgets/table.js";
 import { Reading, useReading } from "../upload/reading.js";
 
 const OPTIONS = ["on_missing_node", "header", "id_column", "label_column", "unlabelled_values"];
+const NEWEST = "newest";
 const MOST_NEW_CLASSES = 20;
 
 const sizeOf = (set) => `${counted(set.labelled, "label")} in ${counted(set.classes.length, "class", "classes")}`;
@@ -79,11 +80,13 @@ export function LabelsCard({ graph, sets, onChange }) {
 
 function LabelForm({ url, sets, onAdded }) {
   const [file, setFile] = useState();
-  const [base, setBase] = useState(sets[0]?.id);
+  const [base, setBase] = useState(NEWEST);
   const files = useMemo(() => (file ? [["labels", file]] : []), [file]);
-  const reading = useReading(url, files, { fields: base ? [["base", base]] : [] });
+  // Any other choice is the user's word that labels of the newest set may be left out.
+  const target = withQuery(url, { replace: base !== NEWEST });
+  const reading = useReading(target, files, { fields: base ? [["base", base]] : [] });
   async function store() {
-    const set = await upload(url, reading.form);
+    const set = await upload(target, reading.form);
     setFile(undefined);
     onAdded(set);
   }
@@ -95,7 +98,11 @@ function LabelForm({ url, sets, onAdded }) {
       ${sets.length > 0 && html`
         <${Field} label="Add them to" hint="The result is a new label set. The old one stays.">
           <${Select}
-            choices=${[...sets.map(labelSetChoice), [undefined, "Nothing: they stand alone"]]}
+            choices=${[
+              [NEWEST, `The newest set: ${sizeOf(sets[0])}`],
+              ...sets.slice(1).map(labelSetChoice),
+              [undefined, "Nothing: they stand alone"],
+            ]}
             value=${base}
             onValue=${setBase}
           />
