@@ -21,7 +21,7 @@ from gerdq_core.data.example import planted
 from gerdq_core.data.graph import Graph
 from gerdq_core.data.labels import NO_LABEL, Labels
 from gerdq_core.methods import BACKBONES, CALIBRATORS
-from gerdq_core.pipeline.model import Result
+from gerdq_core.pipeline.result import Result
 from gerdq_core.preflight import Workload, estimate_gpu_bytes
 
 _CLASSES, _KNOWN = 6, 4

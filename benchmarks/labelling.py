@@ -22,7 +22,7 @@ from gerdq_core.features.embedding import diffuse
 from gerdq_core.features.inputs import Inputs
 from gerdq_core.metrics.calibration import expected_calibration_error
 from gerdq_core.metrics.detection import detection
-from gerdq_core.pipeline.model import Result
+from gerdq_core.pipeline.result import Result
 
 GRAPHS = ("cora", "citeseer", "pubmed", "photo", "blogcatalog", "acm", "computers", "physics")
 WAYS = ("at random", "along leads", "by a rule", "from a queue")

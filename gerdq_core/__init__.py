@@ -11,8 +11,9 @@ from gerdq_core.errors import GerdqError, InputError, ResourceError
 if TYPE_CHECKING:
     from gerdq_core.api import calibrate
     from gerdq_core.data.predictions import Predictions
-    from gerdq_core.pipeline.model import Model, Result
+    from gerdq_core.pipeline.model import Model
     from gerdq_core.pipeline.online import Predictor
+    from gerdq_core.pipeline.result import Result
 
 __all__ = ["GerdqError", "InputError", "Model", "Predictions", "Predictor", "ResourceError", "Result", "calibrate"]
 
@@ -20,7 +21,7 @@ _LAZY = {
     "Model": "pipeline.model",
     "Predictions": "data.predictions",
     "Predictor": "pipeline.online",
-    "Result": "pipeline.model",
+    "Result": "pipeline.result",
     "calibrate": "api",
 }
 

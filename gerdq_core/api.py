@@ -1,6 +1,7 @@
-"""The public API: PyG `Data` in, `Result` out."""
+"""The public API: DataFrames or a PyG `Data` in, `Result` out."""
 
 from collections.abc import Sequence
+from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,9 @@ from gerdq_core.base.progress import Progress, silent
 from gerdq_core.config import CalibrateConfig, JobConfig
 from gerdq_core.data.pyg import class_names_of, graph_of, is_hetero, labels_of, node_rows, scores_of, single_score_of
 from gerdq_core.errors import InputError
-from gerdq_core.pipeline.model import Result
+from gerdq_core.formats import Options
+from gerdq_core.pipeline.frames import is_frames, read_frames
+from gerdq_core.pipeline.result import Result
 from gerdq_core.preflight.memory import available_memory
 
 
@@ -27,11 +30,13 @@ def calibrate(
     progress: Progress = silent,
     **options: Any,
 ) -> Result:
-    """Reweight the edges of a PyG `Data` or `HeteroData`, and give each of its nodes a calibrated prediction.
+    """Reweight the edges of a graph, and give each of its nodes a calibrated prediction.
 
     Args:
-        data: has `edge_index` and `y` (negative for no label), and optionally `x`, `edge_weight`, `edge_attr`,
-            `edge_type`, `node_type`, `train_mask`, `val_mask`, `test_mask`, `random_mask`, `node_ids` and
+        data: a dict of DataFrames with the columns of an upload: `nodes`, `edges` and `labels`, or the tables of a
+            database by name. The options of an upload then go among the `options`.
+            Or a PyG `Data` that has `edge_index` and `y` (negative for no label), and optionally `x`, `edge_weight`,
+            `edge_attr`, `edge_type`, `node_type`, `train_mask`, `val_mask`, `test_mask`, `random_mask`, `node_ids` and
             `feature_names`. A `HeteroData` has them on its types.
         logits: [N, C] from your own model, column k being class k. They are calibrated, and nothing is trained.
             For a `HeteroData`, those of the labelled type, or a dict by type.
@@ -48,7 +53,12 @@ def calibrate(
         raise InputError("positive_class names the class of one column of `logits`; give those too, or leave it out.")
     if module is not None and is_hetero(data):
         raise InputError("`module` takes one `x` and one `edge_index`; pass data.to_homogeneous(), or `logits`.")
-    graph, labels = graph_of(data, directed=directed), labels_of(data, class_names)
+    if is_frames(data):
+        reading = {each.name: options.pop(each.name) for each in fields(Options) if each.name in options}
+        graph, labels = read_frames(data, reading | ({"directed": True} if directed else {}))
+        class_names = class_names or (labels.classes if logits is not None else None)
+    else:
+        graph, labels = graph_of(data, directed=directed), labels_of(data, class_names)
     if isinstance(unknown := options.get("unknown_classes"), list | tuple | range):
         numbers = [name for name in unknown if not isinstance(name, str)]
         named = [name for name in unknown if isinstance(name, str)]

@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import date, datetime
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 from gerdq_core.base.quoting import listing, quoted
 from gerdq_core.base.settings import CheckedConfig, setting
+from gerdq_core.base.times import micros
 from gerdq_core.errors import InputError
 from gerdq_core.methods import BACKBONES, CALIBRATORS, candidates
 
@@ -66,14 +68,33 @@ class TrainingSettings(CheckedConfig):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ScoreConfig(CheckedConfig):
-    """Applying a fitted model to a newer graph."""
-
+class _OnDevice(CheckedConfig):
     device: str = setting("auto", "auto, cpu, cuda or cuda:N.", pattern=r"^(auto|cpu|cuda(:[0-9]{1,2})?)$")
 
 
 @dataclass(frozen=True, kw_only=True)
-class CalibrateConfig(ScoreConfig):
+class ScoreConfig(_OnDevice):
+    """Applying a fitted model to a newer graph."""
+
+    as_of: str | None = setting(None, "Predict as of this time, in ISO 8601. By default as of the newest event.")
+
+    def __post_init__(self) -> None:
+        if isinstance(self.as_of, date):
+            object.__setattr__(self, "as_of", self.as_of.isoformat())
+        super().__post_init__()
+        time_of(self.as_of)
+
+
+def time_of(as_of: str | date | None) -> int | None:
+    """Read `as_of`. Without a zone it is in UTC."""
+    try:
+        return None if as_of is None else micros(datetime.fromisoformat(str(as_of)))
+    except (ValueError, OverflowError):
+        raise InputError(f'as_of must be a time such as "2024-01-31T09:30:00Z", not {quoted(as_of)}.') from None
+
+
+@dataclass(frozen=True, kw_only=True)
+class CalibrateConfig(_OnDevice):
     """Calibrating, or only measuring, the scores of the user's own model."""
 
     calibrator: CalibratorName = "auto"

@@ -8,7 +8,7 @@ import torch
 
 from gerdq_core.data.graph import Graph
 from gerdq_core.features.inputs import Inputs
-from gerdq_core.features.schema import Schema
+from gerdq_core.features.readout import Readout
 from gerdq_core.features.tables import Tables
 
 
@@ -25,9 +25,9 @@ def edge_columns(**columns):
     return {"edge_features": values, "edge_feature_names": tuple(columns)}
 
 
-def tables_of(graph, schema=None, previous=None):
+def tables_of(graph, readout=None, previous=None):
     inputs = Inputs.fit(graph, "auto", 0, torch.device("cpu"))
-    return Tables(graph, inputs.x, schema or Schema.fit(graph, inputs.x, inputs.names, 0), previous)
+    return Tables(graph, inputs.x, readout or Readout.fit(graph, inputs.x, inputs.names, 0), previous)
 
 
 @cache

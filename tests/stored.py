@@ -1,15 +1,19 @@
 """Rows put straight into the store, for tests that need a finished job but not its computation."""
 
-from types import SimpleNamespace
-
 from app.settings import Settings
 from app.store import blobs, graphs, jobs, leases, results
 from app.store.migrate import open_database
+from gerdq_core import Result
+from gerdq_core.formats import Dataset
 from gerdq_core.reporting import build_report
 
 
 def connect(url):
     return open_database(Settings(database_url=url))
+
+
+def plant_graph(db, graph, labels=None, name="by hand"):
+    return graphs.add(db, Dataset(graph, labels, (), ()), graphs.describe(graph, name, [], []))
 
 
 def queue_job(db, graph_id, **order):
@@ -35,12 +39,9 @@ def plant_job(db, graph_id, **artifacts):
 
 def plant_result(db, job):
     """A finished job from `tests.jobs_by_hand`, with its graph, predictions and report. No other may be queued."""
-    graph_id = graphs.add(db, job.graph, None, graphs.describe(job.graph, "by hand", [], []))
+    graph_id = plant_graph(db, job.graph)
     job_id, report = queue_job(db, graph_id), build_report(job.graph, job.task, job.findings)
     with db.write() as tx:
         lease = leases.claim(tx, 60)
-    found = SimpleNamespace(
-        graph=job.graph, predictions=job.findings.predictions, report=report, multiplier=None, model=None
-    )
-    results.save(db, lease, found)
+    results.save(db, lease, Result(job.graph, job.findings.predictions, None, report))
     return job_id

@@ -11,16 +11,17 @@ import psycopg  # noqa: F401
 
 from app import logs
 from app.settings import Settings
-from app.store import archives, graphs, inputs, jobs, results
+from app.store import graphs, inputs, jobs, results
 from app.store.blobs import DraftExpired
 from app.store.database import Database, patiently, reason
+from app.store.layers import StoredGraph
 from app.store.leases import Lease
 from gerdq_core.base.progress import Progress, within
 from gerdq_core.compute.runtime import describe_device, memory_errors_explained, use_threads
 from gerdq_core.config import CalibrateConfig, JobConfig, ScoreConfig
 from gerdq_core.errors import GerdqError
 from gerdq_core.pipeline import run_calibrate, run_gerdq, run_score, warm_up
-from gerdq_core.pipeline.model import Result
+from gerdq_core.pipeline.result import Result
 from worker.vectors import KeptVectors
 
 log = logging.getLogger(__name__)
@@ -65,7 +66,7 @@ class Execution:
         with db.read() as tx:
             job = jobs.get(tx, lease.job_id)
         inputs.check(db, job, self._settings, self._settings.job_memory())
-        data = archives.read_graph(graphs.blob(db, job.graph_id).open()), inputs.labels(db, job)
+        data = StoredGraph.open(db, job.graph_id).graph(), inputs.labels(db, job)
         embed = KeptVectors(db, job.graph_id)
         scores = None if job.scores_id is None else graphs.load_scores(db, job.graph_id, job.scores_id)
         if job.kind == "score":

@@ -5,22 +5,21 @@ import threading
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any
 
 import torch
 from cachetools import LRUCache
 
 from app.errors import NotFound
 from app.settings import Settings
-from app.store import archives, blobs, graphs, jobs, results
+from app.store import blobs, inputs, jobs, results
 from app.store.database import Database
+from app.store.layers import StoredGraph
 from gerdq_core import preflight
 from gerdq_core.base.arrays import FloatArray, TextArray
 from gerdq_core.compute.runtime import memory_errors_explained
 from gerdq_core.data.model_file import ModelFile
 from gerdq_core.errors import InputError, ResourceError
 from gerdq_core.features.sentences import Embed, KeptEncoder
-from gerdq_core.formats.new_nodes.rows import RowKeys
 from gerdq_core.pipeline.online import Predictor
 from worker.vectors import KeptVectors
 
@@ -93,14 +92,15 @@ class LoadedModels:
     def _load(self, job_id: str) -> Predictor:
         with self._db.read() as tx:
             job, fitted = jobs.get(tx, job_id), jobs.get_fitted(tx, job_id)
-            columns = graphs.get(tx, job.graph_id).facts["columns"]
         model = ModelFile.load(blobs.find(self._db, fitted.id, results.FILES["model"]).open())
         preflight.check_online(model)
         self._settings.require_text_encoder(model.config.get("text_encoder"))
-        stored = graphs.blob(self._db, job.graph_id)
-        self._require_room(job_id, "graph", stored.size)
+        stored = StoredGraph.open(self._db, job.graph_id)
+        self._require_room(job_id, "graph", stored.bytes)
         embed = _Embedding(KeptVectors(self._db, job.graph_id, encoder := KeptEncoder()))
-        predictor = Predictor(model, archives.read_graph(stored.open()), keys=_keys(columns), embed=embed)
+        predictor = Predictor(
+            model, stored.graph(), inputs.labels(self._db, job) if model.is_timeline else None, embed=embed
+        )
         embed.current = encoder
         self._require_room(job_id, "loaded model", predictor.nbytes)
         return predictor
@@ -111,11 +111,3 @@ class LoadedModels:
                 f"The {what} of job {job_id} takes {size:,} bytes, and all models may take {self._budget:,}; "
                 "raise GERDQ_MODEL_MEMORY_BYTES, or score a version of the graph with POST /jobs/score."
             )
-
-
-def _keys(columns: list[dict[str, Any]]) -> RowKeys:
-    """What the upload called its columns; where its tables differ, the first."""
-    roles = ("id", "source", "target", "weight", "node_type", "edge_type")
-    named = {column["role"]: column["name"] for column in reversed(columns) if column["role"] in roles}
-    ignored = tuple(column["name"] for column in columns if column["role"] in ("label", "split", "ignored"))
-    return RowKeys(**named, ignored=ignored)

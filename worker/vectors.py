@@ -3,7 +3,7 @@
 import hashlib
 import json
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import torch
@@ -21,10 +21,14 @@ class KeptVectors:
 
     db: Database
     graph_id: str
-    embed: sentences.Embed = sentences.embed
+    embed: sentences.Embed = field(default_factory=sentences.KeptEncoder)
 
     def __call__(self, encoder: str, texts: TextArray, device: torch.device) -> FloatArray:
-        name = f"vectors-{hashlib.sha256(json.dumps([encoder, *texts]).encode()).hexdigest()[:32]}.npy"
+        probe = self.embed(encoder, sentences.PROBE, device)
+        if texts is sentences.PROBE:
+            return probe
+        key = json.dumps([encoder, probe.round(3).tolist(), *texts])
+        name = f"vectors-{hashlib.sha256(key.encode()).hexdigest()[:32]}.npy"
         try:
             return patiently(lambda: np.load(blobs.find(self.db, self.graph_id, name).open(), allow_pickle=False))
         except NotFound:

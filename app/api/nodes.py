@@ -10,7 +10,6 @@ from fastapi import APIRouter, Query
 from app.api.context import Finished
 from app.api.schemas import Cursor, Limit, next_cursor, position
 from app.errors import NotFound
-from app.store import graphs
 from gerdq_core.base.arrays import FloatArray, IntArray
 from gerdq_core.base.quoting import listing, quoted
 from gerdq_core.client.replies.nodes import EdgeRow, Item, ItemNeighbour, Neighbour, Node
@@ -112,7 +111,7 @@ def _links(results: Finished, node: int, rows: IntArray, pair: IntArray, page: I
     order, counts = np.argsort(pair, kind="stable"), np.bincount(pair)
     starts = counts.cumsum() - counts
     shown = [rows[order[starts[k] : starts[k] + min(counts[k], _SHOWN_ROWS)]] for k in page]
-    table = graphs.load_attributes(results.db, results.job.graph_id, np.concatenate(shown), "edges") if shown else None
+    table = results.stored_graph.attributes(np.concatenate(shown), "edges") if shown else None
     cells, source = iter(() if table is None else table.to_pylist()), results.graph().source
     return [
         {

@@ -38,6 +38,7 @@ class GraphForm(Request):
     features: list[UploadFile] = Field([], description="A matrix with one row for each row of nodes.")
     labels: list[UploadFile] = Field([], description="A table: id, label, optional split.")
     graph: list[UploadFile] = Field([], description="Instead of nodes and edges: one file with both.")
+    tables: list[UploadFile] = Field([], description="Instead of nodes and edges: tables with foreign keys.")
     files: list[UploadFile] = Field([], description="Files whose content tells which of the parts above they are.")
     name: str = Field("", max_length=200, description="The first file's name when left out.")
     tags: Tags = Field([])
@@ -50,8 +51,10 @@ class VersionForm(Request):
     edges: list[UploadFile] = Field([], description="Rows that are added.")
     features: list[UploadFile] = Field([], description="A matrix with one row for each row of nodes.")
     labels: list[UploadFile] = Field([], description="Labels that are added, or that replace a node's.")
+    tables: list[UploadFile] = Field([], description="More rows of the tables that the graph was made from.")
     remove_nodes: list[UploadFile] = Field([], description="A table: id. Their edges and labels go too.")
     remove_edges: list[UploadFile] = Field([], description="A table: source, target, optional type.")
+    remove_labels: list[UploadFile] = Field([], description="A table: id. These nodes lose their labels.")
     name: str = Field("", max_length=200, description="The parent's when left out.")
     tags: Tags = Field([])
     options: OptionsText = "{}"
@@ -91,7 +94,13 @@ def refusal(error: InputError) -> Response:
         raise error
     seen = glimpse(error)
     columns = [{"file": column.file, "part": column.part, "name": column.name} for column in seen.columns]
-    return problem(422, str(error), files=list(map(asdict, seen.files)), columns=columns)
+    return problem(
+        422,
+        str(error),
+        files=list(map(asdict, seen.files)),
+        columns=columns,
+        questions=list(map(asdict, seen.questions)),
+    )
 
 
 def fingerprint(key: str | None, form: Request, graph_id: str = "") -> Idempotency | None:

@@ -1,4 +1,4 @@
-"""Versions of a graph: made from what changed, and stored whole."""
+"""Versions of a graph: made from what changed, and stored as that."""
 
 import json
 from functools import partial

@@ -71,7 +71,7 @@ def run(args: argparse.Namespace) -> None:
     answer(args, report, *report["summary"], "", str(args.out / "report.html"))
 
 
-def _config(args: argparse.Namespace, settings: dict[str, Any]) -> ScoreConfig:
+def _config(args: argparse.Namespace, settings: dict[str, Any]) -> ScoreConfig | CalibrateConfig:
     if (args.scores is None) != (args.kind is None):
         raise InputError(
             "Give --scores and --kind together: whether scores are logits or probabilities is never guessed."

@@ -7,9 +7,11 @@ from app.ingest.tasks import Facts, Upload
 from app.store import graphs, label_history
 from app.store.idempotency import Idempotency
 from app.store.label_history import NewSet, Stored
+from app.store.layers import StoredGraph
 from gerdq_core import formats
 from gerdq_core.data.label_changes import count_dropped, extend
 from gerdq_core.errors import InputError
+from gerdq_core.formats.columns.timing import check_timeline
 
 NEWEST = "newest"
 """As a base: whichever set is the newest when the new one is stored."""
@@ -35,12 +37,17 @@ def _read(
     upload: Upload, graph_id: str, options: formats.Options, base_id: str, replace: bool, newest: Stored | None
 ) -> NewSet:
     db, source = upload.db, upload.first
-    node_ids = graphs.load_node_ids(db, graph_id)
+    stored = StoredGraph.open(db, graph_id)
     if base_id == NEWEST:
         base = newest
     else:
         base = Stored(base_id, graphs.find_labels(db, graph_id, base_id)) if base_id else None
-    read = formats.read_label_upload(source, node_ids, options, upload.limits, base.labels.classes if base else ())
+    known = base or newest
+    read = formats.read_label_upload(
+        source, stored.node_ids(), options, upload.limits, known.labels.classes if known else (), stored.layout
+    )
+    if read.labels.timed is not None:
+        check_timeline(stored.graph(with_features=not stored.has_schema), read.labels)
     labels, facts = read.labels, graphs.describe_reading(read.columns, read.warnings, read.questions)
     if base:
         labels, changes = extend(base.labels, labels)

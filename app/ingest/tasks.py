@@ -4,12 +4,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from app.store import archives, graphs, precedents
+from app.store import graphs
 from app.store.database import Database
 from app.store.idempotency import Idempotency
+from app.store.layers import StoredGraph
 from gerdq_core import formats
 from gerdq_core.errors import TooLargeError
 from gerdq_core.formats import sheets
+from gerdq_core.formats.columns.like import Like
 from gerdq_core.formats.upload import ScoreKind
 from gerdq_core.formats.versions import read_version
 
@@ -42,10 +44,9 @@ def add_graph(
     upload: Upload, name: str, options: Facts, like_id: str, filing: graphs.Filing, dry_run: bool
 ) -> str | Preview:
     """Store a graph, and return its id."""
-    model, like = precedents.load(upload.db, like_id, options) if like_id else (None, None)
+    like = Like(StoredGraph.open(upload.db, like_id).schema(), options) if like_id else None
     dataset = formats.read_graph(upload.parts, like or formats.Options.of(options), upload.limits)
-    del like
-    facts = {"options": model.facts.get("options", {}) | options, "like_id": like_id} if model else {"options": options}
+    facts = {"options": options | dict(dataset.graph.schema.options)} | ({"like_id": like_id} if like else {})
     return _store(upload.db, dataset, name or upload.first.name, facts, filing, dry_run)
 
 
@@ -53,17 +54,20 @@ def add_version(
     upload: Upload, parent_id: str, name: str, options: Facts, filing: graphs.Filing, dry_run: bool
 ) -> str | Preview:
     """Store the graph that the uploaded changes make of the parent, and return its id."""
-    parent, like = precedents.load(upload.db, parent_id, options)
-    dataset, changes = read_version(upload.parts, like, upload.limits)
-    del like
+    stored, earlier = graphs.load(upload.db, parent_id)
+    with upload.db.read() as tx:
+        parent = graphs.get(tx, parent_id)
+        line, _ = graphs.lineage(tx, parent_id, 1, None)
+    dataset, changes = read_version(upload.parts, earlier, options, upload.limits)
+    del earlier
     facts = {
         # The columns stay the parent's, so its options go on describing them.
         "options": parent.facts.get("options", {}),
-        "version": parent.facts.get("version", 1) + 1,
+        "version": max(each.facts.get("version", 1) for each in (parent, *line)) + 1,
         "changes": asdict(changes),
     }
     filing = replace(filing, parent_id=parent.id, origin_id=parent.origin_id or parent.id)
-    return _store(upload.db, dataset, name or parent.facts["name"], facts, filing, dry_run)
+    return _store(upload.db, dataset, name or parent.facts["name"], facts, filing, dry_run, stored)
 
 
 def add_scores(
@@ -72,13 +76,14 @@ def add_scores(
     db = upload.db
     with db.read() as tx:
         newest = graphs.newest_labels(tx, graph_id)
+    graph = StoredGraph.open(db, graph_id).graph(with_features=False)
     read = formats.read_score_upload(
         upload.first,
-        graphs.load_node_ids(db, graph_id),
+        graph.node_ids,
         kind,
         upload.limits,
         labels=graphs.load_labels(db, graph_id, newest.id) if newest else None,
-        node_type=archives.read_node_type(graphs.blob(db, graph_id).open()),
+        node_type=graph.node_type,
         positive_class=positive_class,
     )
     return graphs.add_scores(db, graph_id, read.scores, kind, read.warnings, idempotency)
@@ -98,10 +103,16 @@ def write_workbook(_: Upload, columns: sheets.Columns, choices: Sequence[str]) -
 
 
 def _store(
-    db: Database, dataset: formats.Dataset, name: str, more_facts: Facts, filing: graphs.Filing, dry_run: bool
+    db: Database,
+    dataset: formats.Dataset,
+    name: str,
+    more_facts: Facts,
+    filing: graphs.Filing,
+    dry_run: bool,
+    parent: StoredGraph | None = None,
 ) -> str | Preview:
     facts = graphs.describe(dataset.graph, name, dataset.columns, dataset.warnings, dataset.questions)
     facts |= more_facts | {"files": list(map(asdict, dataset.files))}
     if dry_run:
         return Preview(facts, graphs.describe_labels(dataset.labels) if dataset.labels else None, filing)
-    return graphs.add(db, dataset.graph, dataset.labels, facts, dataset.node_table, dataset.edge_table, filing)
+    return graphs.add(db, dataset, facts, filing, parent)

@@ -8,17 +8,23 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from gerdq_core.base.arrays import IntArray, TextArray
+from gerdq_core.base.arrays import TextArray, nest, unnest
 from gerdq_core.data.graph import Graph
 from gerdq_core.data.labels import Labels, Scores
+from gerdq_core.data.schema import Schema
+from gerdq_core.data.timed_labels import TimedLabels
 from gerdq_core.errors import GerdqError
 
-VERSION = 2
-"""Version 1 lacks the arrays for types, edge features, dates, texts and selected labels."""
-_NAMES = ("node_type_names", "edge_type_names", "edge_feature_names", "dates", "edge_dates")
+VERSION = 3
+"""Version 2 lacks the schema, whole times and timed labels, and is never a layer of changes. Version 1 also lacks
+types, edge features, dates, texts and selected labels."""
+_NAMES = ("node_type_names", "edge_type_names", "edge_feature_names", "dates", "edge_dates", "cautions")
+
+Arrays = Mapping[str, NDArray[Any]]
 
 
-def write_graph(file: BinaryIO, graph: Graph) -> None:
+def write_graph(file: BinaryIO, graph: Graph, **more: NDArray[Any]) -> None:
+    schema = graph.upload_schema
     _write(
         file,
         node_ids=_pack(graph.node_ids.tolist()),
@@ -34,18 +40,23 @@ def write_graph(file: BinaryIO, graph: Graph) -> None:
         directed=graph.directed,
         text_names=_pack(list(graph.texts)),
         **{f"text_{k}": _pack(text.tolist()) for k, text in enumerate(graph.texts.values())},
+        time_names=_pack(list(graph.times)),
+        **{f"time_{k}": times for k, times in enumerate(graph.times.values())},
+        node_time=graph.node_time,
+        edge_time=graph.edge_time,
+        schema=schema and _pack(schema.to_json()),
+        **more,
     )
 
 
-def read_graph(file: BinaryIO, with_features: bool = True) -> Graph:
-    """Without features, the graph has neither those of its nodes nor those of its edges, nor texts."""
-    stored = _read(file)
+def read_graph(stored: Arrays, with_features: bool = True) -> Graph:
+    """Without features, the graph has neither those of its nodes nor those of its edges, nor texts or dates."""
 
-    def names(key: str, wanted: bool = with_features) -> tuple[str, ...]:
-        return tuple(_unpack(stored[key])) if wanted and key in stored else ()
+    def wanted(key: str) -> tuple[str, ...]:
+        return read_names(stored, key) if with_features else ()
 
-    node_ids, source = _node_ids(stored), stored["source"]
-    feature_names, edge_names = names("feature_names"), names("edge_feature_names")
+    node_ids, source = read_node_ids(stored), stored["source"]
+    feature_names, edge_names = wanted("feature_names"), wanted("edge_feature_names")
     return Graph(
         node_ids,
         source,
@@ -54,51 +65,46 @@ def read_graph(file: BinaryIO, with_features: bool = True) -> Graph:
         _matrix(stored, "", (len(node_ids), len(feature_names))),
         feature_names,
         node_type=stored.get("node_type"),
-        node_type_names=names("node_type_names", True),
+        node_type_names=read_names(stored, "node_type_names"),
         edge_type=stored.get("edge_type"),
-        edge_type_names=names("edge_type_names", True),
+        edge_type_names=read_names(stored, "edge_type_names"),
         edge_features=_matrix(stored, "edge_", (len(source), len(edge_names))) if edge_names else None,
         edge_feature_names=edge_names,
-        dates=names("dates"),
-        edge_dates=names("edge_dates"),
+        dates=wanted("dates"),
+        edge_dates=wanted("edge_dates"),
         directed=bool(stored.get("directed", False)),
-        texts={name: np.array(_unpack(stored[f"text_{k}"]), object) for k, name in enumerate(names("text_names"))},
+        texts={name: np.array(_unpack(stored[f"text_{k}"]), object) for k, name in enumerate(wanted("text_names"))},
+        times={name: stored[f"time_{k}"] for k, name in enumerate(wanted("time_names"))},
+        node_time=stored.get("node_time"),
+        edge_time=stored.get("edge_time"),
+        upload_schema=read_schema(stored) if with_features else None,
+        cautions=read_names(stored, "cautions"),
     )
 
 
-def read_node_ids(file: BinaryIO) -> TextArray:
-    return _node_ids(_read(file))
+def read_node_ids(stored: Arrays) -> TextArray:
+    return np.array(_unpack(stored["node_ids"]), object)
 
 
-def read_node_type(file: BinaryIO) -> IntArray | None:
-    return _read(file).get("node_type")
+def read_names(stored: Arrays, key: str) -> tuple[str, ...]:
+    return tuple(_unpack(stored[key])) if key in stored else ()
 
 
-def read_feature_names(file: BinaryIO) -> tuple[str, ...]:
-    return tuple(_unpack(_read(file)["feature_names"]))
-
-
-def read_edge_columns(file: BinaryIO) -> dict[str, Any]:
-    """What the edge rows have beside their ends, as `preflight.check_edges` takes it."""
-    stored = _read(file)
-    names = tuple(_unpack(stored["edge_feature_names"])) if "edge_feature_names" in stored else ()
-    return {"weighted": "weight" in stored, "edge_feature_names": names, "typed": "edge_type" in stored}
+def read_schema(stored: Arrays) -> Schema | None:
+    return Schema.from_json(_unpack(stored["schema"])) if "schema" in stored else None
 
 
 def write_labels(file: BinaryIO, labels: Labels) -> None:
-    _write(
-        file,
-        classes=_pack(labels.classes),
-        y=labels.y,
-        split=labels.split,
-        selected=labels.selected,
-        frame=labels.frame,
-    )
+    arrays = {name: getattr(labels, name) for name in ("y", "split", "selected", "frame")}
+    timed = {} if labels.timed is None else nest("timed", vars(labels.timed))
+    _write(file, classes=_pack(labels.classes), **arrays, **timed)
 
 
 def read_labels(file: BinaryIO) -> Labels:
-    stored = _read(file)
-    return Labels(tuple(_unpack(stored["classes"])), stored["y"], *map(stored.get, ("split", "selected", "frame")))
+    stored = dict(open_arrays(file))
+    timed = TimedLabels(**rows) if (rows := unnest("timed", stored)) else None
+    split, selected, frame = map(stored.get, ("split", "selected", "frame"))
+    return Labels(read_names(stored, "classes"), stored["y"], split, selected, frame, timed)
 
 
 def write_scores(file: BinaryIO, scores: Scores) -> None:
@@ -106,8 +112,15 @@ def write_scores(file: BinaryIO, scores: Scores) -> None:
 
 
 def read_scores(file: BinaryIO) -> Scores:
-    stored = _read(file)
-    return Scores(tuple(_unpack(stored["classes"])), stored["logits"])
+    stored = open_arrays(file)
+    return Scores(read_names(stored, "classes"), stored["logits"])
+
+
+def open_arrays(file: BinaryIO) -> Arrays:
+    """The arrays, each fetched only when it is asked for."""
+    stored = np.load(file, allow_pickle=False)
+    check_version(int(stored["version"]), VERSION)
+    return stored
 
 
 def check_version(found: int, known: int) -> None:
@@ -120,30 +133,19 @@ def _write(file: BinaryIO, **arrays: Any) -> None:
     np.savez(file, allow_pickle=False, version=VERSION, **present)
 
 
-def _read(file: BinaryIO) -> Mapping[str, NDArray[Any]]:
-    """The arrays, each fetched only when it is asked for."""
-    stored = np.load(file, allow_pickle=False)
-    check_version(int(stored["version"]), VERSION)
-    return stored
-
-
 def _sparse(prefix: str, matrix: sp.csr_array | None) -> dict[str, NDArray[Any]]:
     return {} if matrix is None else {prefix + name: getattr(matrix, name) for name in ("data", "indices", "indptr")}
 
 
-def _matrix(stored: Mapping[str, NDArray[Any]], prefix: str, shape: tuple[int, int]) -> sp.csr_array:
+def _matrix(stored: Arrays, prefix: str, shape: tuple[int, int]) -> sp.csr_array:
     content = tuple(stored[prefix + name] for name in ("data", "indices", "indptr")) if shape[1] else shape
     return sp.csr_array(content, shape, np.float32)
 
 
-def _node_ids(stored: Mapping[str, NDArray[Any]]) -> TextArray:
-    return np.array(_unpack(stored["node_ids"]), object)
-
-
-def _pack(texts: Sequence[str]) -> NDArray[np.uint8]:
+def _pack(value: Sequence[str] | Mapping[str, Any]) -> NDArray[np.uint8]:
     # NumPy's own strings would pad every id to the longest, and drop trailing NULs.
-    return np.frombuffer(json.dumps(texts).encode(), np.uint8)
+    return np.frombuffer(json.dumps(value).encode(), np.uint8)
 
 
-def _unpack(packed: NDArray[np.uint8]) -> list[str]:
+def _unpack(packed: NDArray[np.uint8]) -> Any:
     return json.loads(packed.tobytes())

@@ -22,7 +22,7 @@ def write(file: BinaryIO, table: pa.Table) -> None:
 def read_rows(file: BinaryIO, rows: IntArray) -> pa.Table:
     """These rows in this order, as text, with null for a blank."""
     stored = pq.ParquetFile(file, pre_buffer=False)
-    groups, within = np.divmod(np.asarray(rows, np.int64), stored.metadata.row_group(0).num_rows)
+    groups, within = np.divmod(np.asarray(rows, np.int64), max(stored.metadata.row_group(0).num_rows, 1))
     parts = [stored.read_row_group(k, use_threads=False).take(within[groups == k]) for k in np.unique(groups)]
     found = pa.concat_tables([stored.schema_arrow.empty_table(), *parts])
     found = found.take(np.argsort(np.argsort(groups, kind="stable")))

@@ -3,23 +3,23 @@
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, fields
 from functools import partial
-from typing import Any, BinaryIO, Literal
+from typing import Any, BinaryIO
 
 import numpy as np
-import pyarrow as pa
 import sqlalchemy as sa
 
-from app.errors import Conflict, NotFound
-from app.store import archives, attributes, blobs, jobs, naming, schema
+from app.errors import Conflict
+from app.store import archives, blobs, jobs, layers, naming, schema
 from app.store.blobs import Draft
 from app.store.database import Database, serialize
 from app.store.idempotency import Idempotency, earlier, key_columns
+from app.store.layers import StoredGraph
 from app.store.schema import graphs, has_id, label_sets, new_id, one, page, score_sets
-from gerdq_core.base.arrays import IntArray, TextArray
+from gerdq_core.base.arrays import IntArray
+from gerdq_core.base.times import NO_TIME, newest
 from gerdq_core.data.graph import Graph, GraphSize
 from gerdq_core.data.labels import NO_LABEL, Labels, Scores, Split
-
-_GRAPH_FILE = "graph.npz"
+from gerdq_core.formats import Dataset
 
 
 @dataclass(frozen=True)
@@ -60,6 +60,10 @@ def describe(
         "edge_dates": graph.edge_dates,
         "texts": list(graph.texts),
         "directed": graph.directed,
+        "tables": [asdict(each) for each in layout.tables]
+        if (layout := graph.upload_schema and graph.schema.layout)
+        else [],
+        "newest_event": None if (last := newest(graph.edge_time)) == NO_TIME else last / 1e6,
     } | describe_reading(columns, warnings, questions)
 
 
@@ -68,6 +72,10 @@ def describe_reading(columns: Sequence[Any], warnings: Sequence[str], questions:
 
 
 def describe_labels(labels: Labels) -> dict[str, Any]:
+    if (rows := labels.timed) is not None:
+        span = {"first": rows.time.min() / 1e6, "last": rows.time.max() / 1e6, "asked": int(rows.asked.sum())}
+        timeline = span | {"has_known_at": bool((rows.known_at != NO_TIME).any())}
+        return describe_labels(Labels(labels.classes, rows.y)) | {"timeline": timeline}
     labelled = labels.y != NO_LABEL
     splits = _counts([part.name.lower() for part in Split], None if labels.split is None else labels.split[labelled])
     return {
@@ -81,22 +89,16 @@ def describe_labels(labels: Labels) -> dict[str, Any]:
 
 def add(
     db: Database,
-    graph: Graph,
-    labels: Labels | None,
+    dataset: Dataset,
     facts: dict[str, Any],
-    node_table: pa.Table | None = None,
-    edge_table: pa.Table | None = None,
     filing: Filing | None = None,
+    parent: StoredGraph | None = None,
 ) -> str:
-    graph_id, labels_id, filing = new_id(), new_id(), filing or Filing()
+    """Store a graph with its labels. A version shares what it can with its `parent`."""
+    graph_id, labels_id, filing, labels = new_id(), new_id(), filing or Filing(), dataset.labels
     row = {"name": naming.storable(facts["name"]), "tags": list(filing.tags), **key_columns(filing.idempotency)}
     with Draft(db) as draft:
-        with draft.create(_GRAPH_FILE) as file:
-            archives.write_graph(file, graph)
-        for part, table in (("nodes", node_table), ("edges", edge_table)):
-            if table is not None:
-                with draft.create(f"{part}.parquet") as file:
-                    attributes.write(file, table)
+        stored = facts | layers.write(draft, dataset, parent)
         if labels is not None:
             with draft.create(_set_file(labels_id)) as file:
                 archives.write_labels(file, labels)
@@ -105,12 +107,17 @@ def add(
             if first := repeated(tx, graphs, filing.idempotency):
                 draft.discard(tx)
                 return first.id
-            line = {"parent_id": filing.parent_id, "origin_id": filing.origin_id}
-            tx.execute(sa.insert(graphs).values(id=graph_id, facts=facts, **row, **line))
-            if labels is not None:
-                tx.execute(sa.insert(label_sets).values(id=labels_id, graph_id=graph_id, facts=describe_labels(labels)))
-            draft.attach(tx, graph_id=graph_id)
-    return graph_id
+            if layers.are_kept(tx, stored):
+                line = {"parent_id": filing.parent_id, "origin_id": filing.origin_id}
+                tx.execute(sa.insert(graphs).values(id=graph_id, facts=stored, **row, **line))
+                if labels is not None:
+                    described = describe_labels(labels)
+                    tx.execute(sa.insert(label_sets).values(id=labels_id, graph_id=graph_id, facts=described))
+                draft.attach(tx, graph_id=graph_id)
+                return graph_id
+            draft.discard(tx)
+    # The parent was deleted meanwhile.
+    return add(db, dataset, facts, filing)
 
 
 def add_labels(
@@ -219,8 +226,9 @@ def get_set(tx: sa.Connection, table: sa.Table, graph_id: str, set_id: str) -> R
 def delete(tx: sa.Connection, graph_id: str) -> None:
     """Delete the graph with its sets and jobs. `blobs.purge` then frees their storage."""
     serialize(tx)
-    get(tx, graph_id)
+    origin_id = get(tx, graph_id).origin_id
     jobs.refuse_while_in_use(tx, graph_id=graph_id)
+    layers.bequeath(tx, graph_id, origin_id or graph_id)
     tx.execute(sa.delete(graphs).where(graphs.c.id == graph_id))
 
 
@@ -234,25 +242,13 @@ def delete_labels(tx: sa.Connection, graph_id: str, labels_id: str) -> None:
     tx.execute(sa.update(schema.blobs).filter_by(graph_id=graph_id, name=_set_file(labels_id)).values(graph_id=None))
 
 
-def blob(db: Database, graph_id: str) -> blobs.Blob:
-    return blobs.find(db, graph_id, _GRAPH_FILE)
-
-
-def load_node_ids(db: Database, graph_id: str) -> TextArray:
+def load(db: Database, graph_id: str) -> tuple[StoredGraph, Dataset]:
+    """The graph as the readers gave it, with its newest labels."""
+    stored = StoredGraph.open(db, graph_id)
     with db.read() as tx:
-        get(tx, graph_id)
-    return archives.read_node_ids(blob(db, graph_id).open())
-
-
-def load_attributes(
-    db: Database, graph_id: str, rows: IntArray, part: Literal["nodes", "edges"] = "nodes"
-) -> pa.Table | None:
-    """The own columns of these nodes, or edge rows, as text with null for a blank; None where none were stored."""
-    try:
-        stored = blobs.find(db, graph_id, f"{part}.parquet")
-    except NotFound:
-        return None
-    return attributes.read_rows(stored.open(), rows)
+        record = newest_labels(tx, graph_id)
+    graph, labels = stored.graph(), load_labels(db, graph_id, record.id) if record else None
+    return stored, Dataset(graph, labels, graph.schema.columns, (), (), stored.table("nodes"), stored.table("edges"))
 
 
 def find_labels(db: Database, graph_id: str, labels_id: str) -> Labels:

@@ -1,9 +1,10 @@
 """What a job reads, and whether it can succeed. The API and the job process ask the same question."""
 
 from app.settings import Settings
-from app.store import archives, blobs, graphs, results
+from app.store import blobs, graphs, results
 from app.store.database import Database
 from app.store.jobs import Order
+from app.store.layers import StoredGraph
 from app.store.schema import score_sets
 from gerdq_core import preflight
 from gerdq_core.config import CalibrateConfig, JobConfig
@@ -24,7 +25,7 @@ def check(db: Database, order: Order, settings: Settings, memory: int | None) ->
         settings.require_text_encoder(fitted.config.get("text_encoder"))
         preflight.check_scores(fitted, tuple(scores.facts["classes"]) if scores else None)
         preflight.check_score(size, _feature_names(db, order), fitted, memory)
-        preflight.check_edges(fitted, **archives.read_edge_columns(graphs.blob(db, order.graph_id).open()))
+        preflight.check_edges(fitted, **StoredGraph.open(db, order.graph_id).edge_columns())
     elif scores is not None:
         classes = tuple(scores.facts["classes"])
         preflight.check_calibrate(size, labels(db, order), classes, CalibrateConfig.of(order.config), memory)
@@ -45,4 +46,4 @@ def model(db: Database, order: Order) -> ModelFile:
 
 
 def _feature_names(db: Database, order: Order) -> tuple[str, ...]:
-    return archives.read_feature_names(graphs.blob(db, order.graph_id).open())
+    return StoredGraph.open(db, order.graph_id).names()

@@ -12,8 +12,11 @@ from app.store.archives import check_version
 from gerdq_core.base.arrays import FloatArray
 from gerdq_core.data.predictions import Predictions
 
-VERSION = 2
-"""Format 2 adds `decided`, `target`, `suspicion` and `cluster`, which a reader of format 1 would overlook."""
+VERSION = 3
+"""Format 3 adds `time`.
+
+Format 2 adds `decided`, `target`, `suspicion` and `cluster`, which a reader of format 1 would overlook.
+"""
 _ARRAYS = [field.name for field in fields(Predictions) if field.name != "classes"]
 
 

@@ -2,17 +2,18 @@
 
 from collections.abc import Callable, Hashable, Sized
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, BinaryIO, TypeVar
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import scipy.sparse as sp
 
-from app.store import archives, blobs, graphs, leases, outcomes, reports
+from app.store import blobs, leases, outcomes, reports
 from app.store.cache import Cache, Entry
 from app.store.database import Database
 from app.store.jobs import Job
+from app.store.layers import StoredGraph
 from gerdq_core.base.arrays import FloatArray, IntArray, TextArray
 from gerdq_core.data.graph import Graph
 from gerdq_core.data.predictions import Predictions
@@ -44,9 +45,7 @@ class LeaseLost(Exception):
 def save(db: Database, lease: leases.Lease, result: "Result") -> None:
     """Store every result and finish the job, or do neither."""
     graph, multiplier = result.graph, result.multiplier
-    writers: dict[str, Callable[[BinaryIO], None]] = {
-        "predictions": lambda file: write_table(file, tables.predictions_table(graph.node_ids, result.predictions))
-    }
+    writers: dict[str, Callable[[BinaryIO], None]] = {"predictions": lambda file: write_table(file, result.table())}
     if multiplier is not None:
         writers["edges"] = lambda file: write_table(file, tables.edges_table(graph, multiplier))
         writers["adjacency"] = lambda file: sp.save_npz(file, tables.adjacency(graph, multiplier), compressed=False)
@@ -70,7 +69,7 @@ def write_table(file: BinaryIO, table: pa.Table) -> None:
     pq.write_table(table, file, row_group_size=rows, use_dictionary=False, write_statistics=False)
 
 
-_read_rows = partial(archives.read_graph, with_features=False)
+_read_rows = partial(StoredGraph.graph, with_features=False)
 
 
 @dataclass(frozen=True)
@@ -100,7 +99,7 @@ class JobResults:
         return self.remember(self.job.id, load, lambda stored: _PARSED_SIZE * len(stored.body))
 
     def node_ids(self) -> TextArray:
-        return self._of_graph(archives.read_node_ids, _id_bytes)
+        return self._of_graph(StoredGraph.node_ids, _id_bytes)
 
     def positions(self) -> dict[str, int]:
         """Each node's position, by id."""
@@ -110,11 +109,11 @@ class JobResults:
 
     def attributes(self, nodes: IntArray) -> dict[str, list[str | None]]:
         """These nodes' own columns as text. Where the upload's table was not kept, their features stand in."""
-        if (table := graphs.load_attributes(self.db, self.job.graph_id, nodes)) is not None:
+        if (table := self.stored_graph.attributes(nodes)) is not None:
             return table.to_pydict()
-        if not len(nodes) or not own_columns.readable_features(self._of_graph(archives.read_feature_names, _id_bytes)):
+        if not len(nodes) or not own_columns.readable_features(self._of_graph(StoredGraph.names, _id_bytes)):
             return {}
-        graph = self._of_graph(archives.read_graph, lambda found: _graph_bytes(found) + 8 * found.features.nnz)
+        graph = self._of_graph(StoredGraph.graph, lambda found: _graph_bytes(found) + 8 * found.features.nnz)
         return own_columns.columns_from_features(graph, nodes)
 
     def graph(self) -> Graph:
@@ -128,9 +127,12 @@ class JobResults:
         """One for each uploaded edge row."""
         return self._of_outcome(outcomes.read_multiplier, lambda m: 1 if m is None else m.nbytes)
 
-    def _of_graph(self, read: Callable[[BinaryIO], T], size: Callable[[T], int]) -> T:
-        graph_id = self.job.graph_id
-        return self.remember((graph_id, read), lambda: read(graphs.blob(self.db, graph_id).open()), size)
+    @cached_property
+    def stored_graph(self) -> StoredGraph:
+        return StoredGraph.open(self.db, self.job.graph_id)
+
+    def _of_graph(self, read: Callable[[StoredGraph], T], size: Callable[[T], int]) -> T:
+        return self.remember((self.job.graph_id, read), lambda: read(self.stored_graph), size)
 
     def _of_outcome(self, read: Callable[[BinaryIO], T], size: Callable[[T], int]) -> T:
         job_id = self.job.id
@@ -139,7 +141,9 @@ class JobResults:
 
 def node_ids(db: Database, cache: Cache, graph_id: str) -> TextArray:
     """A graph's ids, shared with its jobs' results."""
-    return cache.remember((graph_id, archives.read_node_ids), lambda: graphs.load_node_ids(db, graph_id), _id_bytes)
+    return cache.remember(
+        (graph_id, StoredGraph.node_ids), lambda: StoredGraph.open(db, graph_id).node_ids(), _id_bytes
+    )
 
 
 def _predictions_bytes(predictions: Predictions) -> int:

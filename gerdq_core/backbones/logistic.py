@@ -8,7 +8,7 @@ from gerdq_core.base.arrays import FloatArray, IntArray
 
 
 def fit_logistic(
-    x: FloatArray, y: IntArray, prior: FloatArray, ridge: float, iterations: int
+    x: FloatArray, y: IntArray, prior: FloatArray, ridge: float, iterations: int, weight: FloatArray | None = None
 ) -> tuple[FloatArray, FloatArray, int]:
     """Minimise the summed log loss plus ridge / 2 times the squares of W and of b - log(prior), by L-BFGS.
 
@@ -24,8 +24,11 @@ def fit_logistic(
         log_probs = log_softmax(rows @ weights.astype(x.dtype) + offset, axis=1)
         residual = np.exp(log_probs)
         residual[on_label] -= 1
+        losses = log_probs[on_label]
+        if weight is not None:
+            residual, losses = residual * weight[:, None], losses * weight
         gradient = ridge * weights + rows.T @ residual.astype(x.dtype)
-        return ridge / 2 * (weights**2).sum() - log_probs[on_label].sum(), (step * gradient).ravel()
+        return ridge / 2 * (weights**2).sum() - losses.sum(), (step * gradient).ravel()
 
     start = np.zeros(rows.shape[1] * len(prior))
     found = minimize(

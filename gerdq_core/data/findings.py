@@ -1,9 +1,11 @@
 """What the steps of a job found, for the report to tell."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from gerdq_core.base.arrays import FloatArray
+from gerdq_core.base.times import Times
+from gerdq_core.data.graph import Graph
 from gerdq_core.data.predictions import Predictions
 
 Choice = Literal["none", "uniform", "random", "learned"]
@@ -176,6 +178,7 @@ class Findings:
 
     `cross_fitted` tells whether the held-out rows come from cross-validation, or from one validation set
     that also chose the episode or fitted the calibrator. `methods` names what ran, with `auto` resolved.
+    With `row_times`, one for each held-out row, those rows are a backtest.
     """
 
     predictions: Predictions
@@ -192,3 +195,13 @@ class Findings:
     candidates: dict[str, FloatArray] = field(default_factory=dict)
     columns: tuple[ColumnImportance, ...] = ()
     calibrator: CalibratorNumbers | None = None
+    row_times: Times | None = None
+
+    def with_weights(self, graph: Graph, multiplier: FloatArray | None, summary: Reweighting | None) -> "Findings":
+        """Add the multipliers, which are [E], or [2, E] by direction."""
+        if multiplier is None:
+            return self
+        by_direction = None if multiplier.ndim == 1 else multiplier
+        return replace(
+            self, multiplier=graph.edges.pair_multiplier(multiplier), by_direction=by_direction, reweighting=summary
+        )

@@ -6,15 +6,13 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
-from numpy.typing import NDArray
 
 from gerdq_core.base.arrays import FloatArray, IntArray, TextArray
+from gerdq_core.base.times import Times
 from gerdq_core.data.edges import Edges, merge_rows
 from gerdq_core.data.feature_names import respelt
 from gerdq_core.data.schema import Schema, fields_of, with_ranges
 from gerdq_core.data.spelling import respell
-
-TimeArray = NDArray[np.datetime64]
 
 
 @dataclass(frozen=True)
@@ -27,7 +25,7 @@ class GraphSize:
     feature_values: int
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Graph:
     """Nodes in the node table's order, and edge rows in the uploaded order.
 
@@ -48,7 +46,8 @@ class Graph:
         dates, edge_dates: the names, among the features and the edge features, of those that hold days since 1970.
         directed: whether a pair's two directions may get different multipliers. Rows keep their direction either way.
         texts: [N] strings for each text column, by the name that stands before `:` in the names of its words.
-        times, edge_times: [N] and [R] microseconds in UTC for each of `dates` and `edge_dates`; NaT where missing.
+        times: [N] the whole time of each of `dates`, whose features hold it only to a few minutes.
+        node_time, edge_time: [N] when a node came to be, and [R] when an edge happened; None without such a column.
         upload_schema: how its tables were read; None for a graph that was given as arrays. Read `schema`.
         cautions: those of the upload's warnings that bear on a job's result.
     """
@@ -69,8 +68,9 @@ class Graph:
     edge_dates: tuple[str, ...] = ()
     directed: bool = False
     texts: dict[str, TextArray] = field(default_factory=dict)
-    times: dict[str, TimeArray] = field(default_factory=dict)
-    edge_times: dict[str, TimeArray] = field(default_factory=dict)
+    times: dict[str, Times] = field(default_factory=dict)
+    node_time: Times | None = None
+    edge_time: Times | None = None
     upload_schema: Schema | None = None
     cautions: tuple[str, ...] = ()
 
@@ -98,6 +98,29 @@ class Graph:
         }
         changes = {key: own for key, own in changes.items() if own != getattr(self, key) and len({*own}) == len(own)}
         return replace(self, **changes) if changes else self
+
+    def with_rows(self, rows: IntArray | slice) -> "Graph":
+        """Keep these edge rows."""
+        return self._taking(rows, ("source", "target", "weight", "edge_type", "edge_features", "edge_time"))
+
+    def with_nodes(self, nodes: IntArray | slice) -> "Graph":
+        """Keep these nodes' ids and columns. The edge rows are left as they are."""
+        texts = {name: text[nodes] for name, text in self.texts.items()}
+        times = {name: each[nodes] for name, each in self.times.items()}
+        return replace(
+            self._taking(nodes, ("node_ids", "features", "node_type", "node_time")), texts=texts, times=times
+        )
+
+    def _taking(self, chosen: IntArray | slice, names: tuple[str, ...]) -> "Graph":
+        if isinstance(chosen, slice) and chosen == slice(None):
+            return self
+        return replace(self, **{name: values[chosen] for name in names if (values := getattr(self, name)) is not None})
+
+    def __repr__(self) -> str:
+        return (
+            f"<Graph: {len(self.node_ids):,} nodes, {len(self.source):,} edge rows, {len(self.feature_names):,} "
+            "features>"
+        )
 
     @property
     def size(self) -> GraphSize:

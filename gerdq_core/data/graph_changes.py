@@ -28,6 +28,11 @@ class GraphChanges:
 
 def moved(labels: Labels, rows: IntArray) -> Labels:
     """The labels of other nodes, which are these `rows` of the old ones, or -1 for a node that is new."""
+    if labels.timed is not None:
+        place = np.full(len(labels.y) + 1, -1, np.int32)
+        place[rows] = np.arange(len(rows))
+        timed = replace(labels.timed, node=place[labels.timed.node])
+        return replace(Labels.empty(len(rows)), classes=labels.classes, timed=timed.take(timed.node >= 0))
     frame = labels.frame
     if (
         frame is None
@@ -45,20 +50,28 @@ def moved(labels: Labels, rows: IntArray) -> Labels:
     return Labels(labels.classes, y, taken(labels.split), taken(labels.selected), taken(frame))
 
 
-def relabelled(old: Labels, new: Labels, rows: BoolArray) -> Labels:
-    """The `new` labels in place of the old ones on these rows, so that a blank takes a label away.
+def unlabelled(labels: Labels, nodes: BoolArray) -> Labels:
+    """The labels without those of these `nodes`. Of a timeline, the rows that only asked go too."""
+    if labels.timed is not None:
+        return replace(labels, timed=labels.timed.take(labels.timed.labelled & ~nodes[labels.timed.node]))
+    return replace(labels, y=np.where(nodes, NO_LABEL, labels.y).astype(np.int32))
+
+
+def relabelled(old: Labels, new: Labels) -> Labels:
+    """The `new` labels in place of the old ones. A blank changes nothing.
 
     A node keeps its split unless it is given another, with a label or without. Unlike a review's answers, the labels
     count as selected only where `new` says so.
     """
+    if old.timed is not None or new.timed is not None:
+        return extend(old, new)[0]
     given, had = new.y != NO_LABEL, old.y != NO_LABEL
     unsplit = np.zeros(len(old.y), np.int8)
     earlier, later = (unsplit if each.split is None else each.split for each in (old, new))
     planned = np.where(later != Split.NONE, later, earlier)
-    kept = replace(old, y=np.where(rows & ~given, NO_LABEL, old.y).astype(np.int32))
     # An earlier random label that is only corrected is no new sample.
     asked = None if old.split is None and new.split is None else np.where(had, later, planned)
-    labels, _ = extend(kept, replace(new, split=asked))
+    labels, _ = extend(old, replace(new, split=asked))
     labelled, split = labels.y != NO_LABEL, labels.split
     if split is not None:
         split = np.where(labelled & (given | (later == Split.NONE)), split, planned).astype(np.int8)

@@ -6,6 +6,8 @@ import numpy as np
 
 from gerdq_core.base.arrays import BoolArray, IntArray
 from gerdq_core.data.labels import NO_LABEL, Labels, Split
+from gerdq_core.data.timed_labels import TimedLabels
+from gerdq_core.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,8 @@ def extend(base: Labels, more: Labels) -> tuple[Labels, LabelChanges]:
     chosen now, so it keeps its standing, and its split unless `more` gives another: a corrected test label stays
     one. Labels without a split are for training where others have one.
     """
+    if base.timed is not None or more.timed is not None:
+        return _extend_timeline(base, more)
     classes = sorted({*base.classes, *more.classes})
     old, new = _codes(base, classes), _codes(more, classes)
     given, had = new != NO_LABEL, old != NO_LABEL
@@ -60,11 +64,16 @@ def extend(base: Labels, more: Labels) -> tuple[Labels, LabelChanges]:
 
 def difference(labels: Labels, base: Labels) -> Labels:
     """The labels that `base` lacks or has otherwise, without their splits."""
+    if labels.timed is not None:
+        return replace(labels, timed=labels.timed.take(_rows_differ(labels, base)))
     return Labels(labels.classes, np.where(_differs(labels, base), labels.y, NO_LABEL))
 
 
 def count_dropped(earlier: Labels, later: Labels, given: Labels) -> int:
     """Count the earlier labels that `later` lacks or has otherwise, on nodes for which none was `given`."""
+    if earlier.timed is not None:
+        untouched = given.timed.find(earlier.timed) < 0 if given.timed else True
+        return int((earlier.timed.labelled & untouched & _rows_differ(earlier, later)).sum())
     return int(((earlier.y != NO_LABEL) & (given.y == NO_LABEL) & _differs(earlier, later)).sum())
 
 
@@ -78,6 +87,42 @@ def without_frame(labels: Labels) -> Labels:
     drawn = _random(labels)
     selected = drawn if labels.selected is None else drawn | labels.selected
     return Labels(labels.classes, labels.y, np.where(drawn, Split.VAL, labels.split).astype(np.int8), selected)
+
+
+def _extend_timeline(base: Labels, more: Labels) -> tuple[Labels, LabelChanges]:
+    """A row replaces that of its node and time, unless it has no label."""
+    if any(each.timed is None and each.count for each in (base, more)):
+        raise InputError(
+            "Labels with a time cannot be joined with labels that have none; give every table a column named time, "
+            "or upload the labels as a set of their own."
+        )
+    classes = sorted({*base.classes, *more.classes})
+    old, new = _rows(base, classes), _rows(more, classes)
+    at = old.find(new)
+    before = np.append(old.y, NO_LABEL)[at]
+    given, had = new.labelled, before != NO_LABEL
+    kept = np.setdiff1d(np.arange(len(old)), at[given])
+    rows = old.take(kept).followed_by(new.take(given | (at < 0)))
+    used = np.unique(rows.y[rows.labelled])
+    names = tuple(classes[k] for k in used)
+    changes = LabelChanges(
+        added=int((given & ~had).sum()),
+        changed=int((given & had & (new.y != before)).sum()),
+        unchanged=int((given & (new.y == before)).sum()),
+        new_classes=tuple(name for name in names if name not in base.classes),
+    )
+    return Labels(names, base.y, timed=rows.recoded(np.searchsorted(used, np.arange(len(classes))))), changes
+
+
+def _rows(labels: Labels, classes: list[str]) -> TimedLabels:
+    none = TimedLabels.asking(np.zeros(0, np.int32), np.zeros(0, np.int64))
+    return none if labels.timed is None else labels.timed.recoded(list(map(classes.index, labels.classes)))
+
+
+def _rows_differ(one: Labels, other: Labels) -> BoolArray:
+    classes = sorted({*one.classes, *other.classes})
+    own, theirs = _rows(one, classes), _rows(other, classes)
+    return own.y != np.append(theirs.y, NO_LABEL)[theirs.find(own)]
 
 
 def _random(labels: Labels) -> BoolArray:

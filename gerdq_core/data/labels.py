@@ -8,11 +8,13 @@ import numpy as np
 
 from gerdq_core.base.arrays import BoolArray, FloatArray, IntArray
 from gerdq_core.base.quoting import listing
+from gerdq_core.data.timed_labels import TimedLabels
 from gerdq_core.errors import InputError
 
 NO_LABEL = -1
 NONE_OF_THESE = "none of these"
 """The label of a node that someone looked at and found to be of no known class. It is never a class."""
+WIDE_FRAME = 0.9
 _FEWEST_EARLIER = 20
 
 
@@ -35,6 +37,7 @@ class Labels:
         split: [N] int8 of `Split`, or None when no masks were given.
         selected: [N] whether a label was added to an earlier set, as a review's answers are; None when none was.
         frame: [N] the nodes that the `random` labels could have fallen on; None for all those with no other label.
+        timed: the rows of a timeline. No node then has a label in `y`.
     """
 
     classes: tuple[str, ...]
@@ -42,6 +45,7 @@ class Labels:
     split: IntArray | None = None
     selected: BoolArray | None = None
     frame: BoolArray | None = None
+    timed: TimedLabels | None = None
 
     @staticmethod
     def empty(n_nodes: int) -> "Labels":
@@ -49,7 +53,12 @@ class Labels:
 
     @property
     def count(self) -> int:
-        return int((self.y != NO_LABEL).sum())
+        return int(((self.y if self.timed is None else self.timed.y) != NO_LABEL).sum())
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether it neither labels nor asks about any node."""
+        return not (self.count or self.timed)
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,9 +102,13 @@ class Supervision:
         added = np.intersect1d(np.setdiff1d(self.selected, self.random), self.labelled)
         return added if len(self.labelled) - len(added) >= max(len(added), _FEWEST_EARLIER) else added[:0]
 
+    def frame_share(self, nodes: IntArray | BoolArray) -> float:
+        """The share of these nodes that the random sample could have fallen on."""
+        return 1.0 if self.frame is None or self.frame[nodes].all() else float(self.frame[nodes].mean())
+
     def frame_covers(self, nodes: IntArray | BoolArray) -> bool:
-        """Tell whether the random sample could have fallen on each of these nodes, and so stands for them all."""
-        return self.frame is None or bool(self.frame[nodes].all())
+        """Tell whether the random sample stands for nearly all of these nodes."""
+        return self.frame_share(nodes) >= WIDE_FRAME
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,22 +8,14 @@ from typing import Any, Literal
 import numpy as np
 import scipy.sparse as sp
 
+from gerdq_core.data.layout import Layout
+
 Kind = Literal["number", "date", "list", "category", "text"]
-ColumnRole = Literal[
-    "id",
-    "label",
-    "split",
-    "source",
-    "target",
-    "weight",
-    "node_type",
-    "edge_type",
-    "feature",
-    "matrix",
-    "idle",
-    "ignored",
+Role = Literal[
+    "id", "label", "split", "time", "source", "target", "weight", "node_type", "edge_type", "matrix", "ignored", Kind
 ]
-"""An `idle` column has been blank or constant so far, and becomes a feature once it varies."""
+IDLE = ("no values", "one value", "constant")
+"""Why a column is ignored that becomes a feature once it varies."""
 
 
 @dataclass(frozen=True)
@@ -36,9 +28,10 @@ class Field:
         day_first: whether 01/02/2024 is in February.
         last_year: the latest year that two digits stand for.
         unit: how a number stands for a date: `serial`, `s`, `ms`, `us`, `ns`, or a pattern such as `%Y%m%d`.
-        separator: a pattern for what stands between a cell's categories, where it may hold several.
+        listed: whether a cell may hold several categories.
         categories: its values so far, in lower case.
         width: how many numbers a list has.
+        is_clock: whether it dates its row: a node's birth, or when an edge happened.
         low, high: its least and greatest number, or days since 1970.
     """
 
@@ -48,9 +41,10 @@ class Field:
     day_first: bool | None = None
     last_year: int | None = None
     unit: str | None = None
-    separator: str | None = None
+    listed: bool = False
     categories: tuple[str, ...] = ()
     width: int = 0
+    is_clock: bool = False
     low: float | None = None
     high: float | None = None
 
@@ -61,28 +55,32 @@ class Field:
 
 
 @dataclass(frozen=True)
-class TableSchema:
-    """One table of the part `nodes`, `edges`, `labels` or `features`: its columns' roles, and the options it had."""
+class ColumnUse:
+    """What became of one column of one file. `part` is what that table was read as, such as `nodes`."""
 
-    part: str
-    roles: Mapping[str, ColumnRole]
-    options: Mapping[str, Any] = field(default_factory=dict)
+    file: str
+    name: str
+    role: Role
+    detail: str = ""
+    part: str = ""
 
 
 @dataclass(frozen=True)
 class Schema:
-    """The fields of the `nodes` and `edges`, and the `tables` that they came from, if any did.
+    """The fields of the `nodes` and `edges`, and the `columns` that they came from, if any did.
 
-    `classes` and the types are there for their spelling. `options` are those for the whole upload.
+    `classes` and the types are there for their spelling. `options` are those of the upload, and `layout` is there
+    where that was of tables with foreign keys.
     """
 
     nodes: tuple[Field, ...] = ()
     edges: tuple[Field, ...] = ()
-    tables: tuple[TableSchema, ...] = ()
+    columns: tuple[ColumnUse, ...] = ()
     classes: tuple[str, ...] = ()
     node_types: tuple[str, ...] = ()
     edge_types: tuple[str, ...] = ()
     options: Mapping[str, Any] = field(default_factory=dict)
+    layout: Layout | None = None
 
     def to_json(self) -> dict[str, Any]:
         """Give plain dicts and sequences, for `json.dumps`."""
@@ -95,9 +93,10 @@ class Schema:
             tuple(Field(**each | {"categories": tuple(each.get("categories", ()))}) for each in stored[part])
             for part in ("nodes", "edges")
         )
-        tables = tuple(TableSchema(**each) for each in stored["tables"])
+        columns = tuple(ColumnUse(**each) for each in stored["columns"])
         names = {key: tuple(stored[key]) for key in ("classes", "node_types", "edge_types")}
-        return Schema(nodes, edges, tables, **names, options=stored["options"])
+        layout = stored["layout"] and Layout.from_json(stored["layout"])
+        return Schema(nodes, edges, columns, **names, options=stored["options"], layout=layout)
 
     @staticmethod
     def of_names(features: Sequence[str], edge_features: Sequence[str] = (), directed: bool = False) -> "Schema":

@@ -11,6 +11,8 @@ TRUTHS = {
 }
 FLOAT = r"-?(0|[1-9]\d*)\.0|-?[1-9](\.\d+)?[eE]\+\d\d|-?[1-9]\.\d+E\d\d?"
 """A whole number as pandas, R and Java write a float. A code such as `12E3` is none."""
+NULLS = ("\\N", "NULL", "null", "Null", "NaN", "nan", "<NA>", "#N/A", "NaT")
+"""What databases, pandas and spreadsheets write for no value. R's `NA` is not here: it is also a place."""
 _PUNCTUATION = str.maketrans("‘’“”–—", "''\"\"--", "\0")
 
 

@@ -35,7 +35,9 @@ class Targets:
             return Targets()
         if named:
             return Targets(tuple(named), tuple(name for name in graph.node_type_names if name not in named))
-        labelled = np.unique(graph.node_type[labels.y != NO_LABEL])
+        labelled = np.unique(
+            graph.node_type[labels.y != NO_LABEL if labels.timed is None else labels.timed.node[labels.timed.labelled]]
+        )
         return Targets(tuple(graph.node_type_names[k] for k in labelled)).extended(graph)
 
     def extended(self, graph: Graph) -> "Targets":

@@ -56,7 +56,7 @@ class Columns:
             np.bincount(sample.indices, term, len(names)) for term in (np.abs(sample.data) > 0, sample.data != 1)
         )
         is_flag, share = graded == 0, filled / sample.shape[0]
-        useful = _stands_alone(names) & (share > 0) & ~(is_flag & ((share < _RAREST_FLAG) | (share == 1)))
+        useful = stands_alone(names) & (share > 0) & ~(is_flag & ((share < _RAREST_FLAG) | (share == 1)))
         order, rare = np.argsort(-share, kind="stable"), is_flag | (share < _SPARSE)
         chosen = [order[(useful & kind)[order]][:most] for kind, most in ((~rare, measurements), (rare, flags))]
         kept = np.sort(np.concatenate(chosen))
@@ -93,7 +93,7 @@ class Columns:
         return Columns(tuple(state["names"].tolist()), state["is_flag"], state["quantiles"])
 
 
-def _stands_alone(names: Sequence[str]) -> BoolArray:
+def stands_alone(names: Sequence[str]) -> BoolArray:
     """Plain columns and categories do, and so do the parts of a short list or a small vocabulary."""
     sources = list(map(source_of, names))
     _, source, width = np.unique(sources, return_inverse=True, return_counts=True)

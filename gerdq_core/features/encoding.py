@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 
-from gerdq_core.base.arrays import BoolArray, FloatArray, Matrix
+from gerdq_core.base.arrays import BoolArray, FloatArray, Matrix, StateDict
 from gerdq_core.config import FeatureScaling
 from gerdq_core.data.graph import Graph
 from gerdq_core.features.sentences import Sentences
@@ -16,6 +16,10 @@ _VOCABULARY = 32
 """This many mostly-zero columns of one source are counts of words, not separate measurements."""
 _MOST_DEVIATIONS = 6
 _CHUNK_VALUES = 1 << 22
+_SAMPLE_VALUES, _FEWEST_SAMPLED = 1 << 22, 2000
+_TAIL, _FENCE = 0.005, 1.5
+"""A measurement's scale is that of its values, drawn in to this many times its width beyond these tails."""
+_ARRAYS = ("is_count", "centre", "scale")
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,13 +46,22 @@ class Encoder:
         n_nodes = graph.features.shape[0]
         filled, missing, negative, graded, total = _column_sums(graph.features)
         is_count = _counts(graph.feature_names, (filled + missing) / n_nodes, negative + missing > 0, graded > 0)
-        present = np.maximum(n_nodes - missing, 1)
-        mean = np.where(is_count, 0, total / present)
-        deviation = np.sqrt((_squares(graph.features, mean) + (present - filled) * mean**2) / present)
+        present, fenced = np.maximum(n_nodes - missing, 1), _fenced(graph.features, ~is_count)
+        mean = np.where(is_count, 0, (total if fenced is graph.features else _column_sums(fenced)[-1]) / present)
+        deviation = np.sqrt((_squares(fenced, mean) + (present - filled) * mean**2) / present)
         # A constant column differs from its mean by rounding alone.
         inverse = np.where(deviation > 1e-7 * np.abs(mean), 1 / np.maximum(deviation, 1e-30), 0)
         idf = np.log((1 + n_nodes) / (1 + filled)) + 1
         return Encoder(graph.feature_names, scaling, is_count, mean, np.where(is_count, idf, inverse))
+
+    def state(self) -> StateDict:
+        return {name: getattr(self, name) for name in _ARRAYS}
+
+    @staticmethod
+    def restore(
+        names: tuple[str, ...], scaling: FeatureScaling, state: StateDict, sentences: Sentences | None = None
+    ) -> "Encoder":
+        return Encoder(names, scaling, **{name: state[name] for name in _ARRAYS}, sentences=sentences)
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -92,6 +105,32 @@ class Encoder:
         padded = graph.features.copy()
         padded.resize(padded.shape[0], len(position) + 1)
         return padded[:, [position.get(name, len(position)) for name in self.names]]
+
+
+def _fenced(features: sp.csr_array, measured: BoolArray) -> sp.csr_array:
+    """Draw the measurements' wild values in, so that a few cells cannot move a scale."""
+    if not (columns := np.flatnonzero(measured)).size:
+        return features
+    rows = max(_FEWEST_SAMPLED, _SAMPLE_VALUES // len(columns))
+    sample = features[:: -(-features.shape[0] // rows)][:, columns].tocsc()
+    low, high = np.full((2, len(measured)), [[-np.inf], [np.inf]], np.float32)
+    for column, start, end in zip(columns, sample.indptr, sample.indptr[1:], strict=False):
+        values = sample.data[start:end]
+        values, zeros = values[~np.isnan(values)], sample.shape[0] - (end - start)
+        # A column that is nearly all zeros has its width in the other values.
+        for part in (np.append(values, np.zeros(zeros)), np.append(values, [0] * 4)):
+            tail = max(int(_TAIL * len(part)), min(3, len(part) // 20))
+            least, most = np.sort(part)[[tail, -1 - tail]].astype(np.float64) if len(part) else (0, 0)
+            if most > least:
+                low[column], high[column] = np.clip(
+                    [least - _FENCE * (most - least), most + _FENCE * (most - least)], -3e38, 3e38
+                )
+                break
+    if not any(((values < low[at]) | (values > high[at])).any() for at, values in _chunks(features)):
+        return features
+    return _with_data(
+        features, np.concatenate([np.clip(values, low[at], high[at]) for at, values in _chunks(features)])
+    )
 
 
 def _chunks(features: sp.csr_array) -> list[tuple[np.ndarray, np.ndarray]]:

@@ -9,7 +9,7 @@ import scipy.sparse as sp
 from gerdq_core.base.arrays import BoolArray, FloatArray, IntArray, Matrix
 from gerdq_core.data.edges import Edges
 from gerdq_core.data.graph import Graph
-from gerdq_core.features.schema import Schema
+from gerdq_core.features.readout import Readout
 from gerdq_core.features.scope import WHOLE, Scope
 
 _FAINT = 0.1
@@ -26,7 +26,7 @@ class Paths:
     """
 
     graph: Graph
-    schema: Schema
+    readout: Readout
     edges: Edges
     scope: Scope = WHOLE
 
@@ -42,7 +42,7 @@ class Paths:
     def both(self) -> sp.csr_array:
         """Each neighbour once, whichever way its rows run."""
         matrix = self.edges.adjacency()
-        matrix.data *= 1 / np.float32(self.schema.weight * self._usual(self.multiplier))
+        matrix.data *= 1 / np.float32(self.readout.weight * self._usual(self.multiplier))
         return matrix
 
     def strong(self, nodes: IntArray) -> sp.csr_array:
@@ -59,37 +59,37 @@ class Paths:
     @cached_property
     def directions(self) -> list[Matrix]:
         """Outgoing and incoming, or nothing where the rows' direction says nothing."""
-        return self._of(self.multiplier > 0) if self.schema.directed else []
+        return self._of(self.multiplier > 0) if self.readout.directed else []
 
     @cached_property
     def types(self) -> list[list[Matrix]]:
         """For each type, its directions."""
-        return [self._of(kind.rows) for kind in self.schema.kinds.of_type(self.graph)]
+        return [self._of(kind.rows) for kind in self.readout.kinds.of_type(self.graph)]
 
     @cached_property
     def values(self) -> list[tuple[str, list[Matrix]]]:
         """For each kind that an edge column marks out, that column and the kind's directions."""
-        return [(kind.column, self._of(kind.rows)) for kind in self.schema.kinds.of_value(self.raw, self.scores)]
+        return [(kind.column, self._of(kind.rows)) for kind in self.readout.kinds.of_value(self.raw, self.scores)]
 
     @cached_property
     def raw(self) -> FloatArray:
         """[R, K] the edge columns."""
-        return self.schema.kinds.raw(self.graph)
+        return self.readout.kinds.raw(self.graph)
 
     @cached_property
     def scores(self) -> FloatArray:
-        return self.schema.kinds.columns.scores(self.raw)
+        return self.readout.kinds.columns.scores(self.raw)
 
     def _of(self, marked: BoolArray) -> list[Matrix]:
         graph, rows = self.graph, marked & (self.multiplier > 0)
-        weight = graph.weight[rows] / self.schema.weight * self.multiplier[rows] / self._usual(self.multiplier[rows])
+        weight = graph.weight[rows] / self.readout.weight * self.multiplier[rows] / self._usual(self.multiplier[rows])
         ends, shape = (graph.source[rows], graph.target[rows]), (self.edges.n_nodes, self.edges.n_nodes)
         if self.scope.is_small:
             dense = np.zeros(shape, np.float32)
             np.add.at(dense, ends, weight)
-            return [dense, dense.T] if self.schema.directed else [np.maximum(dense, dense.T)]
+            return [dense, dense.T] if self.readout.directed else [np.maximum(dense, dense.T)]
         outgoing = sp.csr_array((weight.astype(np.float32), ends), shape)
-        return [outgoing, outgoing.T.tocsr()] if self.schema.directed else [outgoing.maximum(outgoing.T).tocsr()]
+        return [outgoing, outgoing.T.tocsr()] if self.readout.directed else [outgoing.maximum(outgoing.T).tocsr()]
 
     def _usual(self, multiplier: FloatArray) -> float:
         usual = float(multiplier.sum(dtype=np.float64) / np.count_nonzero(multiplier)) if multiplier.any() else 1.0

@@ -31,18 +31,18 @@ class Records:
     @staticmethod
     def of(paths: Paths, x: Matrix) -> "Records":
         """Read the nodes of `paths`, whose multipliers are 0 or 1. `x` holds their encoded features."""
-        return Records.beside(paths.schema.own(paths.graph, x), paths)
+        return Records.beside(paths.readout.own(paths.graph, x), paths)
 
     @staticmethod
     def beside(own: FloatArray, paths: Paths) -> "Records":
         """Add what is on record about the edges to the nodes' `own` scores."""
-        schema = paths.schema
+        readout = paths.readout
         names, blocks = zip(*_edge_blocks(paths), strict=True)
         added = [name for block in names for name in block]
-        pooled, flags = np.zeros(schema.axes.shape[1], bool), schema.columns.is_flag
+        pooled, flags = np.zeros(readout.axes.shape[1], bool), readout.columns.is_flag
         return Records(
             values=np.hstack([own, *blocks], dtype=np.float32),
-            names=[*schema.names, *added],
+            names=[*readout.names, *added],
             is_flag=np.concatenate([flags, pooled, np.zeros(len(added), bool)]),
             is_measurement=np.concatenate([~flags, pooled, np.ones(len(added), bool)]),
         )
@@ -62,7 +62,7 @@ def _edge_blocks(paths: Paths) -> Iterator[Block]:
     for column, matrices in [*(("type", matrices) for matrices in paths.types), *paths.values]:
         counts = np.column_stack([matrix.sum(axis=1) for matrix in matrices])
         yield [_of_edges(column)] * len(matrices), np.log1p(scope.total(counts))
-    columns = paths.schema.kinds.columns
+    columns = paths.readout.kinds.columns
     names, graded = np.array(list(map(_of_edges, columns.names)), object), ~columns.is_flag
     for rows in _incidence(paths) if columns.names else ():
         least, greatest = scope.extremes(*extremes(rows, paths.scores[:, graded]))
@@ -77,7 +77,7 @@ def _incidence(paths: Paths) -> list[sp.csr_array]:
     graph, rows = paths.graph, np.flatnonzero(paths.multiplier > 0)
     ones, shape = np.ones(len(rows), np.float32), (len(graph.node_ids), len(graph.source))
     outgoing, incoming = (sp.csr_array((ones, (end[rows], rows)), shape) for end in (graph.source, graph.target))
-    return [outgoing, incoming] if paths.schema.directed else [outgoing + incoming]
+    return [outgoing, incoming] if paths.readout.directed else [outgoing + incoming]
 
 
 def _of_edges(column: str) -> str:

@@ -1,5 +1,6 @@
 """Text columns as the vectors of a pretrained sentence encoder, by sentence-transformers (Reimers & Gurevych, 2019)."""
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -16,6 +17,8 @@ from gerdq_core.features.embedding import unit_rows
 
 Embed = Callable[[str, TextArray, torch.device], FloatArray]
 """Gives [len(texts), W] vectors from an encoder's name and distinct texts."""
+PROBE = np.array(["A payment of 120 was refunded to the new account on Friday."], object)
+"""This sentence's vector is an encoder's fingerprint: other files under the same name give another."""
 
 
 def embed(encoder: str, texts: TextArray, device: torch.device) -> FloatArray:
@@ -36,10 +39,12 @@ class KeptEncoder:
 
 
 def _load(encoder: str, device: torch.device) -> Any:
+    # For a hub model without safetensors, transformers would take the weights from an unreviewed conversion.
+    os.environ["DISABLE_SAFETENSORS_CONVERSION"] = "true"
     try:
         from sentence_transformers import SentenceTransformer
     except ImportError as error:
-        advice = 'pip install "gerdq[text]" where the job runs'
+        advice = 'run pip install ".[text]" in the project\'s folder, where the job runs'
         raise ResourceError(
             f"text_encoder needs an extra: {advice}. Importing it gave {quoted(str(error), 200)}."
         ) from error
@@ -63,6 +68,7 @@ class Sentences:
     centre: FloatArray
     embed: Embed = embed
     device: torch.device = torch.device("cpu")
+    probe: FloatArray | None = None
     _made: WeakKeyDictionary[Graph, FloatArray] = field(default_factory=WeakKeyDictionary)
 
     @staticmethod
@@ -71,7 +77,7 @@ class Sentences:
         if not columns:
             raise InputError("text_encoder is set, but the graph has no text; upload it with text_columns.")
         vectors = _vectors(graph, columns, encoder, embed, device)
-        fitted = Sentences(encoder, columns, np.nanmean(vectors, axis=0), embed, device)
+        fitted = Sentences(encoder, columns, np.nanmean(vectors, axis=0), embed, device, embed(encoder, PROBE, device))
         fitted._made[graph] = fitted._centred(vectors)
         return fitted
 
@@ -91,13 +97,26 @@ class Sentences:
         return self._made[graph]
 
     def state(self) -> StateDict:
-        return {"columns": np.array(self.columns, str), "centre": self.centre}
+        return {"columns": np.array(self.columns, str), "centre": self.centre} | (
+            {} if self.probe is None else {"probe": self.probe}
+        )
+
+    def share(self, graph: Graph, other: Graph) -> None:
+        """Give another graph with the same texts this one's vectors."""
+        self._made[other] = self.transform(graph)
+
+    def check(self) -> None:
+        found = self.embed(self.encoder, PROBE, self.device)
+        is_alike = found.shape[1] == self.centre.shape[1]
+        if not is_alike or (
+            self.probe is not None and np.abs(found - self.probe).max() > 0.01 * np.abs(self.probe).max()
+        ):
+            raise InputError(
+                f"The text encoder {quoted(self.encoder)} is no longer the one that the model was fitted on; "
+                "restore its files, or train again."
+            )
 
     def _centred(self, vectors: FloatArray) -> FloatArray:
-        if vectors.shape[2] != self.centre.shape[1]:
-            raise InputError(
-                f"The text encoder {quoted(self.encoder)} is no longer the one that the model was fitted on."
-            )
         rows = unit_rows(np.nan_to_num(vectors - self.centre).reshape(-1, vectors.shape[2]))
         return rows.reshape(len(vectors), -1) / np.float32(np.sqrt(len(self.columns)))
 

@@ -10,8 +10,8 @@ from gerdq_core.data.edges import Edges
 from gerdq_core.data.graph import Graph
 from gerdq_core.data.labels import NO_LABEL
 from gerdq_core.features.paths import Paths
+from gerdq_core.features.readout import Readout
 from gerdq_core.features.records import Records
-from gerdq_core.features.schema import Schema
 from gerdq_core.features.summaries import Summaries
 
 _KEPT_ROWS = 6_000_000
@@ -21,10 +21,10 @@ _KEPT_ROWS = 6_000_000
 class Tables:
     """Several backbones and their folds read the same weights in turn, so they share the summaries."""
 
-    def __init__(self, graph: Graph, x: Matrix, schema: Schema, previous: IntArray | None = None) -> None:
+    def __init__(self, graph: Graph, x: Matrix, readout: Readout, previous: IntArray | None = None) -> None:
         """`previous` [N] is each node's position in the fitted graph, or -1; None when this is that graph."""
         self._previous = np.arange(len(graph.node_ids)) if previous is None else previous
-        self.graph, self.schema, self._x = graph, schema, x
+        self.graph, self.readout, self._x = graph, readout, x
         room = _KEPT_ROWS // (10 * len(graph.node_ids) + len(graph.source))
         self._kept: LRUCache[Edges, Summaries] = LRUCache(int(np.clip(room, 1, 8)))
         self._records: Records | None = None
@@ -41,7 +41,7 @@ class Tables:
         if edges not in self._kept:
             if len(self._kept) == self._kept.maxsize:
                 self._kept.popitem()  # Freed before the next are made.
-            paths = Paths(self.graph, self.schema, edges)
+            paths = Paths(self.graph, self.readout, edges)
             self._kept[edges] = Summaries(paths, self._records_along(paths))
         return self._kept[edges]
 

@@ -9,9 +9,7 @@ from gerdq_core.formats.readers import (
     read_answers,
     read_graph,
     read_label_upload,
-    read_labels,
     read_score_upload,
-    read_scores,
 )
 from gerdq_core.formats.reading import Glimpse, glimpse
 from gerdq_core.formats.upload import (
@@ -47,7 +45,5 @@ __all__ = [
     "read_answers",
     "read_graph",
     "read_label_upload",
-    "read_labels",
     "read_score_upload",
-    "read_scores",
 ]

@@ -1,8 +1,9 @@
 """The names that exports give their columns. In each tuple, earlier names win."""
 
 import re
-import unicodedata
 from functools import lru_cache
+
+from gerdq_core.data.spelling import fold as fold
 
 ID = (":id", "~id", "_id", "nodeid", "id", "node")
 SOURCE = (
@@ -27,6 +28,9 @@ EDGE_TYPE = (
 )
 EDGE_ID = ("edgeid", "relationshipid", "networkxkey")
 SPLIT = ("split",)
+TIME = ("time", "timestamp", "eventtime", "datetime", "date", "ts", "createdat", "created")
+LABEL_TIME = ("time", "asof", "timestamp")
+KNOWN_AT = ("knownat",)
 MASKS = (("trainmask",), ("valmask", "validmask", "validationmask"), ("testmask",), ("randommask",))
 
 NODE_HEADER = frozenset((*ID, *LABEL, *NODE_LABELS, *SPLIT, *(name for mask in MASKS for name in mask)))
@@ -37,16 +41,10 @@ _TYPE = re.compile(
     r"(\((single|set)\))?(\[\])?(\{.*\})?$"
 )
 _NEO4J_FIELD = re.compile(r":(id|start_id|end_id|label|type|ignore)(?:\((.*)\))?(?:\{.*\})?$", re.IGNORECASE)
-_PUNCTUATION = str.maketrans("‘’“”–—", "''\"\"--", "\0")
 
 
 def clean(name: str) -> str:
     return name.replace("\0", "").replace("\ufeff", "").strip()
-
-
-def fold(text: str) -> str:
-    """Text without the differences that keyboards, editors and the shift key make."""
-    return unicodedata.normalize("NFKC", text).casefold().translate(_PUNCTUATION).strip()
 
 
 def key(name: str) -> str:

@@ -7,8 +7,11 @@ import pyarrow as pa
 
 from gerdq_core.base.arrays import IntArray, TextArray
 from gerdq_core.base.quoting import quoted
-from gerdq_core.data.labels import Labels, Scores
+from gerdq_core.data.labels import Labels
+from gerdq_core.data.layout import Layout
+from gerdq_core.data.schema import Schema
 from gerdq_core.data.single_score import other_class, paired
+from gerdq_core.data.spelling import respell
 from gerdq_core.errors import InputError
 from gerdq_core.formats import names
 from gerdq_core.formats.assembly.assemble import as_graph, assemble
@@ -17,13 +20,14 @@ from gerdq_core.formats.assembly.parts import open_parts
 from gerdq_core.formats.assembly.scores import Scored, join_scores, join_single_score
 from gerdq_core.formats.assembly.typos import check_options
 from gerdq_core.formats.columns.joining import with_id
-from gerdq_core.formats.columns.labelling import class_name, join_labels, label_column, look_alikes
+from gerdq_core.formats.columns.labelling import class_name, join_labels, label_column
 from gerdq_core.formats.columns.like import Like
 from gerdq_core.formats.files.any_format import read_table
 from gerdq_core.formats.files.header import Expected, settle_header
 from gerdq_core.formats.files.packed import unpack
 from gerdq_core.formats.files.split_tables import merged, under_header_files, without_empty, without_repeated_header
 from gerdq_core.formats.reading import Reading, begin
+from gerdq_core.formats.relational.shaping import keyed
 from gerdq_core.formats.table import Column, Table
 from gerdq_core.formats.upload import Dataset, LabelUpload, Limits, Options, ScoreKind, ScoreUpload, Source
 from gerdq_core.formats.values import ids
@@ -32,12 +36,16 @@ from gerdq_core.formats.values import ids
 def read_graph(parts: Mapping[str, Sequence[Source]], options: Options | Like, limits: Limits) -> Dataset:
     """Read the parts `nodes`, `edges`, `features` and `labels`, or `graph`; or `files`, which are sorted by content."""
     like, options = (options, options.for_files()) if isinstance(options, Like) else (None, options)
-    with begin(options, limits) as reading:
+    with begin(options, limits, like.earlier if like else None) as reading:
         nodes, rows = assemble(open_parts(parts, reading, like), reading)
-        graph, labels = as_graph(nodes, rows, bool(options.directed)), nodes.labels
+        labels, given = nodes.labels, {**like.earlier.options, **like.given} if like else options.given()
+        if layout := reading.earlier.layout:
+            given |= {"links": layout.links, "entity_columns": layout.entities}
+            reading.columns[:] = dict.fromkeys(reading.columns)
+        graph = as_graph(nodes, rows, labels, Schema(columns=tuple(reading.columns), options=given), reading)
         return Dataset(
             graph,
-            labels if labels.count else None,
+            None if labels.is_empty else labels,
             tuple(reading.columns),
             (*reading.warnings, *review(graph, labels)),
             tuple(reading.questions),
@@ -47,32 +55,24 @@ def read_graph(parts: Mapping[str, Sequence[Source]], options: Options | Like, l
         )
 
 
-def read_labels(source: Source, node_ids: TextArray, options: Options, limits: Limits) -> Labels:
-    """Read a table of `id`, `label` and optional splits, for the graph with these nodes."""
-    return read_label_upload(source, node_ids, options, limits).labels
-
-
 def read_label_upload(
-    source: Source, node_ids: TextArray, options: Options, limits: Limits, known_classes: Sequence[str] = ()
+    source: Source,
+    node_ids: TextArray,
+    options: Options,
+    limits: Limits,
+    known_classes: Sequence[str] = (),
+    layout: Layout | None = None,
 ) -> LabelUpload:
-    """Read labels, and say how. A class that only looks like one of the `known_classes` gets a warning."""
-    with begin(options, limits) as reading:
+    """Read a table of `id`, `label` and optional splits or times. Classes are spelt as the `known_classes` are."""
+    with begin(options, limits, Schema(classes=tuple(known_classes))) as reading:
         known = _text(node_ids)
         table = _label_table(source, [Column("the graph", "id", known, str)], reading)
         check_options([table], options)
-        table = with_id(table, known, True, reading)
+        table = with_id(keyed(table, layout, known) if layout else table, known, True, reading)
         labels = join_labels(table, ids.id_column(table, reading), known, reading)
-        if not labels.count:
+        if labels.is_empty:
             raise InputError(f"{source.name} has no labels; give at least one node a label.")
-        for new, old in look_alikes([*known_classes, *labels.classes]):
-            if new not in known_classes and old in known_classes:
-                reading.warn(f"{source.name}: {quoted(new)} is a new class, but looks like the earlier {quoted(old)}.")
         return LabelUpload(labels, tuple(reading.columns), tuple(reading.warnings), tuple(reading.questions))
-
-
-def read_scores(source: Source, node_ids: TextArray, kind: ScoreKind, limits: Limits) -> Scores:
-    """Read a table of `id` and one column for each class, with a row for every node. The kind is never guessed."""
-    return read_score_upload(source, node_ids, kind, limits).scores
 
 
 def read_score_upload(
@@ -109,7 +109,7 @@ def read_score_upload(
         if positive_class is None:
             scores = join_scores(table, graph, kind, reading)
         else:
-            positive = class_name(positive_class.strip())
+            (positive,) = respell([class_name(positive_class.strip())], labels.classes if labels else ())
             other = other_class(positive, labels, unknown_classes)
             scores = paired(join_single_score(table, graph, kind, reading), other, positive, sorted((other, positive)))
         return ScoreUpload(scores, tuple(reading.warnings))

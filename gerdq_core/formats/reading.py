@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from gerdq_core.base.disk import is_full
 from gerdq_core.base.quoting import quoted
+from gerdq_core.data.schema import Schema
 from gerdq_core.errors import InputError
 from gerdq_core.formats.table import Table
 from gerdq_core.formats.upload import Choice, ColumnUse, FileUse, Limits, Options, Question, Source
@@ -22,7 +23,11 @@ _MOST_COLUMNS = 1000
 
 @dataclass
 class Reading:
-    """The user's options and limits, a folder for temporary files, and what the reply will say."""
+    """The user's options and limits, a folder for temporary files, and what the reply will say.
+
+    `earlier` is the schema to read by, if any. `is_timeline` tells whether labels have times. `cautions` are the
+    warnings that bear on a job's result.
+    """
 
     options: Options
     limits: Limits
@@ -32,6 +37,9 @@ class Reading:
     questions: list[Question] = field(default_factory=list)
     files: list[FileUse] = field(default_factory=list)
     tables: list[Table] = field(default_factory=list)
+    cautions: list[str] = field(default_factory=list)
+    earlier: Schema = Schema()
+    is_timeline: bool = False
 
     def scratch_file(self) -> Path:
         return self.folder / uuid4().hex
@@ -39,6 +47,17 @@ class Reading:
     def warn(self, message: str) -> None:
         if message not in self.warnings:
             self.warnings.append(message)
+
+    def caution(self, message: str) -> None:
+        """Warn of something that the job's report must repeat."""
+        if message not in self.warnings:
+            self.warnings.append(message)
+            self.cautions.append(message)
+
+    def undecided(self, message: str, scope: str, choices: Mapping[str, dict[str, Any]]) -> InputError:
+        """The error for a guess that would be too costly if wrong. `choices` has the options for each answer."""
+        self.questions[:] = [Question(message, scope, tuple(Choice(*choice) for choice in choices.items()))]
+        return InputError(message)
 
     def ask(self, message: str, scope: str, choices: Mapping[str, dict[str, Any]]) -> None:
         """Warn of a doubtful guess. `choices` has the options for each answer, starting with the one taken."""
@@ -53,6 +72,7 @@ class Glimpse:
 
     files: tuple[FileUse, ...] = ()
     columns: tuple[ColumnUse, ...] = ()
+    questions: tuple[Question, ...] = ()
 
 
 def glimpse(error: InputError) -> Glimpse:
@@ -60,15 +80,16 @@ def glimpse(error: InputError) -> Glimpse:
 
 
 @contextmanager
-def begin(options: Options, limits: Limits) -> Iterator[Reading]:
+def begin(options: Options, limits: Limits, earlier: Schema | None = None) -> Iterator[Reading]:
     try:
         with TemporaryDirectory(prefix="gerdq-") as folder:
-            reading = Reading(options, limits, Path(folder))
+            reading = Reading(options, limits, Path(folder), earlier=earlier or Schema())
             try:
                 yield reading
             except InputError as error:
                 columns = (column.used_as("ignored") for table in reading.tables for column in table.columns)
-                vars(error)["glimpse"] = Glimpse(tuple(reading.files), tuple(islice(columns, _MOST_COLUMNS)))
+                asked = tuple(question for question in reading.questions if question.text == str(error))
+                vars(error)["glimpse"] = Glimpse(tuple(reading.files), tuple(islice(columns, _MOST_COLUMNS)), asked)
                 raise
             finally:
                 reading.tables.clear()

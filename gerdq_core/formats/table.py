@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from uuid import UUID
 
 import numpy as np
 import pyarrow as pa
@@ -10,6 +11,8 @@ import pyarrow.compute as pc
 
 from gerdq_core.base.arrays import BoolArray, IntArray
 from gerdq_core.base.quoting import listing, quoted
+from gerdq_core.data.schema import Field
+from gerdq_core.data.spelling import NULLS
 from gerdq_core.errors import InputError
 from gerdq_core.formats import names
 from gerdq_core.formats.upload import ColumnUse, Options, Role
@@ -17,6 +20,7 @@ from gerdq_core.formats.upload import ColumnUse, Options, Role
 Locate = Callable[[int], str]
 """From a row to its place, such as `edges.csv, line 42`."""
 _SAMPLE = 200
+_TICKS_A_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 SPACES = " \t\r\n\0\u00a0\u200b\u3000\ufeff"
 
 
@@ -24,8 +28,9 @@ SPACES = " \t\r\n\0\u00a0\u200b\u3000\ufeff"
 class Column:
     """`cells` are text without surrounding spaces and without nulls, or keep the type that Parquet gave them.
 
-    `decimal_comma` is what the file as a whole suggests about its numbers. `options` are those in force for the
-    column's table, and `scope` is the key of `per_file` that changes them, such as `edges/payments.csv`.
+    `decimal_comma` and `day_first` are what the file as a whole suggests. `options` are those in force for the
+    column's table, and `scope` is the key of `per_file` that changes them, such as `edges/payments.csv`. `earlier` is
+    how a column of this name was read before.
     """
 
     file: str
@@ -35,6 +40,8 @@ class Column:
     decimal_comma: bool = False
     scope: str = ""
     options: Options = Options()
+    day_first: bool | None = None
+    earlier: Field | None = None
 
     @property
     def part(self) -> str:
@@ -57,6 +64,10 @@ class Column:
             if pa.types.is_large_list(self.cells.type):
                 return pc.binary_join(self.cells.cast(pa.list_(pa.string())), ";").fill_null("")
             text = self.cells.cast(pa.string())
+            if pa.types.is_floating(self.cells.type):
+                # Arrow would write a whole number of 11 digits or more with an exponent.
+                whole = pc.and_(pc.equal(pc.floor(self.cells), self.cells), pc.less(pc.abs(self.cells), 2.0**63))
+                text = pc.if_else(whole, self.cells.cast(pa.int64(), safe=False).cast(pa.string()), text)
         except pa.ArrowException:
             raise self.unusable(f"values of type {self.cells.type} cannot be read; export them as text") from None
         return (
@@ -66,6 +77,12 @@ class Column:
     @property
     def blank(self) -> BoolArray:
         return flags(pc.equal(self.cells, "") if self.is_text else pc.is_null(self.cells, nan_is_null=True))
+
+    def without(self, words: Sequence[str] = NULLS) -> "Column":
+        """The column with blanks in place of these words for null."""
+        if not self.is_text or not pc.any(null := pc.is_in(self.cells, pa.array(words, pa.string()))).as_py():
+            return self
+        return replace(self, cells=pc.if_else(null, "", self.cells))
 
     def value(self, row: int) -> str:
         return str(self.text[int(row)].as_py())
@@ -234,6 +251,12 @@ def _plain(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     kind, types = cells.type, pa.types
     if types.is_dictionary(kind):
         return _plain(cells.cast(kind.value_type))
+    if isinstance(kind, pa.UuidType) or kind == pa.binary(16):
+        raw = (cell for chunk in cells.chunks for cell in getattr(chunk, "storage", chunk).to_pylist())
+        return pa.chunked_array([[str(UUID(bytes=cell)) if cell else "" for cell in raw]], pa.string())
+    if types.is_duration(kind) or types.is_time(kind):
+        ticks = cells.cast(pa.int32() if types.is_time32(kind) else pa.int64()).cast(pa.float64(), safe=False)
+        return pc.divide(ticks, _TICKS_A_SECOND[kind.unit])
     if types.is_string(kind) or types.is_large_string(kind) or types.is_string_view(kind) or types.is_null(kind):
         return pc.utf8_trim(cells.cast(pa.string()), SPACES).fill_null("")
     if types.is_list(kind) or types.is_fixed_size_list(kind):

@@ -1,7 +1,7 @@
 """What goes into the readers, and what comes out."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from pathlib import Path, PurePath
 from typing import Any, Literal
 
@@ -9,34 +9,20 @@ import pyarrow as pa
 
 from gerdq_core.base.quoting import quoted
 from gerdq_core.base.settings import CheckedConfig, setting
+from gerdq_core.data.descent import Descent
 from gerdq_core.data.graph import Graph
 from gerdq_core.data.labels import Labels, Scores
+from gerdq_core.data.schema import ColumnUse as ColumnUse
+from gerdq_core.data.schema import Role as Role
 from gerdq_core.errors import InputError, TooLargeError
 
-Role = Literal[
-    "id",
-    "label",
-    "split",
-    "source",
-    "target",
-    "weight",
-    "node_type",
-    "edge_type",
-    "number",
-    "list",
-    "category",
-    "date",
-    "text",
-    "matrix",
-    "ignored",
-]
-PARTS = ("nodes", "edges", "features", "labels", "graph")
+PARTS = ("nodes", "edges", "features", "labels", "graph", "tables")
 UNSORTED = "files"
 """The part for files whose content is to tell which of the others they are."""
 INSIDE = "!/"
 """Stands between the names of a zip and of its member."""
 ScoreKind = Literal["logits", "log_probs", "probs"]
-_FOR_ALL_FILES = ("directed", "on_missing_node", "per_file")
+_FOR_ALL_FILES = ("directed", "on_missing_node", "per_file", "links", "entity_columns")
 
 
 @dataclass(frozen=True)
@@ -58,6 +44,10 @@ class Options(CheckedConfig):
     weight_column: str | None = setting(None, "The column of edge weights.")
     node_type_column: str | None = setting(None, "The column of node types.")
     edge_type_column: str | None = setting(None, "The column of edge types.")
+    time_column: str | None = setting(None, "The column that dates a row: an edge, a node's birth, or a label.")
+    known_at_column: str | None = setting(None, "The column of when each label was learned.")
+    links: dict[str, str] | None = setting(None, 'The foreign keys of `tables`, as {"orders.buyer": "customers"}.')
+    entity_columns: tuple[str, ...] | None = setting(None, "Columns whose values are nodes, each with its own ids.")
     feature_columns: tuple[str, ...] | None = setting(None, "The only node columns to use, beside those named below.")
     number_columns: tuple[str, ...] = setting((), "Columns of measurements.")
     category_columns: tuple[str, ...] = setting((), "Columns whose values are categories, even if they are numbers.")
@@ -85,6 +75,10 @@ class Options(CheckedConfig):
             if general := [name for name in _FOR_ALL_FILES if name in own]:
                 raise InputError(f"{general[0]} holds for the whole upload; move it out of per_file[{quoted(key)}].")
             Options.of(own)
+
+    def given(self) -> dict[str, Any]:
+        """The options that differ from their defaults."""
+        return {each.name: value for each in fields(self) if (value := getattr(self, each.name)) != each.default}
 
     @staticmethod
     def keys_of(part: str, file: str) -> Sequence[str]:
@@ -141,17 +135,6 @@ class Limits:
 
 
 @dataclass(frozen=True)
-class ColumnUse:
-    """What became of one column of one file. `part` is what that table was read as, such as `nodes`."""
-
-    file: str
-    name: str
-    role: Role
-    detail: str = ""
-    part: str = ""
-
-
-@dataclass(frozen=True)
 class FileUse:
     """The part that a file was read as."""
 
@@ -185,7 +168,7 @@ class Dataset:
 
     `node_table` has the nodes' own columns in node order, and `edge_table` those of the edge rows, as they were
     written. Ids, labels, splits, ends, weights, lists of numbers and `ignore_columns` are not among them.
-    None stands for no columns.
+    None stands for no columns. A version has a `descent` from its parent, unless a column was added or changed.
     """
 
     graph: Graph
@@ -196,6 +179,7 @@ class Dataset:
     node_table: pa.Table | None = None
     edge_table: pa.Table | None = None
     files: tuple[FileUse, ...] = ()
+    descent: Descent | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,6 +14,7 @@ _MOST_COLUMNS = 200
 _LAST_LABELS = 20
 _KOLMOGOROV, _LEAST_GAP = 2.2, 0.1
 """A gap between two distribution functions counts beyond this critical value, of chance 0.0001, and this size."""
+_MOST_STRAGGLERS = 4
 _LEAST_BEYOND = 0.1
 """The share of the nodes that must lie beyond a cut."""
 
@@ -42,7 +43,10 @@ def find_age_bias(graph: Graph, labelled: IntArray, unlabelled: IntArray, age_co
             if _differ(ours, others):
                 age = "the time of a node's first edge" if name is None else quoted(name)
                 signs.append(f"Having a label depends on {age}, as when outcomes take time.")
-        elif _stops_sharply(ours, others) or _stops_sharply(-ours[::-1], -others[::-1]):
+        # No age, year or running number is negative.
+        elif min(ours[0], others[0]) >= 0 and (
+            _stops_sharply(ours, others) or _stops_sharply(-ours[::-1], -others[::-1])
+        ):
             signs.append(f"Labels stop sharply at some value of {quoted(name)}, as when only older nodes have them.")
             cut.append(name)
     return AgeBias(tuple(signs[:1]), (*known_ages, *cut))
@@ -81,6 +85,10 @@ def _stops_sharply(ours: FloatArray, others: FloatArray) -> bool:
     start, inside = np.searchsorted(others, ours[[last - window, last]], "right")
     beyond = len(others) - inside
     if beyond < _LEAST_BEYOND * len(others) or beyond * last < 2 * _LAST_LABELS * inside:
+        return False
+    # Past a cut in age hardly a label is left, where the tail of an ordinary measurement goes on thinning out.
+    stragglers = np.searchsorted(others, ours[-1 - len(ours) // 200], "right") - inside
+    if stragglers * last > _MOST_STRAGGLERS * (len(ours) // 100 - len(ours) // 200 + 1) * inside:
         return False
     # The spacing of the nodes at the cut is set against the usual spacing on the sparser side.
     step = max(2, min(inside, beyond) // 8)

@@ -20,17 +20,10 @@ _NOTABLE = 0.3
 """A feature is named when a group's mean lies this many deviations from the graph's."""
 
 
-def describe_clusters(
-    graph: Graph, observed: Observed, estimate: Estimate, classes: Sequence[str], seed: int
-) -> tuple[UnknownCluster, ...]:
-    """Group the estimate's suspects into a few clusters, largest first, each with its most typical nodes."""
-    return find_clusters(graph, observed, estimate, classes, seed)[0]
-
-
 def find_clusters(
     graph: Graph, observed: Observed, estimate: Estimate, classes: Sequence[str], seed: int
 ) -> tuple[tuple[UnknownCluster, ...], IntArray | None]:
-    """Describe the clusters, and give [N] each node's position among them, or -1."""
+    """Group the suspects into a few clusters, largest first, and give [N] each node's position among them, or -1."""
     if not len(estimate.suspects):
         return (), None
     rng = np.random.default_rng(seed)

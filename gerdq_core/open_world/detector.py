@@ -1,6 +1,6 @@
 """What is kept of a search to give p_unknown, on the graph that has the labels and on newer ones."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy.special import expit
@@ -26,6 +26,7 @@ class Detector:
         has_labels: [C]. Labels cannot speak against a class that has none, so its nodes count as known.
         new_node_shift: [] a new node had no chance of a label, so its odds are the whole graph's.
         frame: the sorted nodes that the anchor's sample was drawn from; None for all.
+        frame_is_wide: [] whether those are so nearly all that the anchor serves the others too.
     """
 
     densities: Densities
@@ -36,6 +37,7 @@ class Detector:
     new_node_shift: FloatArray
     anchor: Anchor | None = None
     frame: IntArray | None = None
+    frame_is_wide: BoolArray = field(default_factory=lambda: np.array(False))
 
     def read(self, observed: Observed, points: FloatArray, previous: IntArray) -> DetectionScores:
         """Compute the detection scores. `previous` [N] is each node's position in the fitted graph, or -1."""
@@ -49,7 +51,11 @@ class Detector:
         if self.anchor is None:
             return linked
         anchored = expit(self.anchor.log_odds(self.link.scores(detection)) + shift)
-        return anchored if self.frame is None else np.where(np.isin(previous, self.frame), anchored, linked)
+        return (
+            anchored
+            if self.frame is None
+            else np.where(np.isin(previous, self.frame) | self.frame_is_wide, anchored, linked)
+        )
 
     def suspicion(self, detection: DetectionScores) -> FloatArray:
         """Rank [N] the nodes by how unknown they look, from the densities alone: selected labels mislead the link."""
@@ -58,7 +64,11 @@ class Detector:
     def state(self) -> StateDict:
         state = nest("densities", vars(self.densities)) | nest("link", self.link.state())
         state |= nest("anchor", vars(self.anchor)) if self.anchor else {}
-        return state | {name: getattr(self, name) for name in (*_ARRAYS, "frame") if getattr(self, name) is not None}
+        return state | {
+            name: getattr(self, name)
+            for name in (*_ARRAYS, "frame", "frame_is_wide")
+            if getattr(self, name) is not None
+        }
 
     @staticmethod
     def restore(state: StateDict) -> "Detector | None":
@@ -69,5 +79,6 @@ class Detector:
             link=Link.restore(unnest("link", state)),
             anchor=Anchor(**saved) if (saved := unnest("anchor", state)) else None,
             frame=state.get("frame"),
+            frame_is_wide=state.get("frame_is_wide", np.array(False)),
             **{name: state[name] for name in _ARRAYS},
         )

@@ -12,6 +12,7 @@ _MISFIT = 0.4
 """Beyond the luck of the draw, the share errs by about this multiple of `Search.doubt`."""
 _HIDDEN_LABELS = 15
 """An unknown class can stay hidden until it would have drawn about this many labels."""
+_HIDING = 0.75
 _LEAST_SKILL = 0.3
 _MOSTLY = 0.8
 NOTICEABLE = 0.03
@@ -32,6 +33,8 @@ def diagnose(found: Search, supervision: Supervision, share: float, belief: floa
     low, high, warnings = found.share - margin, found.share + margin, []
     if not detected:
         low, high = 0, max(high, share + _HIDDEN_LABELS / (_HIDDEN_LABELS + len(supervision.labelled)))
+        # A class that resembles the known ones hides among them, as their own nodes do among each other.
+        high = max(high, share + _HIDING * (1 - _skill(found)))
     elif belief < _SURE:
         low = 0
         warnings.append("The evidence for unknown nodes is thin, and may be chance; more labels would settle it.")

@@ -15,12 +15,13 @@ from gerdq_core.open_world import new_classes
 from gerdq_core.open_world.density import positions
 from gerdq_core.open_world.detector import Detector
 from gerdq_core.open_world.fitting import Evidence, Fitted, fit_detector
+from gerdq_core.open_world.new_nodes import NewNodeDetector
 from gerdq_core.open_world.observed import Estimate, Observed
 from gerdq_core.open_world.saved import restore_summary, save_summary
 from gerdq_core.open_world.search import FEWEST_NODES, Search, search
 
-OwnFeatures = Callable[[], FloatArray | None]
-"""Embeds old and new nodes alike by their own features; None where they have none."""
+OwnFeatures = Callable[[], tuple[FloatArray, IntArray] | None]
+"""Embeds old and new nodes alike by their own features, and lists the old ones to compare with; None without any."""
 _CONVINCING_ARRIVALS = 15.0
 """Newer nodes always differ a little from older ones, so a new kind needs stronger evidence."""
 
@@ -84,7 +85,9 @@ def estimate(
     return Estimate(p_unknown, summary, warnings, state, suspects, points[suspects], suspicion, probs)
 
 
-def apply(state: StateDict, observed: Observed, previous: IntArray, own: OwnFeatures | None = None) -> Estimate:
+def apply(
+    state: StateDict, observed: Observed, previous: IntArray, own: OwnFeatures | None = None, has_features: bool = True
+) -> Estimate:
     """Compute p_unknown on a newer graph. `previous` [N] is each node's position in the fitted graph, or -1.
 
     A node that had a label is scored like any other. The share leaves it out, so as to compare with the fitted one.
@@ -96,12 +99,13 @@ def apply(state: StateDict, observed: Observed, previous: IntArray, own: OwnFeat
     if detector := Detector.restore(state):
         detection = detector.read(observed, points, previous)
         p_unknown = detector.predict(detection, observed.probs, previous)
+        p_unknown = NewNodeDetector.with_few_edges(detector, observed, p_unknown, is_new, has_features)
         suspicion = detector.suspicion(detection) if summary.is_unsupported else None
     if "taught" in state:
         probs, p_unknown = _with_taught_classes(state, observed, points, previous, p_unknown)
     warnings: tuple[str, ...] = ()
-
-    if arrivals := _arrivals(observed, points, is_new, own or (lambda: observed.embedding)):
+    old = np.flatnonzero(~is_new & observed.classified)
+    if arrivals := _arrivals(observed, points, is_new, own or (lambda: (observed.embedding, old))):
         p_unknown[is_new] = np.maximum(p_unknown[is_new], expit(arrivals.log_odds[is_new]))
         summary = replace(summary, detected=True, evidence=max(summary.evidence, arrivals.fit.evidence))
         suspicion = None
@@ -161,9 +165,14 @@ def _arrivals(observed: Observed, points: FloatArray, is_new: BoolArray, own: Ow
     y = np.where(is_new, NO_LABEL, observed.probs.argmax(axis=1))
     older = Supervision((), y, train=old, val=old[:0], unknown=old[:0], has_masks=False)
     found = search(observed, points, older, old[:0], new, seed=0)
-    if found.fit.evidence < _CONVINCING_ARRIVALS or found.blurred or (embedding := own()) is None:
+    if (
+        found.fit.evidence < _CONVINCING_ARRIVALS
+        or found.blurred
+        or (alike := own()) is None
+        or len(alike[1]) < FEWEST_NODES
+    ):
         return None
-    alone = search(observed, embedding, older, old[:0], new, seed=0)
+    alone = search(observed, alike[0], replace(older, train=alike[1]), old[:0], new, seed=0)
     return found if alone.fit.evidence > _CONVINCING_ARRIVALS and alone.share > 0.6 * found.share else None
 
 

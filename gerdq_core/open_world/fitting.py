@@ -78,16 +78,23 @@ def fit_detector(
     sample, is_unknown = supervision.random, supervision.y[supervision.random] == NO_LABEL
     if len(sample) >= FEWEST_RANDOM:
         scores = found.fit.link.scores(found.detection)
-        frame = None if supervision.frame_covers(unread) else np.flatnonzero(np.asarray(supervision.frame))
+        frame = None if supervision.frame_share(unread) == 1 else np.flatnonzero(np.asarray(supervision.frame))
         detector = replace(detector, anchor=Anchor.fit(scores[sample], is_unknown, scores[unread]), frame=frame)
-    anchored = detector.anchor is not None and detector.frame is None
+    anchored = detector.anchor is not None and supervision.frame_covers(unread)
     if anchored:
-        detector = replace(detector, new_node_shift=_new_node_shift(is_unknown.mean(), len(unread), supervision))
+        shift = _new_node_shift(is_unknown.mean(), len(unread), supervision)
+        detector = replace(detector, new_node_shift=shift, frame_is_wide=np.array(True))
     p_unknown = detector.predict(found.detection, observed.probs, np.arange(len(points)))
 
     share, warnings = float(p_unknown[unread].mean()), _too_few_random(len(sample))
     if anchored:
-        detected, interval = bool(is_unknown.any()), share_interval(share, p_unknown[sample], is_unknown)
+        # The sample says nothing of the nodes that came later.
+        covered, framed = (
+            supervision.frame_share(unread),
+            unread if detector.frame is None else np.intersect1d(unread, detector.frame),
+        )
+        low, high = share_interval(float(p_unknown[framed].mean()), p_unknown[sample], is_unknown)
+        detected, interval = bool(is_unknown.any()), (covered * low, covered * high + 1 - covered)
     elif signs:
         detected, interval = bool(is_unknown.any()), (0.0, 1.0)
     else:

@@ -1,12 +1,16 @@
 """How a newer graph's predictions differ from those on the fitted graph."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from gerdq_core.base.arrays import BoolArray, FloatArray, IntArray, StateDict, nest, unnest
+from gerdq_core.base.quoting import listing
+from gerdq_core.data.feature_names import source_of
 from gerdq_core.data.findings import Drift, NewNodes
+from gerdq_core.data.graph import Graph
 from gerdq_core.data.model_file import ModelFile
 from gerdq_core.data.predictions import Predictions
 
@@ -30,8 +34,8 @@ class DriftBaseline:
     class_mix: FloatArray
 
     @classmethod
-    def of(cls, predictions: Predictions) -> Self:
-        nodes, used = predictions.served, predictions.label_used
+    def of(cls, predictions: Predictions, nodes: BoolArray | None = None) -> Self:
+        nodes, used = predictions.served if nodes is None else nodes, predictions.label_used
         p_unknown = predictions.p_unknown[nodes]
         mix = (1 - p_unknown) @ predictions.probs[nodes]
         means = np.array(p_unknown.mean()), np.array(predictions.confidence[nodes].mean())
@@ -45,12 +49,43 @@ class DriftBaseline:
         return nest("baseline", vars(self))
 
 
-def measure_drift(before: DriftBaseline, predictions: Predictions, previous: IntArray) -> Drift:
+def missing_shares(graph: Graph, nodes: IntArray | None = None) -> FloatArray:
+    """Find [F] the share of the nodes that lack each feature."""
+    features = graph.features if nodes is None else graph.features[nodes]
+    return np.bincount(features.indices[np.isnan(features.data)], minlength=features.shape[1]) / max(
+        features.shape[0], 1
+    )
+
+
+def emptied_columns(file: ModelFile, graph: Graph, previous: IntArray) -> list[str]:
+    """Name the columns that the graph, or its new nodes, lack far more often than the fitted graph did."""
+    before, new = (
+        dict(zip(file.feature_names, file.state.get("missing", ()), strict=False)),
+        np.flatnonzero(previous < 0),
+    )
+    after = missing_shares(graph)
+    if len(new) >= _FEWEST_NEW and graph.node_type is None:
+        after = np.maximum(after, missing_shares(graph, new))
+    emptied = (
+        name
+        for name, share in zip(graph.feature_names, after, strict=True)
+        if 1 - share < (1 - before.get(name, 1)) / 2 - 0.05
+    )
+    return list(dict.fromkeys(map(source_of, emptied)))
+
+
+def measure_drift(
+    before: DriftBaseline, predictions: Predictions, previous: IntArray, emptied: Sequence[str] = ()
+) -> Drift:
     """Compare a newer graph's `predictions`. `previous` [N] is each node's position in the fitted graph, or -1."""
-    after, classes, old = DriftBaseline.of(predictions), predictions.classes, previous >= 0
-    # A labelled node was predicted out of fold, and would differ on the very same graph.
-    compared = old & predictions.unlabelled
-    changed = int((after.predicted[compared] != before.predicted[previous[compared]]).sum())
+    classes, old = predictions.classes, previous >= 0
+    # Where every node had a label, the means before are over those nodes, and so must these be.
+    all_labelled = not (old & predictions.unlabelled).any()
+    after = DriftBaseline.of(predictions, predictions.classified if all_labelled else None)
+    differs = old & predictions.classified & (after.predicted != before.predicted[previous])
+    # A labelled node was predicted out of fold, and may differ on the very same graph. On a timeline any node may.
+    compared = old & predictions.unlabelled & (predictions.time is None)
+    changed = int(differs[compared].sum())
     growth, drop = float(after.unknown_share - before.unknown_share), float(before.confidence - after.confidence)
     shift = float(np.abs(after.class_mix - before.class_mix).sum() / 2)
     signs = [
@@ -59,14 +94,18 @@ def measure_drift(before: DriftBaseline, predictions: Predictions, previous: Int
         (shift > _MIX_SHIFT, f"{shift:.0%} of the class mix moved"),
         (changed > _CHANGED_SHARE * compared.sum(), f"{changed:,} of {compared.sum():,} earlier predictions changed"),
         ((~old).mean() > _NEW_SHARE, f"{(~old).mean():.0%} of the nodes are new"),
+        (bool(emptied), f"{listing(emptied)} is blank far more often than before"),
     ]
     new, own_reasons = _new_nodes(before, predictions, previous)
     reasons = [reason for shows, reason in signs if shows] + own_reasons
-    steady = "No need to retrain yet: the unknown share, confidence, class mix and earlier predictions have held."
+    steady = (
+        "No sign that retraining is needed: the unknown share, the confidence and the predicted class mix have held, "
+        f"and {differs.sum():,} earlier predictions changed. Only outcomes can show whether they are still right."
+    )
     return Drift(
         new_nodes=int((~old).sum()),
         removed_nodes=len(before.predicted) - int(old.sum()),
-        changed_predictions=changed,
+        changed_predictions=int(differs.sum()),
         unknown_share_before=float(before.unknown_share),
         unknown_share_after=float(after.unknown_share),
         mean_confidence_before=float(before.confidence),

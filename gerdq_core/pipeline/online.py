@@ -1,32 +1,35 @@
-"""Predictions for nodes that the graph has never held, from a model that is loaded once."""
+"""Predictions for a few nodes at a time, from a model that is loaded once."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, date, datetime
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import lightgbm
 import numpy as np
 import torch
 
 from gerdq_core import preflight
-from gerdq_core.base.arrays import BoolArray, FloatArray, IntArray
+from gerdq_core.base.arrays import BoolArray, FloatArray
 from gerdq_core.base.quoting import listing, quoted
 from gerdq_core.base.sizes import held_bytes
-from gerdq_core.compute.runtime import CPU, memory_errors_explained
+from gerdq_core.base.times import micros
+from gerdq_core.compute.runtime import memory_errors_explained
+from gerdq_core.config import time_of
 from gerdq_core.data.graph import Graph
+from gerdq_core.data.labels import Labels
 from gerdq_core.data.model_file import ModelFile
 from gerdq_core.data.predictions import Predictions
 from gerdq_core.errors import InputError
 from gerdq_core.features import sentences
-from gerdq_core.features.scope import Extending, Keeping
-from gerdq_core.formats.new_nodes.rows import Patch, Row, RowKeys, RowReader
+from gerdq_core.formats.new_nodes.rows import Patch, Row, RowReader
 from gerdq_core.formats.new_nodes.scores import SCORE_KEYS, logits_of
-from gerdq_core.open_world.few_edges import count_edges
-from gerdq_core.pipeline.caution import Caution
-from gerdq_core.pipeline.runner import start_scoring
-from gerdq_core.pipeline.stages import stages_of
-from gerdq_core.pipeline.stages.base import Arriving, Step
+from gerdq_core.formats.new_nodes.tables import as_rows, listed
+from gerdq_core.pipeline.loaded import LoadedSnapshot, LoadedTimeline
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _MEASURED: dict[type, Any] = {
     RowReader: RowReader.__sizeof__,
@@ -35,31 +38,27 @@ _MEASURED: dict[type, Any] = {
 }
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Answer:
-    """The `predictions` for the new nodes `ids`, in the order given. `warnings` name the values that were not read."""
+    """The `predictions` for the nodes `ids`, in the order given. `warnings` name the values that were not read."""
 
     ids: tuple[str, ...]
     predictions: Predictions
     warnings: tuple[str, ...]
+    patch: Patch
+
+    def __repr__(self) -> str:
+        return f"<Answer for {listing(self.ids)}>"
 
     def rows(self) -> list[dict[str, Any]]:
         """Give a dict for each node. One of a type that gets no class has None for all but its id."""
-        found = self.predictions
-        columns = found.predicted, found.confidence, found.p_unknown, found.probs
-        rows = [
-            {
-                "predicted": found.classes[predicted],
-                "confidence": confidence,
-                "p_unknown": p_unknown,
-                "probs": dict(zip(found.classes, probs, strict=True)),
-            }
-            for predicted, confidence, p_unknown, probs in zip(*(column.tolist() for column in columns), strict=True)
-        ]
-        return [
-            {"id": node, **(row if classified else dict.fromkeys(row))}
-            for node, row, classified in zip(self.ids, rows, found.classified, strict=True)
-        ]
+        return self.predictions.rows(self.ids)
+
+    def frame(self) -> "pd.DataFrame":
+        """Give the columns of a job's predictions."""
+        from gerdq_core.reporting.tables import predictions_table
+
+        return predictions_table(np.array(self.ids, object), self.predictions).to_pandas()
 
 
 class Predictor:
@@ -67,81 +66,73 @@ class Predictor:
 
     @memory_errors_explained()
     def __init__(
-        self, model: ModelFile, graph: Graph, *, keys: RowKeys | None = None, embed: sentences.Embed | None = None
+        self, model: ModelFile, graph: Graph, labels: Labels | None = None, *, embed: sentences.Embed | None = None
     ) -> None:
-        """Run the stages once over `graph`: the fitted one, or a newer version of it. It runs on the CPU."""
+        """Run the model once over `graph`: the fitted one, or a newer version. A timeline also has `labels`."""
         preflight.check_online(model)
-        self._embed = embed or sentences.KeptEncoder()
-        run, self._targets = start_scoring(graph, model, CPU, None, self._embed)
-        self._classes, self._config, self._takes_scores = model.classes, run.config, model.takes_scores
-        self._types, self._reader = graph.node_type_names, RowReader(graph, keys or RowKeys())
-        whole = self._start(graph, graph, run.previous, count=1)
-        whole.logits, whole.target = np.zeros((1, len(model.classes))), run.target
-        self._steps: list[tuple[Step, list[Any]]] = []
-        for kind in stages_of(model):
-            if (stage := kind.restore(model)) and (step := stage.online(whole)):
-                whole.scope = keeping = Keeping()
-                step(whole)
-                self._steps.append((step, keeping.kept))
-        self.warnings = run.warnings + whole.warnings
-        unlabelled = np.flatnonzero(~run.label_used & (True if run.target is None else run.target))
-        self._caution = None if model.takes_scores else Caution.fit(graph, unlabelled, self._run)
+        graph = graph.spelt_as(model.schema)
+        self._classes, self._takes_scores, self._layout = model.classes, model.takes_scores, graph.schema.layout
+        self._types, self.reader = graph.node_type_names, RowReader(graph, model.is_timeline)
+        self.loaded: LoadedSnapshot | LoadedTimeline
+        if model.is_timeline:
+            self.loaded = LoadedTimeline(model, graph, labels or Labels.empty(len(graph.node_ids)))
+        else:
+            self.loaded = LoadedSnapshot(model, graph, embed or sentences.KeptEncoder())
+        self.warnings = self.loaded.warnings
 
     @cached_property
     def nbytes(self) -> int:
         """The memory that it holds. It keeps neither the graph nor the model file."""
         return held_bytes(self, _MEASURED)
 
-    def predict(self, nodes: Sequence[Row], edges: Sequence[Row] = ()) -> Answer:
+    def predict(
+        self,
+        nodes: "Sequence[Row] | pd.DataFrame" = (),
+        edges: "Sequence[Row] | pd.DataFrame" = (),
+        *,
+        tables: "Mapping[str, Sequence[Row] | pd.DataFrame] | None" = None,
+        as_of: str | date | None = None,
+    ) -> Answer:
         """Predict new `nodes`, with their `edges` to the graph's nodes or to each other. Rows have the upload's keys.
 
-        For the model of a calibrate job, each node also has `logits` or `probs`, by class.
+        For the model of a calibrate job, each node also has `logits` or `probs`, by class. On a timeline the nodes may
+        be the graph's own, and are predicted `as_of` a time, by default now. A graph that was made from `tables` takes
+        more of their rows.
         """
-        patch = self._reader.read(nodes, edges, SCORE_KEYS if self._takes_scores else ())
-        target, logits = self._target(patch.nodes), np.zeros((len(nodes), len(self._classes)))
-        if self._takes_scores:
-            for k in range(len(nodes)) if target is None else np.flatnonzero(target).tolist():
-                logits[k] = logits_of(nodes[k], self._classes, f"nodes[{k}]")
-        found = self._run(patch, target, logits)
+        nodes, edges, time = listed(nodes), listed(edges), time_of(as_of)
+        if self._layout:
+            given = {name: listed(rows) for name, rows in (tables or {}).items()}
+            nodes, edges = as_rows(
+                self._layout, nodes, edges, given, self.reader, self.loaded.born, self.loaded.targets.types
+            )
+        elif tables:
+            raise InputError("This graph was not made from tables with keys; give nodes and edges.")
+        patch = self.reader.read(nodes, edges, SCORE_KEYS if self._takes_scores else ())
+        target = self._target(patch.nodes)
+        if isinstance(self.loaded, LoadedTimeline):
+            found = self.loaded.predict(patch, target, micros(datetime.now(UTC)) if time is None else time)
+        else:
+            found = self.loaded.predict(patch, target, self._logits(nodes, target), time)
         if not np.isfinite(found.probs).all() or not np.isfinite(found.p_unknown).all():
             raise InputError("Some values or weights are too large for the model; give them in the graph's units.")
-        if self._caution:
-            counts = count_edges(patch.graph.edges)[: len(nodes)]
-            found = replace(found, probs=self._caution.apply(found.probs, counts))
-        return Answer(tuple(patch.nodes.node_ids), found, patch.warnings)
+        return Answer(patch.ids, found, patch.warnings, patch)
 
-    def _run(self, patch: Patch, target: BoolArray | None = None, logits: FloatArray | None = None) -> Predictions:
-        count = len(patch.nodes.node_ids)
-        run = self._start(patch.nodes, patch.graph, np.full(count, -1), count)
-        run.target = target
-        if logits is not None:
-            run.logits = logits
-        for step, kept in self._steps:
-            run.scope = Extending(kept, count, patch.old)
-            step(run)
-        return run.predictions()
-
-    def _start(self, new: Graph, around: Graph, previous: IntArray, count: int) -> Arriving:
-        return Arriving(
-            graph=new,
-            around=around,
-            count=count,
-            previous=previous,
-            classes=self._classes,
-            config=self._config,
-            device=CPU,
-            methods={},
-            label_used=np.zeros(count, bool),
-            embed=self._embed,
-        )
+    def _logits(self, nodes: Sequence[Row], target: BoolArray | None) -> FloatArray | None:
+        if not self._takes_scores:
+            return None
+        logits = np.zeros((len(nodes), len(self._classes)))
+        for k in range(len(nodes)) if target is None else np.flatnonzero(target).tolist():
+            logits[k] = logits_of(nodes[k], self._classes, f"nodes[{k}]")
+        return logits
 
     def _target(self, new: Graph) -> BoolArray | None:
-        """Mark the nodes that get a class. A few nodes cannot show whether an unseen type should."""
-        if new.node_type is None or not self._targets.types or not self._targets.left_out:
+        """Mark the new nodes that get a class. A few nodes cannot show whether an unseen type should."""
+        targets = self.loaded.targets
+        if new.node_type is None or not targets.types or not targets.left_out:
             return None
         if unseen := new.node_type_names[len(self._types) :]:
             raise InputError(
                 f"The graph has no node of type {quoted(unseen[0])}; give one of {listing(self._types)}, "
                 "or score a new version of the graph."
             )
-        return np.isin(new.node_type_names, self._targets.types)[new.node_type]
+        return np.isin(new.node_type_names, targets.types)[new.node_type]

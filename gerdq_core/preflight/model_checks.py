@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from gerdq_core.base.quoting import listing, quoted
-from gerdq_core.data.feature_names import source_of
+from gerdq_core.data.feature_names import respelt, source_of
 from gerdq_core.data.graph import GraphSize
 from gerdq_core.data.model_file import OWN_MODULE, ModelFile
 from gerdq_core.errors import InputError
@@ -21,6 +21,11 @@ def check_score(size: GraphSize, feature_names: Sequence[str], model: ModelFile,
     require_room(Workload.of_scoring(size, model), memory)
     if not model.feature_names:
         return ("The model was fitted without features, so this graph's were not used.",) if feature_names else ()
+    feature_names = [
+        name
+        for name in respelt(feature_names, model.schema.nodes)
+        if not {name, source_of(name)} & {*model.left_out_columns}
+    ]
     present = set(feature_names)
     counts = zip(
         model.feature_names, model.state.get("inputs/is_count", [False] * len(model.feature_names)), strict=True
@@ -48,10 +53,7 @@ def check_edges(model: ModelFile, *, weighted: bool, edge_feature_names: Sequenc
             f"The graph's edges lack columns that the model was fitted on: {listing(absent)}. {_AS_BEFORE}"
         )
     if weighted and model.weighted is False:
-        return (
-            "This graph's edges have weights, but the model was fitted without any and reads 1 as an ordinary edge. "
-            "Leave the weights out, or retrain.",
-        )
+        return ("This graph's edges have weights, but the model was fitted without any, so it did not read them.",)
     return ()
 
 
@@ -73,6 +75,8 @@ def check_scores(model: ModelFile, classes: Sequence[str] | None) -> None:
 
 def check_online(model: ModelFile) -> None:
     """Refuse a model that can only score a whole graph."""
+    if model.is_timeline:
+        return
     backbone, calibrator = model.methods["backbone"], model.methods["calibrator"]
     instead = "Or add the nodes to a new version of the graph, and score that."
     if not model.takes_scores and (

@@ -1,7 +1,7 @@
 """From what a job found to its report."""
 
 from dataclasses import replace
-from typing import Literal, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
@@ -14,10 +14,11 @@ from gerdq_core.guarantees.ranking import Ranking
 from gerdq_core.metrics.summary import Gain, Metrics, paired_gain, score_classes
 from gerdq_core.metrics.uncertainty import rate_interval
 from gerdq_core.reporting import all_nodes, by_class, cautions
+from gerdq_core.reporting.backtest import backtest
 from gerdq_core.reporting.cells import formulas
 from gerdq_core.reporting.histograms import entropy_histogram, histogram
 from gerdq_core.reporting.judging import with_evidence
-from gerdq_core.reporting.report import GraphCounts, LoweredEdge, Report, ReweightingReport
+from gerdq_core.reporting.report import EvaluatedOn, GraphCounts, LoweredEdge, Report, ReweightingReport
 
 _MOST_LOWERED = 20
 _Row = TypeVar("_Row", Episode, Driver)
@@ -60,9 +61,12 @@ def build_report(graph: Graph, task: Task, findings: Findings) -> Report:
         calibrator=findings.calibrator,
         typical=evaluated_on in ("test", None) or _is_typical(findings, task.supervision),
     )
+    if findings.row_times is not None and len(scored.y):
+        periods = backtest(predictions.classes, predictions.probs[scored.nodes], scored.y, findings.row_times)
+        report = replace(report, backtest=periods, graph=replace(report.graph, labelled=len(task.supervision.labelled)))
     own = cautions.warnings(report, formulas([*predictions.classes, *graph.node_ids.tolist()]))
     outdated = cautions.outdated_sample(by_class.unsampled_new_classes(task.supervision))
-    warnings = tuple(dict.fromkeys((*task.warnings, *findings.warnings, *outdated, *own)))
+    warnings = tuple(dict.fromkeys((*task.warnings, *findings.warnings, *graph.cautions, *outdated, *own)))
     return with_evidence(replace(report, warnings=warnings), predictions, Evidence(test=test))
 
 
@@ -88,15 +92,15 @@ def _mix_was_moved(findings: Findings) -> bool:
     return False
 
 
-def _scored_nodes(
-    test: Truth, findings: Findings
-) -> tuple[Literal["test", "cross-validation", "validation"] | None, Truth]:
+def _scored_nodes(test: Truth, findings: Findings) -> tuple[EvaluatedOn | None, Truth]:
     if (known := test.y != NO_LABEL).any():
         return "test", Truth(test.nodes[known], test.y[known])
     nodes = np.flatnonzero(findings.predictions.held_out)
     held_out = Truth(nodes, findings.predictions.given[nodes])
     if not len(nodes):
         return None, held_out
+    if findings.row_times is not None:
+        return "backtest", held_out
     return "cross-validation" if findings.cross_fitted else "validation", held_out
 
 

@@ -3,22 +3,22 @@
 from datetime import date
 from pathlib import Path
 
+import pyarrow as pa
 import scipy.sparse as sp
 
 from gerdq_core.base.arrays import FloatArray
 from gerdq_core.data.graph import Graph
-from gerdq_core.data.predictions import Predictions
 from gerdq_core.reporting import page, plots, tables
 from gerdq_core.reporting.report import Report
 
 
 def write_all(
-    folder: Path | str, graph: Graph, predictions: Predictions, multiplier: FloatArray | None, report: Report
+    folder: Path | str, graph: Graph, predictions: pa.Table, multiplier: FloatArray | None, report: Report
 ) -> None:
     """Write the tables, the adjacency, the report and its plots. `multiplier` is [R], or None without edges."""
     folder = Path(folder)
     folder.mkdir(parents=True, exist_ok=True)
-    downloads = {"predictions": tables.predictions_table(graph.node_ids, predictions)}
+    downloads = {"predictions": predictions}
     if multiplier is not None:
         downloads["edges"] = tables.edges_table(graph, multiplier)
         sp.save_npz(folder / "adjacency.npz", tables.adjacency(graph, multiplier), compressed=False)

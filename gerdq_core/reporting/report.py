@@ -1,7 +1,10 @@
 """The report: plain data that holds all that the page and the plots show. Every figure is a fraction."""
 
+import html
 import json
+import textwrap
 from dataclasses import asdict, dataclass, field
+from importlib import import_module
 from typing import Any, Literal, TypeAlias
 
 from gerdq_core.data.findings import BackboneChoice, CalibratorNumbers, ColumnImportance, Drift, OpenWorld, Reweighting
@@ -14,10 +17,17 @@ from gerdq_core.metrics.uncertainty import Interval
 
 FORMAT_VERSION = 1
 HISTOGRAM_BINS = 20
+_SHOWN = 5
 Histogram: TypeAlias = dict[str, tuple[int, ...]]
 """For each group, its counts in 20 equal bins over [0, 1], closed on the right."""
 Mark: TypeAlias = Literal["better", "worse", ""]
-SCORED_ON = {"test": "test", "cross-validation": "cross-validated", "validation": "validation"}
+SCORED_ON = {
+    "test": "test",
+    "cross-validation": "cross-validated",
+    "validation": "validation",
+    "backtest": "backtested",
+}
+EvaluatedOn: TypeAlias = Literal["test", "cross-validation", "validation", "backtest"]
 
 
 @dataclass(frozen=True)
@@ -193,7 +203,61 @@ class AuditReport:
     metrics: AllNodeMetrics
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
+class BacktestPeriod:
+    """The backtest's rows from `start` to `end`. `expected`, `observed` and `auroc` are of the class that matters."""
+
+    start: str
+    end: str
+    n: int
+    accuracy: float
+    ece: float
+    nll: float
+    expected: float
+    observed: float
+    interval: Interval
+    auroc: float | None
+
+
+@dataclass(frozen=True)
+class Backtest:
+    class_name: str
+    periods: tuple[BacktestPeriod, ...]
+
+
+@dataclass(frozen=True)
+class Headline:
+    """Whether the model may be trusted, in plain words, and the one thing to do next.
+
+    `action` names that step for a program: `label`, `audit`, `retrain`, `review`, `worklist` or `serve`.
+    """
+
+    tone: Tone
+    verdict: str
+    text: str
+    next_step: str
+    action: str
+    class_name: str | None = None
+
+
+@dataclass(frozen=True)
+class SegmentRow:
+    """The scored nodes with one `value` of a `column`. `expected` and `observed` count the class that matters, or
+    the right answers where there is none. The values are those of `value_column`, summed alike.
+    """
+
+    column: str
+    value: str
+    n: int
+    expected: float
+    observed: int
+    interval: Interval
+    is_off: bool
+    expected_value: float | None = None
+    observed_value: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Report:
     """`metrics` scores the class probabilities on known-class nodes, and is null when no label can score them.
 
@@ -213,7 +277,7 @@ class Report:
     warnings: tuple[str, ...]
     graph: GraphCounts
     methods: dict[str, str]
-    evaluated_on: Literal["test", "cross-validation", "validation"] | None
+    evaluated_on: EvaluatedOn | None
     classes: tuple[ClassRow, ...]
     metrics: Metrics | None
     comparison: dict[str, Metrics]
@@ -235,6 +299,18 @@ class Report:
     sample_audit_id: str | None = None
     estimated_drift: Drift | None = None
     calibrator: CalibratorNumbers | None = None
+    backtest: Backtest | None = None
+    headline: Headline | None = None
+    worst_segment: SegmentRow | None = None
+
+    def __repr__(self) -> str:
+        opening = [self.headline.verdict, self.headline.text, self.headline.next_step] if self.headline else []
+        return "\n".join(textwrap.fill(line, 100) for line in (*opening, *self.summary[:_SHOWN]))
+
+    def _repr_html_(self) -> str:
+        """Show the whole page in a notebook, in a frame that keeps its styles to itself."""
+        page = import_module("gerdq_core.reporting.page").render(self)
+        return f'<iframe sandbox srcdoc="{html.escape(page)}" style="width: 100%; height: 40em; border: 0"></iframe>'
 
     def to_json(self) -> str:
         return json.dumps(asdict(self), allow_nan=False, indent=1)

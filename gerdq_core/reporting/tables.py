@@ -10,6 +10,7 @@ import scipy.sparse as sp
 
 from gerdq_core.base.arrays import BoolArray, FloatArray, IntArray, TextArray
 from gerdq_core.data.graph import Graph
+from gerdq_core.data.layout import Layout
 from gerdq_core.data.predictions import Predictions
 from gerdq_core.reporting.cells import FORMULA_STARTS, PLAIN_NUMBER
 
@@ -26,12 +27,30 @@ def predictions_table(node_ids: TextArray, predictions: Predictions, nodes: Bool
     filled = None if predictions.target is None else predictions.target[rows]
     columns = {
         "id": _texts(node_ids[rows].tolist()),
+        **(
+            {}
+            if predictions.time is None
+            else {"time": _numbers(predictions.time[rows], filled).cast(pa.timestamp("us"))}
+        ),
         "predicted": _texts(predictions.classes).take(_numbers(predictions.predicted[rows], filled)),
         "confidence": _numbers(predictions.confidence[rows], filled),
         "p_unknown": _numbers(predictions.p_unknown[rows], filled),
         **{f"prob_{name}": _numbers(predictions.probs[rows, k], filled) for k, name in enumerate(predictions.classes)},
     }
     return pa.Table.from_arrays(list(columns.values()), list(columns))
+
+
+def with_keys(table: pa.Table, layout: Layout | None) -> pa.Table:
+    """Add each predicted node's key under its own name, after the id, so that the rows can be joined back."""
+    for kind, name in layout.keys.items() if layout else ():
+        own = pc.starts_with(table["id"], f"{kind}:")
+        if not pc.any(pc.and_(own, pc.is_valid(table["predicted"]))).as_py():
+            continue
+        keys = pc.if_else(own, pc.utf8_slice_codeunits(table["id"], len(kind) + 1), None)
+        if pc.all(pc.match_substring_regex(keys, r"^(0|-?[1-9]\d{0,14})$")).as_py():
+            keys = keys.cast(pa.int64())
+        table = table.add_column(1, f"{kind}_{name}" if name in table.column_names else name, keys)
+    return table
 
 
 def edges_table(graph: Graph, multiplier: FloatArray) -> pa.Table:

@@ -28,12 +28,12 @@ class Gcn:
         self._schedule, self._max_neighbours = Schedule.of(settings), settings.max_neighbours
         self._projection: tuple[FloatArray, FloatArray] | None = None
 
-    def train(self, edges: Edges, lessons: Sequence[TrainingSplit]) -> list["GcnNetwork"]:
-        return self.train_apart([edges] * len(lessons), lessons)
+    def train(self, edges: Edges, splits: Sequence[TrainingSplit]) -> list["GcnNetwork"]:
+        return self.train_apart([edges] * len(splits), splits)
 
-    def train_apart(self, edges: Sequence[Edges], lessons: Sequence[TrainingSplit]) -> list["GcnNetwork"]:
-        """Train on each split with weights of its own. The name `lessons` is part of the released interface."""
-        splits, schedule = lessons, self._schedule
+    def train_apart(self, edges: Sequence[Edges], splits: Sequence[TrainingSplit]) -> list["GcnNetwork"]:
+        """Train on each split with weights of its own."""
+        schedule = self._schedule
         classes, seeds = [split.y[split.train] for split in splits], [split.seed for split in splits]
         starts = [Parameters.glorot(self._x.shape[1], schedule.hidden, self._n_classes, seed) for seed in seeds]
 

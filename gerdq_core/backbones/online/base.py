@@ -13,8 +13,8 @@ from gerdq_core.data.graph import Graph
 from gerdq_core.data.labels import NO_LABEL
 from gerdq_core.features.inputs import Inputs
 from gerdq_core.features.paths import Paths
+from gerdq_core.features.readout import Readout
 from gerdq_core.features.records import Records
-from gerdq_core.features.schema import Schema
 from gerdq_core.features.scope import Scope
 from gerdq_core.features.summaries import Summaries
 
@@ -32,20 +32,20 @@ class Neighbourhood:
     count: int
     inputs: Inputs
     previous: IntArray
-    schema: Schema | None
+    readout: Readout | None
     shared: dict[bytes, FloatArray] = field(default_factory=dict)
 
     @cached_property
     def summaries(self) -> Summaries:
         """Read the graph as `Tables.under` does."""
-        assert self.schema is not None
-        graph, schema, scope, uploaded = self.graph, self.schema, self.scope, self.graph.edges
-        paths = on_record = Paths(graph, schema, uploaded, scope)
+        assert self.readout is not None
+        graph, readout, scope, uploaded = self.graph, self.readout, self.scope, self.graph.edges
+        paths = on_record = Paths(graph, readout, uploaded, scope)
         if not scope.constant(self.edges.is_multiple_of(uploaded)):
-            paths, present = Paths(graph, schema, self.edges, scope), self.edges.multiplier_of(uploaded) > 0
+            paths, present = Paths(graph, readout, self.edges, scope), self.edges.multiplier_of(uploaded) > 0
             if not scope.constant(bool((present | (uploaded.weight == 0)).all())):
-                on_record = Paths(graph, schema, uploaded.scaled(present.astype(np.float32)), scope)
-        own = scope.joined(schema.own(self.inputs.graph, self.inputs.described))
+                on_record = Paths(graph, readout, uploaded.scaled(present.astype(np.float32)), scope)
+        own = scope.joined(readout.own(self.inputs.graph, self.inputs.described))
         return Summaries(paths, Records.beside(own, on_record))
 
     @cached_property

@@ -41,7 +41,11 @@ def boost(
 
 
 def logits(booster: lightgbm.Booster, x: FloatArray) -> FloatArray:
-    scores = np.asarray(booster.predict(x, raw_score=True, num_threads=torch.get_num_threads()))
+    return as_logits(np.asarray(booster.predict(x, raw_score=True, num_threads=torch.get_num_threads())))
+
+
+def as_logits(scores: FloatArray) -> FloatArray:
+    """Give LightGBM's raw scores a column for each class."""
     scores = np.clip(scores, -_LARGEST_SCORE, _LARGEST_SCORE)
     return np.outer(scores, [-0.5, 0.5]) if scores.ndim == 1 else scores
 

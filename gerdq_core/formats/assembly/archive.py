@@ -8,6 +8,7 @@ import pyarrow as pa
 from gerdq_core.base.arrays import BoolArray, IntArray
 from gerdq_core.base.quoting import listing
 from gerdq_core.data.labels import Labels
+from gerdq_core.data.schema import fields_of
 from gerdq_core.errors import InputError
 from gerdq_core.formats.assembly.links import Rows, array_edges, array_weights, is_adjacency
 from gerdq_core.formats.assembly.nodes import Nodes
@@ -88,7 +89,8 @@ def _edge_features(archive: Archive, n_rows: int) -> Description | None:
     archive.reading.columns.append(
         ColumnUse(archive.file.name, name, "matrix", f"{matrix.shape[1]:,} columns", "edges")
     )
-    return Description(matrix, tuple(f"edge_attr[{k}]" for k in range(matrix.shape[1])))
+    names = tuple(f"edge_attr[{k}]" for k in range(matrix.shape[1]))
+    return Description(matrix, names, fields=fields_of(names))
 
 
 def _classes(archive: Archive, name: str, n_nodes: int) -> Labels:

@@ -8,6 +8,8 @@ import pyarrow.compute as pc
 
 from gerdq_core.base.quoting import listing, quoted
 from gerdq_core.data.graph import Graph
+from gerdq_core.data.labels import Labels
+from gerdq_core.data.schema import Schema, with_ranges
 from gerdq_core.errors import InputError
 from gerdq_core.formats.assembly.archive import read_archive
 from gerdq_core.formats.assembly.links import Links, Rows, array_links, market_links, table_links
@@ -16,6 +18,7 @@ from gerdq_core.formats.assembly.parts import Contents
 from gerdq_core.formats.columns import joining
 from gerdq_core.formats.columns.labelling import join_labels
 from gerdq_core.formats.columns.properties import Description, Properties
+from gerdq_core.formats.columns.timing import check_timeline
 from gerdq_core.formats.columns.types import read_types
 from gerdq_core.formats.files.market import read_market
 from gerdq_core.formats.files.matrices import column_names, feature_matrix, read_matrix
@@ -45,9 +48,12 @@ def assemble(contents: Contents, reading: Reading) -> tuple[Nodes, Rows]:
     return _without_constants(nodes, reading), rows
 
 
-def as_graph(nodes: Nodes, rows: Rows, directed: bool) -> Graph:
+def as_graph(nodes: Nodes, rows: Rows, labels: Labels, schema: Schema, reading: Reading) -> Graph:
+    """Make the graph. `schema` brings the columns and options, and gets the rest from the rows."""
     own, edges = nodes.described, rows.described if rows.described and rows.described.names else None
-    return Graph(
+    node_types, edge_types = (types.names if types else () for types in (nodes.types, rows.types))
+    fields = (with_ranges(each.fields, each.names, each.features) if each else () for each in (own, edges))
+    graph = Graph(
         np.array(nodes.ids.to_pylist(), object),
         rows.source,
         rows.target,
@@ -55,23 +61,45 @@ def as_graph(nodes: Nodes, rows: Rows, directed: bool) -> Graph:
         own.features,
         own.names,
         node_type=nodes.types.codes if nodes.types else None,
-        node_type_names=nodes.types.names if nodes.types else (),
+        node_type_names=node_types,
         edge_type=rows.types.codes if rows.types else None,
-        edge_type_names=rows.types.names if rows.types else (),
+        edge_type_names=edge_types,
         edge_features=edges.features if edges else None,
         edge_feature_names=edges.names if edges else (),
         dates=own.dates,
         edge_dates=edges.dates if edges else (),
-        directed=directed,
+        directed=bool(reading.options.directed),
         texts=own.texts,
+        times=own.times,
+        node_time=own.time,
+        edge_time=edges.time if edges else None,
+        upload_schema=Schema(
+            next(fields),
+            next(fields),
+            schema.columns,
+            labels.classes,
+            node_types,
+            edge_types,
+            schema.options,
+            reading.earlier.layout,
+        ),
+        cautions=tuple(reading.cautions),
     )
+    check_timeline(graph, labels)
+    return graph
 
 
 def _without_constants(nodes: Nodes, reading: Reading) -> Nodes:
     """Features that are all constant would stand in the way of structural ones. A few among others do no harm."""
     features, n_nodes = nodes.described.features, len(nodes.ids)
     asked = reading.options.of_table("nodes", nodes.origin).feature_columns
-    if asked or n_nodes < 3 or not nodes.described.names or features.nnz != n_nodes * features.indptr[1]:
+    if (
+        asked
+        or reading.is_timeline
+        or n_nodes < 3
+        or not nodes.described.names
+        or features.nnz != n_nodes * features.indptr[1]
+    ):
         return nodes
     if (np.diff(features.indptr) != features.indptr[1]).any():
         return nodes
@@ -136,7 +164,11 @@ def connect(nodes: Nodes | None, links: Links, described: Description | None, re
     mentions = ids.concatenate([end.cells for end in ends])
     if nodes is None:
         node_ids, positions = ids.distinct(mentions)
-        if not (composed := ids.composed(node_ids)).equals(node_ids):
+        composed = ids.plain(node_ids)
+        # `7` and `7.0` in one column were meant as two ids. In two columns, one was written as floats.
+        if not composed.equals(node_ids) and any(_has_twins(pc.unique(end.cells)) for end in ends):
+            composed = ids.composed(node_ids)
+        if not composed.equals(node_ids):
             firsts, places = np.unique(ids.first_rows(ids.distinct(composed)[1]), return_inverse=True)
             node_ids, positions = node_ids.take(firsts), places.astype(np.int32)[positions]
         nodes = Nodes.bare(links.source.file, node_ids)
@@ -156,12 +188,17 @@ def connect(nodes: Nodes | None, links: Links, described: Description | None, re
             fix = f"most edges do not join its column {quoted(taken[0])}, so name the right one in id_column, or {fix}"
         raise ids.not_a_node(end, row, nodes.ids, nodes.origin, fix)
     if reading.options.on_missing_node == "drop":
-        reading.warn(f"{end.at(row)} is not a node; {dangling.sum():,} edge rows with such an end were dropped.")
+        reading.caution(f"{end.at(row)} is not a node; {dangling.sum():,} edge rows with such an end were dropped.")
         return nodes, rows.take(np.flatnonzero(~dangling))
     missing = np.flatnonzero(positions < 0)
     more, among_more = ids.distinct(mentions.take(missing))
     positions[missing] = len(nodes.ids) + among_more
     return _added(nodes, more, end, row, reading), rows
+
+
+def _has_twins(distinct: pa.Array) -> bool:
+    values = pa.chunked_array([distinct])
+    return bool(pc.count_distinct(ids.plain(values)).as_py() < pc.count_distinct(ids.composed(values)).as_py())
 
 
 def _labelled(nodes: Nodes, table: Table, reading: Reading) -> Nodes:
@@ -176,10 +213,11 @@ def _labelled(nodes: Nodes, table: Table, reading: Reading) -> Nodes:
     labels = join_labels(table, column, nodes.ids, reading)
     if nodes.labels.count:
         reading.warn(f"The labels in {table.file} were used, and those in {nodes.origin} were not.")
-    return replace(nodes, labels=replace(labels, split=nodes.labels.split) if labels.split is None else labels)
+    has_splits = labels.split is not None or labels.timed is not None
+    return replace(nodes, labels=labels if has_splits else replace(labels, split=nodes.labels.split))
 
 
 def _added(nodes: Nodes, more: pa.ChunkedArray, column: Column, row: int, reading: Reading) -> Nodes:
     reading.limits.check("nodes", len(nodes.ids) + len(more), column.file)
-    reading.warn(f"{column.at(row)} was not a node; {len(more):,} such nodes were added, without features.")
+    reading.caution(f"{column.at(row)} was not a node; {len(more):,} such nodes were added, without features.")
     return nodes.with_more(more)

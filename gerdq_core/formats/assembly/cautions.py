@@ -10,7 +10,6 @@ from gerdq_core.base.arrays import IntArray
 from gerdq_core.base.quoting import listing
 from gerdq_core.data.graph import Graph
 from gerdq_core.data.labels import NO_LABEL, Labels
-from gerdq_core.formats.columns.labelling import look_alikes
 
 NO_LABELS = "No node has a label; to train, set the option label_column or upload labels."
 _SAMPLE = 2000
@@ -24,12 +23,9 @@ def review(graph: Graph, labels: Labels) -> Iterator[str]:
     if (missing := features.indices[np.isnan(features.data)]).size:
         columns = list(dict.fromkeys(re.sub(r"\[\d+\]$", "", graph.feature_names[k]) for k in np.unique(missing)))
         yield f"Numbers are missing in {listing(columns)} ({len(missing):,} in all), and will be imputed."
-    for what, types in (("node", graph.node_type_names), ("edge", graph.edge_type_names)):
-        if pair := next(look_alikes(types), None):
-            yield f"The {what} types {listing(pair)} look alike; if they are one, spell them alike."
     if not labels.count:
         yield NO_LABELS
-    elif giveaways := _giveaways(graph, labels):
+    elif labels.timed is None and (giveaways := _giveaways(graph, labels)):
         yield (
             f"The label can be read off {listing(giveaways)}. If that is not known for unlabelled nodes, "
             "accuracy will be overstated; leave it out with ignore_columns."

@@ -56,6 +56,7 @@ class Rows:
 
 def table_links(table: Table, spaces: bool, reading: Reading) -> Links:
     """The table's structure names its ends."""
+    table = _with_both_ends(table, reading)
     options, named = table.options, spoken_for(table)
     weight = table.given(options.weight_column) if options.weight_column else table.known(names.WEIGHT, named)
     source, target = table.fixed("source"), table.fixed("target")
@@ -73,10 +74,28 @@ def table_links(table: Table, spaces: bool, reading: Reading) -> Links:
         weights[rows] = _weights(weight.take(rows), reading)
     elif weight:
         weights = _weights(weight, reading)
-    properties = properties_of(table, [*roles, kind, direction], None)
+    properties = properties_of(table, [*roles, kind, direction], None, reading)
     properties += [Property(kind, "ignored", shown_as="edge_type")] if kind else []
     properties += [Property(direction, "ignored", reason="direction")] if direction and direction is not kind else []
     return Links(ids.as_ids(source, spaces), ids.as_ids(target, spaces), weights, None, kind, properties)
+
+
+def _with_both_ends(table: Table, reading: Reading) -> Table:
+    """Drop the rows with a blank or null end, if the options allow it."""
+    ends = [end.without(("\\N", "NULL")) for end in map(table.fixed, ("source", "target")) if end]
+    if not (blank := ends[0].blank | ends[1].blank).any():
+        return table
+    row = int(blank.argmax())
+    end = table.fixed("source" if ends[0].blank[row] else "target")
+    assert end
+    if reading.options.on_missing_node != "drop":
+        raise end.fault(
+            row,
+            "is blank, but must be a node id; fill it in, remove the row if it holds units or notes, or set the "
+            'option on_missing_node to "drop"',
+        )
+    reading.caution(f"{end.at(row)} is blank; {blank.sum():,} edge rows with such an end were dropped.")
+    return table.take(np.flatnonzero(~blank))
 
 
 def _direction(table: Table, taken: Sequence[Column | None]) -> Column | None:

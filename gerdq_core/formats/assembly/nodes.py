@@ -12,6 +12,7 @@ import scipy.sparse as sp
 from gerdq_core.base.arrays import IntArray
 from gerdq_core.base.quoting import quoted
 from gerdq_core.data.labels import NO_LABEL, Labels
+from gerdq_core.data.schema import fields_of
 from gerdq_core.errors import InputError
 from gerdq_core.formats import names
 from gerdq_core.formats.columns import features
@@ -53,7 +54,8 @@ class Nodes:
         if named and not len(set(added) - set(own.names)) == len(added) == matrix.shape[1]:
             raise InputError(f"{file}: feature_names must hold {matrix.shape[1]:,} names that no other feature has.")
         joined = sp.hstack([own.features, matrix], format="csr") if own.names else matrix
-        return replace(self, described=replace(own, features=joined, names=own.names + added))
+        fields = own.fields + fields_of(added, values=matrix)
+        return replace(self, described=replace(own, features=joined, names=own.names + added, fields=fields))
 
     def with_more(self, more: pa.ChunkedArray) -> "Nodes":
         """The new nodes have no label, type or features."""
@@ -112,13 +114,13 @@ def _roles(table: Table, spaces: bool, reading: Reading) -> _Roles:
     reading.columns.append(id_column.used_as("id"))
     reading.columns += [label.used_as("label")] if label else []
     reading.columns += [column.used_as("split") for column in splits.present]
-    properties = properties_of(table, [id_column, label, *splits.present], options.feature_columns)
-    name = table.fixed("name")
+    properties = properties_of(table, [id_column, label, *splits.present], options.feature_columns, reading)
+    name = table.structure.get("name")
     properties = [
-        Property(name, "ignored", reason="names") if each.column is name and not each.wanted else each
+        Property(each.column, "ignored", reason="names") if each.column.name == name and not each.wanted else each
         for each in properties
     ]
-    properties = [replace(each, shown_as="node_type") if each.column is kind else each for each in properties]
+    properties = [replace(p, shown_as="node_type") if kind and p.column.name == kind.name else p for p in properties]
     if kind is None and spaces and (space := names.id_space(id_column.name)):
         kind = replace(id_column, cells=pa.chunked_array([pa.repeat(space, len(table))]))
     return _Roles(id_column, label, kind, splits, properties)

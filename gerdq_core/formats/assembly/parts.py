@@ -1,16 +1,19 @@
 """Open an upload's files, and sort what they hold into node, edge and label tables."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from gerdq_core.base.quoting import listing, quoted
 from gerdq_core.errors import InputError
 from gerdq_core.formats import names
+from gerdq_core.formats.assembly.database import shape_database
 from gerdq_core.formats.assembly.sorting import sort_files
 from gerdq_core.formats.assembly.typos import check_options
 from gerdq_core.formats.columns import joining
 from gerdq_core.formats.columns.like import Like
+from gerdq_core.formats.columns.timing import time_columns
 from gerdq_core.formats.files.any_format import read_content, read_table
+from gerdq_core.formats.files.databases import NamedTable
 from gerdq_core.formats.files.documents.document import Document
 from gerdq_core.formats.files.header import Expected, settle_header
 from gerdq_core.formats.files.matlab import as_archive
@@ -18,6 +21,9 @@ from gerdq_core.formats.files.packed import unpack
 from gerdq_core.formats.files.sniffing import File
 from gerdq_core.formats.files.split_tables import merged, under_header_files, without_empty, without_repeated_header
 from gerdq_core.formats.reading import Reading
+from gerdq_core.formats.relational.opening import open_tables, table_name
+from gerdq_core.formats.relational.shaping import Known
+from gerdq_core.formats.relational.sides import two_sides
 from gerdq_core.formats.table import Column, Table
 from gerdq_core.formats.upload import INSIDE, PARTS, UNSORTED, FileUse, Source
 from gerdq_core.formats.values import ids
@@ -53,10 +59,19 @@ class Contents:
 
 
 def open_parts(
-    parts: Mapping[str, Sequence[Source]], reading: Reading, like: Like | None = None, whole: bool = True
+    parts: Mapping[str, Sequence[Source]], reading: Reading, like: Like | None = None, known: Known | None = None
 ) -> Contents:
-    """Unless the upload is a `whole` graph, it needs no edges, and its tables without rows are left out."""
-    files = _files({part: sources for part, sources in parts.items() if sources}, reading, whole)
+    """A version has the nodes that are `known` already. It needs no edges, and its tables without rows are left out."""
+    whole, parts = known is None, {part: sources for part, sources in parts.items() if sources}
+    if reading.earlier.layout or reading.options.entity_columns or reading.options.links:
+        # An edge list with two sets of ids is a table of events.
+        tabular = [source for part in ("tables", "edges", UNSORTED) for source in parts.pop(part, ())]
+        parts |= {"tables": tabular} if tabular else {}
+    files = _files(parts, reading, whole)
+    if "tables" in parts or reading.earlier.layout or any(part == "tables" for part, _ in files):
+        contents = _read([each for each in files if each[0] != "tables"], reading, by_names=True)
+        named = open_tables([file for part, file in files if part == "tables"], reading)
+        return _of_database(named, contents, like, known, reading)
     contents = _read(files, reading, by_names=True)
     # `header` is about the files that leave it open; if none does, it overrules their names.
     if reading.options.header is False and all(table.named for table in contents.tables):
@@ -68,7 +83,19 @@ def open_parts(
         contents.had_id_spaces = like.has_id_spaces
         for tables in (contents.nodes, contents.edges, contents.labels):
             tables[:] = [like.applied(table) for table in tables if whole or len(table)]
+    reading.is_timeline |= any(time_columns(table)[0] for table in contents.labels)
     _join(contents, reading)
+    undeclared = whole and not like and reading.options.entity_columns is None and not contents.features
+    if (
+        undeclared
+        and not contents.nodes
+        and len(contents.edges) == 1
+        and (ends := two_sides(contents.edges[0], reading))
+    ):
+        (table,), reading.options = contents.edges, replace(reading.options, entity_columns=ends)
+        weight = table.options.weight_column or (column.name if (column := table.known(names.WEIGHT)) else None)
+        table = replace(table, structure={}).as_part("tables", replace(table.options, weight_column=weight))
+        return _of_database([NamedTable(table_name(table.file), table)], contents, None, None, reading)
     if contents.directed and reading.options.directed is None:
         reading.ask(
             f"{contents.directed} has directed edges. Each row keeps its direction, but a pair's two directions share "
@@ -77,6 +104,20 @@ def open_parts(
             {"One multiplier for a pair": {"directed": False}, "One for each direction": {"directed": True}},
         )
     return contents
+
+
+def _of_database(
+    tables: Sequence[NamedTable], rest: Contents, like: Like | None, known: Known | None, reading: Reading
+) -> Contents:
+    if rest.nodes or rest.features:
+        raise InputError("This graph is made of tables with keys; send its rows as the part tables.")
+    labels = [settle_header(table, 1, (), table.options.header is not False) for table in rest.labels]
+    shaped = shape_database(tables, labels, known or Known(), reading)
+    if like:
+        for derived in (shaped.nodes, shaped.edges):
+            derived[:] = [like.applied(table) for table in derived if len(table)]
+    reading.is_timeline |= any(time_columns(table)[0] for table in shaped.labels)
+    return Contents(shaped.nodes, shaped.edges, shaped.labels)
 
 
 def _files(parts: Mapping[str, Sequence[Source]], reading: Reading, whole: bool) -> list[tuple[str, File]]:
@@ -89,7 +130,9 @@ def _files(parts: Mapping[str, Sequence[Source]], reading: Reading, whole: bool)
         for part, sources in parts.items()
     }
     pile = opened.pop(UNSORTED, []) + (opened.pop("graph") if len(opened.get("graph", ())) > 1 else [])
-    for file, part in zip(pile, sort_files(pile, list(opened), reading), strict=True):
+    is_database = any(file.kind in ("sqlite", "duckdb") for file in pile)
+    homes = ["tables"] * len(pile) if is_database else sort_files(pile, list(opened), reading)
+    for file, part in zip(pile, homes, strict=True):
         opened.setdefault(part, []).append(file)
     uses: dict[str, str] = {}
     files = [(part, file) for part in PARTS for file in opened.get(part, ())]
@@ -102,7 +145,9 @@ def _files(parts: Mapping[str, Sequence[Source]], reading: Reading, whole: bool)
 
 
 def _check_parts(parts: Mapping[str, Sequence[Source]], complete: bool) -> None:
-    if complete and "graph" not in parts and "edges" not in parts:
+    if "tables" in parts and parts.keys() & {"graph", "nodes", "edges", "features"}:
+        raise InputError("The part tables stands instead of nodes, edges and features; send all tables as tables.")
+    if complete and not parts.keys() & {"graph", "edges", "tables"}:
         raise InputError("The upload has no edges; send the part edges, or a whole graph as the part graph.")
     if "graph" in parts and ("edges" in parts or "nodes" in parts):
         raise InputError("The part graph stands instead of nodes and edges; send one or the other.")

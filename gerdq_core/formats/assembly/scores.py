@@ -10,6 +10,7 @@ import pyarrow as pa
 from gerdq_core.base.arrays import FloatArray, IntArray
 from gerdq_core.base.quoting import listing, quoted
 from gerdq_core.data.labels import NO_LABEL, Labels, Scores
+from gerdq_core.data.spelling import respell
 from gerdq_core.errors import InputError
 from gerdq_core.formats import names
 from gerdq_core.formats.columns.labelling import class_name
@@ -23,8 +24,10 @@ ZERO = 1e-12
 """What a probability of exactly 0 becomes, unless its row holds smaller ones."""
 SUM_TOLERANCE = 0.02
 _LARGEST = 1e30
-_DECISION = re.compile(r"y|(y|true|actual)?(pred(icted|iction)?s?|true|hat)?(label|class)?|target|truth|argmax|fold")
-_SCORE_OF = re.compile(r"^(p|probs?|proba|probability|logits?|scores?|class)[ _:.-]")
+_DECISION = re.compile(
+    r"y|(y|true|actual)?(pred(ict|icted|iction)?s?|true|hat)?(label|class)?|target|truth|argmax|fold"
+)
+_SCORE_OF = re.compile(r"^(probability|proba|probs?|p|logits?|scores?|class|\.pred)([ _:.-]|(?=\d|true|false))")
 _SUMMARIES = ("confidence", "maxprob", "entropy", "margin", "punknown")
 
 
@@ -87,13 +90,12 @@ def _is_remark(column: Column) -> bool:
 def _by_class(columns: Sequence[Column], classes: Sequence[str], reading: Reading) -> dict[str, Column]:
     """A column is for the class of its name or, failing that, for the one class that its name spells."""
     written = [class_name(column.name) for column in columns]
-    spelt: dict[str, str | None] = {}
-    for name in set(classes) - set(written):
-        spelt[names.fold(name)] = None if names.fold(name) in spelt else name
+    unclaimed = sorted(set(classes) - set(written))
     found: dict[str, Column] = {}
     for name, column in zip(written, columns, strict=True):
         if name not in classes:
-            name = spelt.get(names.fold(name)) or spelt.get(_SCORE_OF.sub("", names.fold(name))) or name
+            spellings = respell([name, _SCORE_OF.sub("", names.fold(name))], unclaimed)
+            name = next((each for each in spellings if each in unclaimed), name)
         if found.setdefault(name, column) is not column:
             raise column.unusable("an earlier column is for the same class; remove one")
     if set(classes) & set(found):

@@ -105,6 +105,7 @@ def _key(table: Table) -> Column:
 def _only_labels(table: Table) -> bool:
     """Whether it has one column beside its ids and splits, and that could hold classes."""
     taken = [_key(table), table.known(("selected",)), *SplitColumns.of(table, ()).present]
+    taken += [table.known(names.LABEL_TIME), table.known(names.KNOWN_AT)]
     rest = [column for column in table.columns if column not in taken and not names.is_row_number(column.name)]
     if len(rest) != 1 or pa.types.is_nested(rest[0].cells.type):
         return False

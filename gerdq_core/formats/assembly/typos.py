@@ -13,7 +13,8 @@ _HOMES = {
     **dict.fromkeys(("source_column", "target_column", "weight_column", "edge_type_column"), ("edges",)),
     **dict.fromkeys(("node_type_column", "feature_columns"), ("nodes",)),
     **dict.fromkeys(("number_columns", "category_columns", "date_columns", "text_columns"), ("nodes", "edges")),
-    "ignore_columns": ("nodes", "labels", "edges"),
+    **dict.fromkeys(("ignore_columns", "time_column"), ("nodes", "labels", "edges")),
+    "known_at_column": ("labels",),
 }
 
 

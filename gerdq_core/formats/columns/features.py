@@ -5,7 +5,7 @@ A feature's name depends on its column's name and values alone, so that next wee
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -16,12 +16,15 @@ import scipy.sparse as sp
 
 from gerdq_core.base.arrays import BoolArray, FloatArray, IntArray
 from gerdq_core.base.quoting import quoted
+from gerdq_core.base.times import Times, days
+from gerdq_core.data.schema import Field
+from gerdq_core.data.spelling import NULLS, respell, whole
 from gerdq_core.formats import names
 from gerdq_core.formats.files.matrices import as_features, loses_digits
 from gerdq_core.formats.reading import Reading
 from gerdq_core.formats.table import SPACES, Column, encode, flags
 from gerdq_core.formats.upload import Role
-from gerdq_core.formats.values.dates import DATE, may_be_dates, read_dates
+from gerdq_core.formats.values.dates import holds_dates, may_be_dates, read_dates
 from gerdq_core.formats.values.numbers import Numbers, ask_about_mark, plain_numbers, read_numbers
 
 MOST_CATEGORIES = 500
@@ -40,7 +43,8 @@ class Block:
     """The features that one column gave, each named by the column's name and a suffix.
 
     `values` is [N] for a single number, [N, len(suffixes)] otherwise, and None for a column that gave nothing.
-    `is_loss` marks a column that gave nothing although it holds something.
+    `is_loss` marks a column that gave nothing although it holds something. `form` is what the schema keeps, and
+    `times` are those of a date column.
     """
 
     role: Role
@@ -48,6 +52,9 @@ class Block:
     suffixes: Sequence[str] = ()
     values: FloatArray | sp.csr_array | None = None
     is_loss: bool = False
+    form: Field | None = None
+    times: Times | None = None
+    has_strays: bool = False
 
 
 def column_features(column: Column, ids: Column | None, reading: Reading, kind: Role | None, wanted: bool) -> Block:
@@ -55,7 +62,8 @@ def column_features(column: Column, ids: Column | None, reading: Reading, kind: 
 
     `wanted` keeps a column that the user asked for, although this export makes it look useless.
     """
-    cells = column.cells.type
+    cells, known = column.cells.type, column.earlier.categories if column.earlier else ()
+    column = column.without([word for word in NULLS if word.lower() not in known])
     if kind == "text":
         return words(column)
     if column.blank.all():
@@ -66,20 +74,18 @@ def column_features(column: Column, ids: Column | None, reading: Reading, kind: 
         return _lists(column, column.cells, reading)
     if pa.types.is_nested(cells) or pa.types.is_binary(cells) or pa.types.is_large_binary(cells):
         return Block("ignored", f"values of type {cells}", is_loss=True)
-    if kind == "date" or (kind is None and (pa.types.is_timestamp(cells) or pa.types.is_date(cells))):
-        return _measured(column, "date", read_dates(column, reading), reading)
-    if kind is None and pa.types.is_temporal(cells):
-        return Block("ignored", f"values of type {cells}", is_loss=True)
+    if kind == "date" or (kind is None and holds_dates(column)):
+        return _dated(column, reading)
     if kind != "category" and (plain := plain_numbers(column, column.options.decimal_comma)):
         return _numbers(column, plain, ids, reading, kind, wanted) or Block("ignored", "no values")
     listed = _mostly(column, _NUMBER_LIST) and _mostly(column, r"[,;|\s]", 0)
     if kind == "category":
         return _categories(column, _split(column, _BETWEEN_NUMBERS) if listed else _tags(column), reading, wanted)
+    if kind == "list":
+        return _lists(column, _split(column, _BETWEEN_NUMBERS), reading)
     numeric = not (listed and _is_no_number(column)) and not read_numbers(column.sample).stray.all()
     if numeric and (block := _numbers(column, read_numbers(column), ids, reading, kind, wanted)):
         return block
-    if _mostly(column, DATE):
-        return _measured(column, "date", read_dates(column, reading), reading)
     if _mostly(column, _NUMBER_LIST):
         return _lists(column, _split(column, _BETWEEN_NUMBERS), reading)
     if _mostly(column, _NUMPY_SCALAR):
@@ -108,18 +114,13 @@ def words(column: Column) -> Block:
     if len(vocabulary) > MOST_WORDS:
         common = np.sort(np.argsort(-np.bincount(counts.indices), kind="stable")[:MOST_WORDS])
         vocabulary, counts = [vocabulary[k] for k in common], counts[:, common]
-    return Block("text", f"{len(vocabulary):,} words", [f":{word}" for word in vocabulary], counts)
-
-
-def are_numbers(feature_names: Sequence[str], values: sp.csr_array | None, dates: Sequence[str]) -> BoolArray:
-    """Mark [F] the features that are missing where a row has no value. A flag or a word's count is then 0.
-
-    A column called `geo:lat` is named as a word is, and shows itself by a value that no count could be.
-    """
-    numbers = np.array([name in dates or not re.search("[=:]", name) for name in feature_names], bool)
-    if values is not None and any(":" in name for name in feature_names):
-        numbers[values.indices[(values.data < 0) | (values.data != np.floor(values.data))]] = True
-    return numbers
+    return Block(
+        "text",
+        f"{len(vocabulary):,} words",
+        [f":{word}" for word in vocabulary],
+        counts,
+        form=Field(column.key, "text"),
+    )
 
 
 def holds_names(n_values: int, n_distinct: int) -> bool:
@@ -158,10 +159,17 @@ def _numbers(
         if column.part == "edges" and form == "Unix times":
             text = f"{place} was read as a Unix time; number_columns makes the column plain numbers."
             reading.ask(text, column.scope, dict(reversed(choices.items())))
-            return _measured(column, "date", read_dates(column, reading), reading)
+            return _dated(column, reading)
         text = f"{place} was read as a plain number; if the column holds dates as {form}, name it in date_columns."
         reading.ask(text, column.scope, choices)
-    return _measured(column, "number", numbers, reading)
+    values = as_features(numbers.values)
+    _warn_of_strays(column, numbers.stray | (np.isnan(values) & ~np.isnan(numbers.values)), "a finite number", reading)
+    if loses_digits(numbers.values):
+        reading.caution(
+            f"{column.file}: the numbers in column {quoted(column.name)} differ only after their seventh digit, "
+            "which features do not keep; subtract a constant from them, or name the column in category_columns."
+        )
+    return Block("number", _missing(values), [""], values, form=Field(column.key, "number", numbers.comma))
 
 
 def _named_in(column: Column, kind: Role) -> dict[str, Any]:
@@ -169,17 +177,18 @@ def _named_in(column: Column, kind: Role) -> dict[str, Any]:
     return {f"{kind}_columns": [*getattr(column.options, f"{kind}_columns"), column.name]}
 
 
-def _measured(column: Column, role: Role, numbers: Numbers, reading: Reading) -> Block:
-    values = as_features(numbers.values)
-    if (bad := np.flatnonzero(numbers.stray | (np.isnan(values) & ~np.isnan(numbers.values)))).size:
-        what = "a date" if role == "date" else "a finite number"
-        reading.warn(f"{column.at(bad[0])} is not {what}, and counts as missing ({len(bad):,} in this column).")
-    if role == "number" and loses_digits(numbers.values):
-        reading.warn(
-            f"{column.file}: the numbers in column {quoted(column.name)} differ only after their seventh digit, "
-            "which features do not keep; subtract a constant from them, or name the column in category_columns."
+def _dated(column: Column, reading: Reading) -> Block:
+    dates = read_dates(column, reading)
+    _warn_of_strays(column, dates.stray, "a date", reading)
+    values = as_features(days(dates.times))
+    return Block("date", _missing(values), [""], values, False, dates.form, dates.times, bool(dates.stray.any()))
+
+
+def _warn_of_strays(column: Column, stray: BoolArray, what: str, reading: Reading) -> None:
+    if count := int(stray.sum()):
+        reading.caution(
+            f"{column.at(int(stray.argmax()))} is not {what}, and counts as missing ({count:,} in this column)."
         )
-    return Block(role, _missing(values), [""], values)
 
 
 def _repeats(ids: Column, values: FloatArray) -> bool:
@@ -217,7 +226,7 @@ def _lists(column: Column, lists: pa.ChunkedArray, reading: Reading) -> Block:
     values = np.full((len(lengths), width), np.nan, np.float32)
     values[rows] = as_features(numbers.values).reshape(-1, width)
     detail = ", ".join(filter(None, [f"{width:,} numbers", _missing(values)]))
-    return Block("list", detail, [f"[{k}]" for k in range(width)], values)
+    return Block("list", detail, [f"[{k}]" for k in range(width)], values, form=Field(column.key, "list", width=width))
 
 
 def _ragged(column: Column, lists: pa.ChunkedArray, reading: Reading) -> Block:
@@ -234,6 +243,9 @@ def _ragged(column: Column, lists: pa.ChunkedArray, reading: Reading) -> Block:
 
 def _categories(column: Column, lists: pa.ChunkedArray | None, reading: Reading, wanted: bool) -> Block:
     """One flag for each value or, where cells are `lists`, for each item."""
+    known = column.earlier.categories if column.earlier else ()
+    if lists is None and "na" not in known and is_na_null(column, known):
+        column = column.without(["NA"])
     items = column.text if lists is None else pc.list_flatten(lists).fill_null("")
     items = items.filter(pc.not_equal(items, ""))
     n_distinct = pc.count_distinct(items).as_py()
@@ -241,17 +253,41 @@ def _categories(column: Column, lists: pa.ChunkedArray | None, reading: Reading,
         return Block("ignored", f"{n_distinct:,} different values; text_columns would use its words", is_loss=True)
     reading.limits.check("features", n_distinct, column.file)
     if lists is None:
-        values, codes = encode(column.text, names.fold)
+        values, codes = encode(column.text, _speller(column.text, known))
         matrix = _tally(np.arange(len(codes)), codes, (len(codes), len(values)))
     else:
-        values, matrix = _counts(lists)
+        values, matrix = _counts(lists, _speller(items, known))
     if len(values) <= 1 and not wanted:
         return Block("ignored", "one value")
-    return Block("category", f"{len(values):,} values", [f"={value}" for value in values], matrix.sign())
+    form = Field(column.key, "category", listed=lists is not None, categories=tuple(values))
+    return Block("category", f"{len(values):,} values", [f"={value}" for value in values], matrix.sign(), form=form)
 
 
-def _counts(lists: pa.ChunkedArray) -> tuple[list[str], sp.csr_array]:
-    values, codes = encode(pc.list_flatten(lists).fill_null(""), lambda item: names.fold(item).strip("'\""))
+def is_na_null(column: Column, known: Sequence[str] = ()) -> bool:
+    """Whether `NA` is R's word for null, and no code such as Namibia's: nothing else is blank or has two letters."""
+    if not column.is_text or pc.index(column.cells, "NA").as_py() < 0 or any(len(name) == 2 for name in known):
+        return False
+    return pc.count_distinct(column.cells.filter(pc.match_substring_regex(column.cells, "^([A-Z]{2})?$"))).as_py() == 1
+
+
+def spelt(values: Sequence[str], known: Sequence[str]) -> list[str]:
+    """Name the category that each value stands for: one of those `known`, however it is written, or a new one."""
+    folded = [names.fold(value).strip("'\"") for value in values]
+    plain = [
+        name if name in known else names.fold(whole(value.strip())).strip("'\"")
+        for name, value in zip(folded, values, strict=True)
+    ]
+    return respell(plain, known)
+
+
+def _speller(cells: pa.ChunkedArray, known: Sequence[str]) -> Callable[[str], str]:
+    values = pc.unique(cells).to_pylist()
+    spelling = dict(zip(values, spelt(values, known), strict=True))
+    return lambda value: spelling.get(value, "")
+
+
+def _counts(lists: pa.ChunkedArray, rename: Callable[[str], str] = names.fold) -> tuple[list[str], sp.csr_array]:
+    values, codes = encode(pc.list_flatten(lists).fill_null(""), rename)
     rows = np.repeat(np.arange(len(lists)), pc.list_value_length(lists).fill_null(0).to_numpy())
     return values, _tally(rows, codes, (len(lists), len(values)))
 
@@ -264,7 +300,7 @@ def _tally(rows: IntArray, codes: IntArray, shape: tuple[int, int]) -> sp.csr_ar
 def _tags(column: Column) -> pa.ChunkedArray | None:
     """The cells as lists, if they are written as such."""
     listed = "[]" in column.name or names.convention(column.name) in names.NODE_LABELS or _mostly(column, r"^\[.*\]$")
-    return _split(column, r"\s*[,;]\s*") if listed else None
+    return _split(column, r"\s*[,;]\s*") if listed or (column.earlier and column.earlier.listed) else None
 
 
 def _split(column: Column, separator: str) -> pa.ChunkedArray:

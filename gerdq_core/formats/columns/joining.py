@@ -266,7 +266,10 @@ def _chosen_id(table: Table, own: Column, others: pa.ChunkedArray | None, readin
 def _free(table: Table, index: bool = False) -> list[Column]:
     """The columns that could hold ids."""
     options = table.options
-    named = filter(None, (options.weight_column, options.edge_type_column, options.label_column, *options.kinds))
+    named = filter(
+        None,
+        (options.weight_column, options.edge_type_column, options.label_column, options.time_column, *options.kinds),
+    )
     taken = [*map(table.given, named)]
     plain = (
         c for c in table.columns if c.is_text or pa.types.is_integer(c.cells.type) or pa.types.is_floating(c.cells.type)
@@ -275,7 +278,8 @@ def _free(table: Table, index: bool = False) -> list[Column]:
 
 
 def _has_role(column: Column) -> bool:
-    return names.convention(column.name) in (*names.ID, *names.LABEL, *names.WEIGHT, *names.EDGE_ID, *names.EDGE_TYPE)
+    roles = (*names.ID, *names.LABEL, *names.WEIGHT, *names.EDGE_ID, *names.EDGE_TYPE, *names.TIME)
+    return names.convention(column.name) in roles
 
 
 def _spread(column: Column) -> pa.ChunkedArray:
@@ -289,8 +293,7 @@ def _spread(column: Column) -> pa.ChunkedArray:
 
 def _share(values: pa.ChunkedArray, among: pa.ChunkedArray) -> float:
     """How many of the few `values` occur `among` the many."""
-    values = ids.composed(ids.unescaped(values))
-    among = ids.composed(among)
+    values, among = ids.plain(ids.unescaped(values)), ids.plain(among)
     found = among.filter(pc.is_in(among, values))
     return float(flags(pc.is_in(values, found)).mean()) if len(values) else 0.0
 

@@ -2,9 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from difflib import get_close_matches
 
 import numpy as np
 import pyarrow as pa
@@ -13,8 +13,10 @@ import pyarrow.compute as pc
 from gerdq_core.base.arrays import BoolArray, IntArray
 from gerdq_core.base.quoting import listing, quoted
 from gerdq_core.data.labels import NO_LABEL, Labels, Split
+from gerdq_core.data.spelling import NULLS, respell, unify, whole
 from gerdq_core.formats import names
-from gerdq_core.formats.columns.features import holds_names
+from gerdq_core.formats.columns.features import holds_names, is_na_null
+from gerdq_core.formats.columns.timing import time_columns, timed_labels
 from gerdq_core.formats.reading import Reading
 from gerdq_core.formats.table import Column, Table, encode
 from gerdq_core.formats.upload import Role
@@ -26,7 +28,7 @@ _SPLITS = {
     **dict.fromkeys(("val", "valid", "validation", "dev"), Split.VAL),
     **dict.fromkeys(("test", "testing"), Split.TEST),
     "random": Split.RANDOM,
-    **dict.fromkeys(("", "none", "unused", "unlabelled", "unlabeled", "na", "n/a", "nan", "null"), Split.NONE),
+    **dict.fromkeys(("", "none", "unused", "unlabelled", "unlabeled", "na", "n/a", "nan", "null", "\\n"), Split.NONE),
 }
 _FLAGS = {
     **dict.fromkeys(("true", "t", "yes", "y", "1", "1.0", "x"), 1),
@@ -36,7 +38,7 @@ _LOOKS_BLANK = (
     r"-1(\.0)?|-99+|#?n[/.]?a\.?|<na>|nan|nat|null|nil|none|undefined|missing|blank|empty|tbd|\(?(blank|none|null)\)"
     r"|unk(nown)?|un(labell?ed|classified|assigned)|no[t]?[ _-]?(label(l?ed)?|set|known)|[-?._–—]+|\\+n|\{\}|\[\]"
 )
-_MOST_WARNINGS = 10
+_TYPO = 0.8
 
 
 @dataclass(frozen=True)
@@ -73,30 +75,34 @@ def second_split(split: IntArray, mask: BoolArray, part: Split) -> int | None:
 
 
 def read_classes(column: Column, reading: Reading) -> Labels:
-    """One entry for each row. A blank means unlabelled, and so do the option's `unlabelled_values`."""
+    """One entry for each row. A blank and a database's null mean unlabelled, as do the `unlabelled_values`."""
     reading.limits.check("classes", pc.count_distinct(column.text).as_py() - int(column.blank.any()), column.file)
-    unlabelled = set(map(names.fold, column.options.unlabelled_values or ()))
-    classes, y = encode(
-        ids.unescaped(column.text), lambda text: "" if names.fold(text) in unlabelled else class_name(text)
-    )
+    told, known = column.options.unlabelled_values, reading.earlier.classes
+    if told != ():
+        nulls = [*NULLS, *["NA"] * (told is None and is_na_null(column, known))]
+        column = column.without([word for word in nulls if word not in known])
+    cells, unlabelled = ids.unescaped(column.text), {names.fold(whole(value)) for value in told or ()}
+    counts = {each["values"]: each["counts"] for each in pc.value_counts(cells).to_pylist()}
+    counts = {text: count for text, count in counts.items() if text and names.fold(whole(text)) not in unlabelled}
+    usual = unify(counts) | {text: text for text in counts if text in known}
+    spelling = dict(zip(usual, respell(map(class_name, usual.values()), known), strict=True))
+    classes, y = encode(cells, lambda text: spelling.get(text, ""))
 
     def place(name: str) -> str:
         return column.at(int(np.argmax(y == classes.index(name))))
 
-    counts = np.bincount(y[y != NO_LABEL], minlength=len(classes))
-    for rarer, usual in islice(look_alikes([classes[k] for k in np.argsort(-counts, kind="stable")]), _MOST_WARNINGS):
-        reading.warn(
-            f"{place(rarer)} looks like {quoted(usual)}, but is another class; if they are one, spell them alike."
-        )
-    blanks = [name for name in classes if re.fullmatch(_LOOKS_BLANK, names.fold(name))][:_MOST_WARNINGS]
-    if blanks and column.options.unlabelled_values is None:
-        others = f" (so were {listing(blanks[1:])})" if blanks[1:] else ""
-        reading.ask(
-            f"{place(blanks[0])} was read as a class{others}; only a blank means unlabelled, "
-            "unless the option unlabelled_values names more.",
+    blanks = [name for name in classes if re.fullmatch(_LOOKS_BLANK, names.fold(name)) and name not in known]
+    if blanks and told is None and {whole(name) for name in classes} != {"-1", "1"}:
+        others = f" (so may {listing(blanks[1:])})" if blanks[1:] else ""
+        raise reading.undecided(
+            f"{place(blanks[0])} may be a class, or mean that the node has no label{others}. List what means no label "
+            "in the option unlabelled_values, or give an empty list if all are classes.",
             column.scope,
-            {"It is a class": {"unlabelled_values": []}, "It means no label": {"unlabelled_values": blanks}},
+            {"It means no label": {"unlabelled_values": blanks}, "It is a class": {"unlabelled_values": []}},
         )
+    for name in (name for name in classes if known and name not in known):
+        if close := get_close_matches(name, known, 1, _TYPO) if len(classes) * len(known) < 10_000 else None:
+            reading.caution(f"{place(name)} is a new class, but looks like the earlier {quoted(close[0])}.")
     single = set(classes)
     if several := next((name for name in classes if _holds_several(name, single)), None):
         reading.warn(
@@ -104,14 +110,6 @@ def read_classes(column: Column, reading: Reading) -> Labels:
             "keep one value in each cell."
         )
     return Labels(tuple(classes), y)
-
-
-def look_alikes(classes: Sequence[str]) -> Iterator[tuple[str, str]]:
-    """Each class that differs from an earlier one only in letter case or a trailing `.0`, and that one."""
-    first: dict[str, str] = {}
-    for name in classes:
-        if (other := first.setdefault(re.sub(r"\.0*$", "", names.fold(name)), name)) != name:
-            yield name, other
 
 
 def _holds_several(name: str, classes: set[str]) -> bool:
@@ -129,6 +127,7 @@ def label_column(table: Table, id_column: Column, reading: Reading) -> Column:
     if (column := (table.given(given) if given else None) or table.known(names.LABEL)) and column is not id_column:
         return column
     taken = [id_column, *SplitColumns.of(table, ()).present, *map(table.given, table.options.ignore_columns)]
+    taken += time_columns(table)
     rest = [column for column in table.columns if column not in taken and not names.is_row_number(column.name)]
     if len(rest) != 1:
         raise table.lacks("column of labels", 'Name it "label", or set the option label_column')
@@ -144,6 +143,8 @@ def join_labels(table: Table, id_column: Column, node_ids: pa.ChunkedArray, read
     roles: dict[Column, Role] = {id_column: "id", label: "label", **dict.fromkeys(splits.present, "split")}
     if selected := table.known(("selected",), [id_column, label, *map(table.given, table.options.ignore_columns)]):
         roles[selected] = "split"
+    time, known_at = time_columns(table)
+    roles |= {column: "time" for column in (time, known_at) if column}
     reading.columns += [column.used_as(roles.get(column, "ignored")) for column in table.columns]
     mentions = ids.as_ids(id_column)
     nodes = ids.find(mentions.cells, node_ids)
@@ -152,11 +153,16 @@ def join_labels(table: Table, id_column: Column, node_ids: pa.ChunkedArray, read
             fix = 'correct the id, or set the option on_missing_node to "drop"'
             raise ids.not_a_node(mentions, strangers[0], node_ids, "the graph", fix)
         examples = listing(mentions.take(strangers[:3]).cells.to_pylist())
-        reading.warn(
+        reading.caution(
             f"{table.file}: {len(strangers):,} rows are not for a node of the graph, and were dropped: {examples}."
         )
     rows = np.flatnonzero(nodes >= 0)
     nodes = nodes[rows]
+    if time:
+        reading.is_timeline, label = True, label.take(rows)
+        found, test = read_classes(label, reading), splits.read(len(table))[rows] == Split.TEST
+        timed = timed_labels(label, time.take(rows), known_at and known_at.take(rows), nodes, found.y, test, reading)
+        return Labels(found.classes, Labels.empty(len(node_ids)).y, timed=timed)
     ids.check_repeats(mentions.take(rows), ids.first_rows(nodes), [c.take(rows) for c in (label, *splits.present)])
     found = read_classes(label.take(rows), reading)
     if holds_names(found.count, len(found.classes)):

@@ -12,8 +12,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import scipy.sparse as sp
 
-from gerdq_core.base.arrays import IntArray, TextArray
+from gerdq_core.base.arrays import BoolArray, IntArray, TextArray
 from gerdq_core.base.quoting import listing, quoted
+from gerdq_core.base.times import NO_TIME, Times
+from gerdq_core.data.schema import Field, owners
 from gerdq_core.errors import InputError
 from gerdq_core.formats import names
 from gerdq_core.formats.columns import features
@@ -21,6 +23,8 @@ from gerdq_core.formats.files.matrices import to_sparse
 from gerdq_core.formats.reading import Reading
 from gerdq_core.formats.table import Column, Table, stack
 from gerdq_core.formats.upload import Role
+from gerdq_core.formats.values.dates import holds_dates, strict_dates, with_day_order
+from gerdq_core.formats.values.numbers import read_numbers
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +37,7 @@ class Property:
         reason: why it is ignored.
         shown_as: the role that the reply gives it, for a column that is more than a feature.
         stored: whether it may be kept as it was written. What the user leaves out may be private, or the answer.
+        is_clock: whether it dates its row.
     """
 
     column: Column
@@ -41,6 +46,7 @@ class Property:
     reason: str = ""
     shown_as: Role | None = None
     stored: bool = True
+    is_clock: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,26 +58,42 @@ class Description:
     dates: tuple[str, ...] = ()
     texts: dict[str, TextArray] = field(default_factory=dict)
     table: pa.Table | None = None
+    fields: tuple[Field, ...] = ()
+    times: dict[str, Times] = field(default_factory=dict)
 
     @staticmethod
     def empty(n_rows: int) -> "Description":
         return Description(sp.csr_array((n_rows, 0), dtype=np.float32))
 
+    @property
+    def time(self) -> Times | None:
+        """[rows] the time of each row, if some column dates them."""
+        clocks = [self.times[each.name] for each in self.fields if each.is_clock and each.name in self.times]
+        return np.maximum.reduce(clocks) if clocks else None
+
+    @property
+    def is_measured(self) -> BoolArray:
+        """[F] the features that are missing where a row has no value. A flag or a word's count is then 0."""
+        return np.array([each.is_measured for each in self.fields], bool)[owners(self.fields, self.names)]
+
     def take(self, rows: IntArray) -> "Description":
         texts = {name: text[rows] for name, text in self.texts.items()}
-        return replace(self, features=self.features[rows], texts=texts, table=self.table and self.table.take(rows))
+        times = {name: each[rows] for name, each in self.times.items()}
+        table = self.table and self.table.take(rows)
+        return replace(self, features=self.features[rows], texts=texts, times=times, table=table)
 
     def padded(self, count: int) -> "Description":
         """With blank rows at the end. Their features are missing in the columns that are mostly filled, else 0."""
         n_rows = self.features.shape[0]
         filled = np.bincount(self.features.indices, minlength=len(self.names)) > n_rows / 2
-        measured = filled & features.are_numbers(self.names, self.features, self.dates)
+        measured = filled & self.is_measured
         blank = sp.csr_array(np.where(measured, np.nan, 0)[None].astype(np.float32))[np.zeros(count, int)]
         rows = np.arange(n_rows + count)
         return replace(
             self,
             features=sp.vstack([self.features, blank], format="csr"),
             texts={name: np.append(text, np.full(count, "", object)) for name, text in self.texts.items()},
+            times={name: np.pad(times, (0, count), constant_values=NO_TIME) for name, times in self.times.items()},
             table=self.table and self.table.take(pa.array(rows, mask=rows >= n_rows)),
         )
 
@@ -81,22 +103,44 @@ def spoken_for(table: Table) -> list[Column | None]:
     return [table.given(name) for name in table.options.kinds]
 
 
-def properties_of(table: Table, taken: Sequence[Column | None], only: Sequence[str] | None) -> list[Property]:
+def properties_of(
+    table: Table, taken: Sequence[Column | None], only: Sequence[str] | None, reading: Reading
+) -> list[Property]:
     """The columns that are not `taken`. With `only`, those that no option names are ignored."""
     kinds = {table.given(name): kind for name, kind in table.options.kinds.items()}
     chosen = {table.given(name) for name in only or ()}
-    found = []
+    found, clock = [], clock_of(table, taken, reading)
     for column in table.columns:
         kind, wanted = kinds.get(column), column in kinds or column in chosen
         if column in taken:
             continue
-        if kind == "ignored" or (only is not None and not wanted):
+        if column is clock and (only is None or wanted or reading.is_timeline or table.options.time_column):
+            found.append(Property(column, "date", wanted=True, is_clock=True))
+        elif kind == "ignored" or (only is not None and not wanted):
             found.append(Property(column, "ignored", reason="left out by the options", stored=kind != "ignored"))
         elif not wanted and (reason := _why_no_feature(column)):
             found.append(Property(column, "ignored", reason=reason))
         else:
             found.append(Property(column, kind, wanted))
-    return found
+    ordered = with_day_order([each.column for each in found])
+    return [replace(each, column=column) for each, column in zip(found, ordered, strict=True)]
+
+
+def clock_of(table: Table, taken: Sequence[Column | None], reading: Reading) -> Column | None:
+    """The column that dates the rows: by the option, by its name, or for edges by being the only one with dates."""
+    if chosen := table.fixed("time") or (table.given(name) if (name := table.options.time_column) else None):
+        return chosen
+    if "time" in table.structure:
+        return None
+    kinds = {table.given(name): kind for name, kind in table.options.kinds.items()}
+    free = [column for column in table.columns if column not in taken and kinds.get(column, "date") == "date"]
+    for name in names.TIME:
+        for column in (column for column in free if names.convention(column.name) == name):
+            counted = reading.is_timeline and name in names.LABEL_TIME and not read_numbers(column.sample).stray.any()
+            if column in kinds or holds_dates(column) or (counted and not column.blank.all()):
+                return column
+    dated = [column for column in free if column in kinds or holds_dates(column)] if table.part == "edges" else []
+    return dated[0] if len(dated) == 1 else None
 
 
 def _why_no_feature(column: Column) -> str | None:
@@ -145,15 +189,22 @@ class Properties:
 
     def describe(self, n_rows: int, ids: Column | None, reading: Reading) -> Description:
         """Features stand in the order of their columns' names, so the order of the columns changes nothing."""
-        blocks, count = {}, 0
+        blocks, clocks, count = {}, set[str](), 0
+        earlier = {(part, each.name): each for part in ("nodes", "edges") for each in getattr(reading.earlier, part)}
         for name, column in self.used.items():
+            column = replace(column, earlier=earlier.get((column.part, name)))
             files = self.files[name]
             kind = next((each.kind for each in files if each.kind), None)
             block = blocks[name] = features.column_features(column, ids, reading, kind, any(f.wanted for f in files))
+            if any(each.is_clock for each in files) and block.times is not None:
+                # An unread time would count as "always there", and so be read too early.
+                if block.has_strays and reading.is_timeline:
+                    strict_dates(column, reading)
+                clocks |= set() if block.has_strays else {name}
             reading.columns += [each.column.used_as(each.shown_as or block.role, block.detail) for each in files]
             reading.limits.check("features", count := count + len(block.suffixes), column.file)
         if lost := [self.used[name] for name, block in blocks.items() if block.is_loss]:
-            reading.warn(
+            reading.caution(
                 f"{lost[0].file}: {listing([column.name for column in lost])} gave no features, having too many "
                 "different values or a type that is not read; text_columns or category_columns would use text."
             )
@@ -169,6 +220,10 @@ class Properties:
             dates=tuple(name for name in order if blocks[name].role == "date"),
             texts={name: _strings(self.used[name]) for name in order if blocks[name].role == "text"},
             table=pa.table(written) if written else None,
+            fields=tuple(
+                replace(form, name=name, is_clock=name in clocks) for name in order if (form := blocks[name].form)
+            ),
+            times={name: times for name in order if (times := blocks[name].times) is not None},
         )
 
 

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gerdq_core.base.arrays import IntArray
+from gerdq_core.data.spelling import whole
 from gerdq_core.formats import names
 from gerdq_core.formats.columns.features import MOST_CATEGORIES, holds_names, holds_tags
 from gerdq_core.formats.table import Column, Table
@@ -51,12 +52,13 @@ def type_column(table: Table, given: str | None, keys: Sequence[str], taken: Seq
 
 def read_types(column: Column) -> Types | None:
     """Spellings that differ only in letter case are one type, under the commonest of them."""
+    column = column.without()
     distinct = pc.unique(column.text)
     if len(distinct) > 20 * MOST_CATEGORIES:
         raise column.unusable(f"{len(distinct):,} different values are too many for types; name another column")
     codes = pc.index_in(column.text, distinct).to_numpy()
     counts = np.bincount(codes, minlength=len(distinct)).tolist()
-    written = [unicodedata.normalize("NFC", names.clean(text)) for text in distinct.to_pylist()]
+    written = [unicodedata.normalize("NFC", whole(names.clean(text))) for text in distinct.to_pylist()]
     if column.part == "nodes" and (holds_tags(column) or names.convention(column.name) in names.NODE_LABELS):
         written = _main_labels(written, counts)
     usual = {names.fold(name): name for _, name in sorted(zip(counts, written, strict=True))}

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from gerdq_core.errors import InputError
+from gerdq_core.errors import InputError, UnsupportedFormatError
 from gerdq_core.formats import names
 from gerdq_core.formats.files.counts import check_columns
 from gerdq_core.formats.files.delimited import read_delimited
@@ -26,10 +26,11 @@ from gerdq_core.formats.files.sniffing import File
 from gerdq_core.formats.files.split_tables import with_partition
 from gerdq_core.formats.files.workbook import read_workbook
 from gerdq_core.formats.reading import Reading, parsing
-from gerdq_core.formats.table import Table, make_table
+from gerdq_core.formats.table import Table, flags, make_table
 from gerdq_core.formats.values.numbers import read_numbers
 
 _ID_OR_END = {*names.ID, *names.SOURCE}
+_SPARK_VECTOR = ["type", "size", "indices", "values"]
 _TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
 
 
@@ -75,6 +76,8 @@ def _parsed(file: File, expected: Expected, reading: Reading, whole: bool) -> Ta
             return read_json(file, expected, reading)
         case "parquet":
             return _read_parquet(file, expected.part, reading)
+        case "sqlite" | "duckdb":
+            raise UnsupportedFormatError(f"{file.name} is a database; send it as the part tables.")
     part = "features" if file.kind in ("npy", "mtx") else "graph"
     raise InputError(
         f"{file.name} is a {file.kind} file, but the {expected.part} must be a table (CSV, Parquet, JSON Lines "
@@ -116,8 +119,10 @@ def _apoc_halves(table: Table) -> Document | None:
 
 def _read_parquet(file: File, part: str, reading: Reading) -> Table:
     with parsing(file, "Parquet"), pa.OSFile(str(file.path)) as stream:
-        parquet = pq.ParquetFile(stream)
-        reading.limits.check("edges" if part in ("edges", "files") else "nodes", parquet.metadata.num_rows, file.name)
+        parquet = pq.ParquetFile(stream, coerce_int96_timestamp_unit="us")
+        reading.limits.check(
+            "edges" if part in ("edges", "files", "tables") else "nodes", parquet.metadata.num_rows, file.name
+        )
         check_columns(parquet.metadata.num_columns, file)
         groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
         # Not from the metadata of each column: Arrow aborts the process when that is damaged.
@@ -128,13 +133,33 @@ def _read_parquet(file: File, part: str, reading: Reading) -> Table:
         for batch in parquet.iter_batches(2**14):
             batches.append(batch)
             reading.limits.check("expanded_bytes", size := size + batch.nbytes, file.name)
-        content = pa.Table.from_batches(batches, parquet.schema_arrow).flatten()
+        content = pa.Table.from_batches(batches, parquet.schema_arrow)
+        for place, kind in enumerate(content.schema.types):
+            if pa.types.is_struct(kind) and [each.name for each in kind] == _SPARK_VECTOR:
+                content = content.set_column(place, content.field(place).name, _dense(content[place], file, reading))
+        content = content.flatten()
         content.validate(full=True)
         if not content.num_columns:
             raise InputError(f"{file.name} has no columns; export it again.")
         content = _with_range_index(content)
         table = make_table(file.name, content.columns, lambda row: f"{file.name}, row {row + 1}")
         return table.renamed(content.column_names)
+
+
+def _dense(vectors: pa.ChunkedArray, file: File, reading: Reading) -> pa.Array:
+    """Spark's vectors as lists of numbers. A sparse one has its size, and the positions of its values."""
+    _, size, indices, values = vectors.combine_chunks().flatten()
+    sparse, counts = flags(pc.is_valid(size)), pc.list_value_length(values).fill_null(0).to_numpy()
+    widths = np.where(sparse, size.fill_null(0).to_numpy(), counts)
+    reading.limits.check("expanded_bytes", 8 * int(widths.sum()), file.name)
+    rows, starts = np.repeat(np.arange(len(counts)), counts), np.r_[0, np.cumsum(widths)]
+    places = np.arange(len(rows)) - (np.cumsum(counts) - counts)[rows]
+    places[sparse[rows]] = pc.list_flatten(indices.filter(sparse)).to_numpy()
+    if ((places < 0) | (places >= widths[rows])).any():
+        raise InputError(f"{file.name} has a vector with a position beyond its size; export it again.")
+    numbers = np.zeros(starts[-1])
+    numbers[starts[rows] + places] = pc.list_flatten(values).to_numpy(zero_copy_only=False)
+    return pa.LargeListArray.from_arrays(starts, numbers, mask=pc.is_null(values))
 
 
 def _with_range_index(content: pa.Table) -> pa.Table:

@@ -9,7 +9,7 @@ import numpy as np
 from gerdq_core.errors import TooLargeError
 from gerdq_core.formats.upload import Limits, Source
 
-MOST_COLUMNS = 100_000
+MOST_COLUMNS = 20_000
 MOST_UNSTORED_NODES = 10_000_000
 _BLOCK_BYTES = 2**22
 _STARTS_A_ROW = np.isin(np.arange(256), list(b"\t\n\r #%,;|`"), invert=True)

@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from gerdq_core.base.quoting import quoted
+from gerdq_core.data.spelling import NULLS
 from gerdq_core.errors import InputError, TooLargeError
 from gerdq_core.formats.files.counts import check_columns, check_rows
 from gerdq_core.formats.files.header import COMMENT, HEAD_ROWS, Expected, find_header
@@ -47,6 +48,10 @@ class Layout:
     escape: str | None = None
     decimal_comma: bool = False
     unnamed_edges: bool = False
+    may_be_short: bool = False
+    """Whether rows may omit the blanks at their end. That takes a header."""
+    row_names: list[str] | None = None
+    """The header, where it lacks a cell for R's row names and so is not read as a row."""
 
     def locate(self, record: int) -> str:
         """A record is a line, unless a quoted cell above it holds a line break."""
@@ -73,7 +78,7 @@ def read_delimited(source: Source, expected: Expected, reading: Reading) -> Tabl
         layout, header = _layout(source, lines, expected, reading)
         reading.limits.check_memory(_COLUMN_BYTES * layout.width, f"{layout.width:,} columns", source.name)
         check_rows(source, expected.part, layout.skip + _FOOTER_ROWS, reading.limits)
-        titles = [line for line in lines[: layout.skip] if not is_aside(line)]
+        titles = [line for line in lines[: layout.skip - bool(layout.row_names)] if not is_aside(line)]
         # Above a header, only a line as wide as the table could have been data.
         if lost := [
             line for line in titles if header is None or all(_cells(line, layout.separator)[1 : layout.width] or [""])
@@ -81,7 +86,11 @@ def read_delimited(source: Source, expected: Expected, reading: Reading) -> Tabl
             hint = _LAYOUTS if layout.unnamed_edges and len(_cells(lost[0], layout.separator)) > 1 else ""
             above = f"what stands above line {layout.skip + 1}"
             reading.warn(f"{source.name}: {above} was left out: {quoted(lost[0])}.{hint}")
-        table = read_rows(_without_padding(layout, lines[layout.skip], reading))
+        table = read_rows(_without_padding(layout, lines[layout.skip], reading), reading)
+    if layout.row_names:
+        return table.renamed(["", *layout.row_names])
+    if _is_bipartite(lines):
+        table = _with_two_sides(table)
     if header is not None and header < layout.skip:
         in_comment = [cell for cell in re.split(r"[\s,;|#%]+", lines[header]) if cell]
         return table.renamed(in_comment) if len(in_comment) == len(table.columns) else table
@@ -89,6 +98,17 @@ def read_delimited(source: Source, expected: Expected, reading: Reading) -> Tabl
         table = table.under_first_row()
         return table.renamed([table.columns[0].name.lstrip("#%"), *(column.name for column in table.columns[1:])])
     return _without_comments(table) if any(map(COMMENT.match, lines[: layout.skip])) else table
+
+
+def _is_bipartite(lines: Sequence[str]) -> bool:
+    return re.match(r"%\s*bip\b", lines[0]) is not None
+
+
+def _with_two_sides(table: Table) -> Table:
+    """KONECT numbers each side of a bipartite graph from 1."""
+    sides = zip(table.columns, ("left", "right"), strict=False)
+    ends = [replace(end, cells=pc.binary_join_element_wise(side, end.cells, ":")) for end, side in sides]
+    return replace(table, columns=(*ends, *table.columns[2:]), structure={"source": "column1", "target": "column2"})
 
 
 def _without_comments(table: Table) -> Table:
@@ -114,9 +134,9 @@ def head(source: Source) -> list[str]:
     return lines
 
 
-def read_rows(layout: Layout) -> Table:
+def read_rows(layout: Layout, reading: Reading | None = None) -> Table:
     check_columns(layout.width, layout.source)
-    cells, records = _split_at_spaces(layout) if layout.separator == SPACES else _parse(layout)
+    cells, records = _split_at_spaces(layout) if layout.separator == SPACES else _parse(layout, reading=reading)
     locate = layout.locate if records is None else lambda row: layout.locate(int(records[row]))
     table = make_table(layout.source.name, cells, locate, layout.decimal_comma)
     last = cells[-1][-1].as_py() if len(table) else ""
@@ -151,11 +171,26 @@ def _layout(source: Source, lines: Sequence[str], expected: Expected, reading: R
         separator, escape = SPACES, None
     widths = {number: len(_cells(lines[number], separator)) for number in rows}
     width = widths[rows[0]] if header in rows else mode(reversed(widths.values()))
+    if expected.part == "tables" and header is None:
+        width = max(width, *(widths[number] for number in rows[:2]))
     skip = next(number for number in rows if widths[number] == width)
+    row_names = None
+    if (
+        len(rows) > 2
+        and rows[1] == rows[0] + 1
+        and widths[rows[0]] > 1
+        and {widths[number] for number in rows[1:]} == {widths[rows[0]] + 1}
+    ):
+        first = [_cells(lines[number], separator)[0] for number in rows[1:]]
+        if all(lines[number].startswith('"') for number in rows) or first == [str(k) for k in range(1, len(rows))]:
+            row_names = next(csv.reader([lines[rows[0]]], delimiter=separator))
+            width, skip, header = widths[rows[0]] + 1, rows[0] + 1, rows[0]
     if separator == SPACES and width == 1:
         separator = ","
     commas = separator == ";" and any(_DECIMAL_COMMA.search(lines[number]) for number in rows)
-    return Layout(source, separator, skip, width, escape, commas, header is None and expected.part == "edges"), header
+    unnamed_edges = header is None and expected.part == "edges"
+    may_be_short = header in rows or expected.part == "tables"
+    return Layout(source, separator, skip, width, escape, commas, unnamed_edges, may_be_short, row_names), header
 
 
 def _dialect(lines: Sequence[str], reading: Reading) -> tuple[str, str | None]:
@@ -187,13 +222,18 @@ def _without_padding(layout: Layout, first: str, reading: Reading) -> Layout:
     return replace(layout, source=Source(layout.source.name, copy))
 
 
-def _parse(layout: Layout, quoting: bool = True) -> tuple[list[pa.ChunkedArray], np.ndarray | None]:
+def _parse(
+    layout: Layout, quoting: bool = True, reading: Reading | None = None
+) -> tuple[list[pa.ChunkedArray], np.ndarray | None]:
     """The columns and, if lines were passed over, the record that each row came from."""
     misfits: list[arrow_csv.InvalidRow] = []
 
     def on_misfit(row: arrow_csv.InvalidRow) -> str:
         misfits.append(row)
-        return "skip" if is_aside(row.text) else "error"
+        return "skip" if is_aside(row.text) or is_short(row) else "error"
+
+    def is_short(row: arrow_csv.InvalidRow) -> bool:
+        return layout.may_be_short and 2 <= row.actual_columns < layout.width and not is_aside(row.text)
 
     def read(careful: bool) -> list[pa.ChunkedArray]:
         columns = [str(number) for number in range(layout.width)]
@@ -222,11 +262,26 @@ def _parse(layout: Layout, quoting: bool = True) -> tuple[list[pa.ChunkedArray],
     try:
         cells = read(careful=True)
     except pa.ArrowInvalid:
-        if not misfits or is_aside(misfits[-1].text):
+        if not misfits or is_aside(misfits[-1].text) or is_short(misfits[-1]):
             raise
         row = misfits[-1]
         raise layout.misfit(row.number - layout.skip - 1, row.text, row.actual_columns) from None
-    return cells, np.delete(np.arange(len(cells[0]) + len(misfits)), [row.number - layout.skip - 1 for row in misfits])
+    records = np.delete(np.arange(len(cells[0]) + len(misfits)), [row.number - layout.skip - 1 for row in misfits])
+    if not (short := list(filter(is_short, misfits))):
+        return cells, records
+    first = short[0]
+    # One short row among full ones is more likely cut off, unless other rows end in blanks too.
+    if len(short) == 1 and not pc.any(pc.is_in(cells[-1], pa.array(["", *NULLS]))).as_py():
+        raise layout.misfit(first.number - layout.skip - 1, first.text, first.actual_columns)
+    if reading:
+        place = layout.locate(first.number - layout.skip - 1)
+        reading.warn(f"{place} has fewer cells than the header; its last columns are blank ({len(short):,} such rows).")
+    parsed = csv.reader((row.text for row in short), delimiter=layout.separator, escapechar=layout.escape)
+    padded = zip(*(row + [""] * (layout.width - len(row)) for row in parsed), strict=True)
+    records = np.append(records, [row.number - layout.skip - 1 for row in short])
+    order = np.argsort(records)
+    whole = (pa.chunked_array([*column.chunks, pa.array(more)]) for column, more in zip(cells, padded, strict=True))
+    return [column.take(order) for column in whole], records[order]
 
 
 def read_lines(source: Source, skip: int = 0) -> tuple[pa.ChunkedArray, np.ndarray]:

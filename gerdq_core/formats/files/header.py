@@ -33,7 +33,12 @@ class Expected:
         else:
             known, given = (
                 names.NODE_HEADER,
-                [options.id_column, options.label_column, *(options.feature_columns or ())],
+                [
+                    options.id_column,
+                    options.label_column,
+                    *(options.feature_columns or ()),
+                    *(options.entity_columns or ()),
+                ],
             )
         return Expected(part, known | {names.convention(name) for name in (*given, *options.kinds) if name})
 
@@ -74,13 +79,16 @@ def _is_header(table: Table, id_columns: int, elsewhere: Sequence[Column]) -> bo
         again = again & flags(pc.equal(cells, cell)) if again.any() else again
     if again.any() and not again.all():
         below = [cells.filter(~again) for cells in below]
-    if any(_occurs(ids, cells) for cells in (*below[:id_columns], *(column.text for column in elsewhere))):
+    # Another table's first row may be a header too, and share a name with this one.
+    others = (column.text[1:] if re.fullmatch(r"column\d+", column.name) else column.text for column in elsewhere)
+    if any(_occurs(ids, cells) for cells in (*below[:id_columns], *others)):
         return False
     numeric = [_numeric(cells[:HEAD_ROWS].to_pylist()) for cells in below]
     if any(numbers and cell and not _numeric([cell]) for cell, numbers in zip(first, numeric, strict=True)):
         return True
     if (
         len(table) == 1
+        or any(_occurs(ids, column.text[:1]) for column in elsewhere)
         or _numeric(ids)
         or any(numeric)
         or any(_occurs([c], b) for c, b in zip(first, below, strict=True))

@@ -8,12 +8,28 @@ from gerdq_core.errors import UnsupportedFormatError
 from gerdq_core.formats.upload import Source
 
 Kind = Literal[
-    "empty", "text", "parquet", "xlsx", "json", "npy", "npz", "mtx", "matlab", "graphml", "gexf", "gml", "pajek"
+    "empty",
+    "text",
+    "parquet",
+    "xlsx",
+    "json",
+    "npy",
+    "npz",
+    "mtx",
+    "matlab",
+    "graphml",
+    "gexf",
+    "gml",
+    "pajek",
+    "sqlite",
+    "duckdb",
 ]
 
 _PROLOGUE = rb"(?s)(<\?.*?\?>\s*+|<!--.*?-->\s*+|<!DOCTYPE[^>\[]*+>\s*+)*+"
 _SIGNATURES: dict[Kind, bytes] = {
     "parquet": rb"PAR1\x15",
+    "sqlite": rb"SQLite format 3",
+    "duckdb": rb"(?s:.{0,8})DUCK[\x00-\xff]\x00",
     "npy": rb"\x93NUMPY",
     "mtx": rb"(?i)%%MatrixMarket",
     "matlab": rb"MATLAB 5\.0 MAT-file",
@@ -39,7 +55,6 @@ _REFUSED = {
     rb"\x89HDF": "is an HDF5 file, which is not read; save it as Parquet or .npz.",
     rb"ARROW1|FEA1|\xff\xff\xff\xff": f"is an Arrow or Feather file, which is not read; {_TABLES}",
     rb"ORC[\x00-\x1f]|Obj\x01": f"is an ORC or Avro file, which is not read; {_TABLES}",
-    rb"SQLite format 3|(?s:.{8})DUCK[\x00-\xff]\x00": f"is a database, which is not read; {_TABLES}",
     rb"<stata_dta>|[\x6e-\x73][\x01\x02]\x01|\$FL[23]": f"is a Stata or SPSS file, which is not read; {_TABLES}",
     rb"RD[XA][23]\n|X\n\x00\x00\x00": f"is an R data file, which is not read; {_TABLES}",
     rb"%PDF-|\x89PNG|\xff\xd8\xff|GIF8[79]a|\{\\rtf": f"is a PDF, a picture or a text document, not data; {_TABLES}",

@@ -50,6 +50,20 @@ def read_workbook(source: Source, expected: Expected, reading: Reading, whole: b
         )
 
 
+def read_sheets(source: Source, expected: Expected, reading: Reading) -> dict[str, Table]:
+    """Every sheet that holds something, by its title."""
+    import openpyxl
+
+    with (
+        parsing(source, "an Excel workbook"),
+        source.path.open("rb") as stream,
+        closing(openpyxl.load_workbook(stream, read_only=True, data_only=True)) as book,
+    ):
+        heads = {sheet: list(islice(_rows(sheet), HEAD_ROWS)) for sheet in book.worksheets}
+        filled = {sheet: head for sheet, head in heads.items() if any(map(any, head))}
+        return {sheet.title: _table(source, sheet, {sheet: head}, expected, reading) for sheet, head in filled.items()}
+
+
 def _fit(sheet: Any, head: list[list[str]], expected: Expected) -> tuple[bool, int]:
     """Whether the sheet is named after the part, and how many expected names its header has."""
     header = find_header(head, expected)

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from gerdq_core.base.arrays import IntArray
 from gerdq_core.base.quoting import listing, quoted
+from gerdq_core.data.spelling import FLOAT, whole
 from gerdq_core.errors import InputError
 from gerdq_core.formats import names
 from gerdq_core.formats.reading import Reading
@@ -102,7 +103,7 @@ def find(values: pa.ChunkedArray, ids: pa.ChunkedArray) -> IntArray:
     """Each value's position among the distinct `ids`, or -1. Failing an exact match, one that looks the same counts."""
     positions = duck.join(values, ids) if len(values) >= _WORTH_THREADS else _index(values, ids)
     if (missed := np.flatnonzero(positions < 0)).size:
-        positions[missed] = _index(composed(unescaped(values.take(missed))), composed(ids))
+        positions[missed] = _index(plain(unescaped(values.take(missed))), plain(ids))
     return positions
 
 
@@ -143,6 +144,16 @@ def unescaped(values: pa.ChunkedArray) -> pa.ChunkedArray:
 def composed(values: pa.ChunkedArray) -> pa.ChunkedArray:
     """Accents joined to their letters, which macOS stores apart."""
     return values if pc.all(pc.string_is_ascii(values)).as_py() else pc.utf8_normalize(values, "NFC")
+
+
+def plain(values: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Ids without what their writer added: accents are joined, and `7.0` and `1e+05` are `7` and `100000`."""
+    values = composed(values)
+    if not pc.any(pc.match_substring(values, ".")).as_py() and not pc.any(pc.match_substring(values, "+")).as_py():
+        return values
+    floats = pc.unique(values.filter(pc.match_substring_regex(values, f"^({FLOAT})$")))
+    spelt = pa.array(map(whole, floats.to_pylist()), pa.string())
+    return pc.coalesce(pa.chunked_array([spelt]).take(pc.index_in(values, floats)), values)
 
 
 def _index(values: pa.ChunkedArray, ids: pa.ChunkedArray) -> IntArray:

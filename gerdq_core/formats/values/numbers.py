@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gerdq_core.base.arrays import BoolArray, FloatArray
+from gerdq_core.data.spelling import TRUTHS
 from gerdq_core.formats.reading import Reading
 from gerdq_core.formats.table import Column, flags
 
@@ -33,6 +34,8 @@ class Numbers:
     stray: BoolArray
     doubt: str | None = None
     """A warning, when a mark could be for decimals or for thousands."""
+    comma: bool | None = None
+    """Whether the decimal mark is a comma; None where no cell has depended on it."""
 
 
 def looks_numeric(cell: str) -> bool:
@@ -43,18 +46,19 @@ def plain_numbers(column: Column, comma: bool | None) -> Numbers | None:
     """The cells if they are typed as numbers, or written as a program writes them. This is quick."""
     kind, types = column.cells.type, pa.types
     typed = types.is_integer(kind) or types.is_floating(kind) or types.is_boolean(kind) or types.is_decimal(kind)
-    if typed or (column.is_text and not (column.decimal_comma if comma is None else comma)):
+    if typed or (column.is_text and not (_likelier_mark(column) if comma is None else comma)):
         with suppress(pa.ArrowInvalid):
             cells = column.cells if typed else pc.if_else(pc.equal(column.cells, ""), None, column.cells)
             # Arrow tries every cell before it reports the first fault.
             cells[:100].cast(pa.float64(), safe=False)
             values = cells.cast(pa.float64(), safe=False).to_numpy()
-            return Numbers(values, np.zeros(len(values), bool))
+            has_point = not typed and pc.any(pc.match_substring(column.cells[:1000], ".")).as_py()
+            return Numbers(values, np.zeros(len(values), bool), comma=False if has_point else None)
     return None
 
 
 def read_numbers(column: Column, comma: bool | None = None) -> Numbers:
-    """`comma` says whether the decimal mark is a comma; by default the option does, or else the cells."""
+    """`comma` says whether the decimal mark is a comma; by default the option, the cells or the schema do."""
     comma = column.options.decimal_comma if comma is None else comma
     if plain := plain_numbers(column, comma):
         return plain
@@ -64,15 +68,19 @@ def read_numbers(column: Column, comma: bool | None = None) -> Numbers:
         text = pc.replace_substring_regex(text, pattern, replacement)
     doubtful = None
     if comma is None:
-        comma, doubtful = _decimal_mark(text, column.decimal_comma)
+        comma, doubtful = _decimal_mark(text, _likelier_mark(column))
     values = _values(text, comma)
+    if column.earlier and {column.earlier.low, column.earlier.high} <= {0, 1}:
+        truths = np.array([TRUTHS.get(cell, np.nan) for cell in text.to_pylist()], float)
+        values = np.where(np.isnan(values), truths, values)
     stray = np.isnan(values) & ~flags(pc.is_in(text, pa.array(MISSING)))
     rows = pc.index_in(column.text, distinct).to_numpy()
     doubt = None
-    if doubtful is not None:
+    if doubtful is not None and not (column.earlier and column.earlier.decimal_comma == comma):
         row = int(np.argmax(rows == doubtful))
         doubt = f"{column.at(row)} was read as {values[doubtful]:g}; if that is wrong, set the option decimal_comma."
-    return Numbers(values[rows], stray[rows], doubt)
+    has_mark = pc.any(pc.match_substring_regex(text, r"\d[.,]\d")).as_py()
+    return Numbers(values[rows], stray[rows], doubt, comma if has_mark else None)
 
 
 def strict_numbers(column: Column, reading: Reading, what: str) -> FloatArray:
@@ -88,6 +96,11 @@ def ask_about_mark(numbers: Numbers, column: Column, reading: Reading) -> None:
     if numbers.doubt:
         choices = {"1,234.5": {"decimal_comma": False}, "1.234,5": {"decimal_comma": True}}
         reading.ask(numbers.doubt, column.scope, dict(reversed(choices.items())) if column.decimal_comma else choices)
+
+
+def _likelier_mark(column: Column) -> bool:
+    """Whether a cell that can be read either way has a decimal comma, going by its file and by the schema."""
+    return column.decimal_comma or bool(column.earlier and column.earlier.decimal_comma)
 
 
 def _decimal_mark(text: pa.Array, in_file: bool) -> tuple[bool, int | None]:

@@ -1,6 +1,6 @@
 """The stage from logits to class probabilities."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -10,47 +10,51 @@ from gerdq_core.base.arrays import FloatArray, StateDict, nest, unnest
 from gerdq_core.base.quoting import abridged, quoted
 from gerdq_core.calibrators.base import Scored
 from gerdq_core.calibrators.pointwise import Pointwise
+from gerdq_core.config import JobConfig
 from gerdq_core.data.labels import Supervision
 from gerdq_core.data.model_file import ModelFile
-from gerdq_core.pipeline.stages.base import Arriving, Fitting, Run, Scoring, Stage, Step
-from gerdq_core.selection.trained import CrossFitted
+from gerdq_core.features.inputs import Inputs
+from gerdq_core.pipeline.values import Logits, Probabilities, Setup, Weights
+from gerdq_core.selection.trained import CrossFitted, Holdout
 
 _FEW_LABELS = 5
 
 
 @dataclass(frozen=True, eq=False)
-class Calibration(Stage):
-    activity, share = "calibrating", 0.03
+class Calibration:
+    """With `keeps_decisions`, the user's own model keeps its predicted classes."""
+
     calibrator: str
     parameters: StateDict
-    given_scores: bool
+    keeps_decisions: bool
 
     @classmethod
-    def fit(cls, run: Fitting) -> Self:
-        """Fit on the held-out labels. A user's own model keeps its predicted classes unless the calibrator is named."""
-        config, trained = run.config, run.trained
+    def fit(
+        cls, setup: Setup, inputs: Inputs, weights: Weights, trained: CrossFitted | Holdout, supervision: Supervision
+    ) -> tuple[Self, Probabilities]:
+        """Fit on the held-out labels."""
+        config, is_given = setup.config, not trained.networks
         source = trained.judged if isinstance(trained, CrossFitted) else None
-        fitting = (run.supervision.y, trained.held_out, config.seed, run.cross_validated)
-        fitted = calibrators.calibrate(config.calibrator, _scored(run), *fitting, source)
-        run.probs, run.methods["calibrator"] = fitted.probs, fitted.name
-        _decide(run, run.given_scores)
-        run.warnings += _no_split(run.supervision) if run.given_scores else _few_labels(run.supervision)
-        return cls(fitted.name, fitted.state, run.given_scores)
+        scored = Scored(trained.logits, inputs.x, weights.edges, trained.seen, setup.device)
+        fitting = supervision.y, trained.held_out, config.seed, is_given or source is not None
+        fitted = calibrators.calibrate(config.calibrator, scored, *fitting, source)
+        stage = cls(fitted.name, fitted.state, _keeps_decisions(is_given, config))
+        warnings = _no_split(supervision) if is_given else _few_labels(supervision)
+        return stage, replace(
+            stage._found(fitted.probs, trained.logits), methods={"calibrator": fitted.name}, warnings=warnings
+        )
 
     @classmethod
     def restore(cls, file: ModelFile) -> Self:
-        return cls(file.methods["calibrator"], unnest("calibrator", file.state), file.takes_scores)
+        keeps_decisions = _keeps_decisions(file.takes_scores, file.job_config)
+        return cls(file.methods["calibrator"], unnest("calibrator", file.state), keeps_decisions)
 
-    def apply(self, run: Scoring) -> None:
-        run.probs = calibrators.restore(self.calibrator, self.parameters).probabilities(_scored(run))
-        _decide(run, self.given_scores)
+    def apply(self, setup: Setup, inputs: Inputs, weights: Weights, logits: Logits) -> Probabilities:
+        scored = Scored(logits.values, inputs.x, weights.edges, logits.trained_on, setup.device)
+        return self._found(calibrators.restore(self.calibrator, self.parameters).probabilities(scored), logits.values)
 
-    def online(self, run: Scoring) -> Step:
-        def step(new: Arriving) -> None:
-            new.probs = self.of_logits(new.logits)
-            _decide(new, self.given_scores)
-
-        return step
+    def _found(self, probs: FloatArray, logits: FloatArray) -> Probabilities:
+        return Probabilities(probs, np.zeros(len(probs)), logits.argmax(axis=1) if self.keeps_decisions else None)
 
     def of_logits(self, logits: FloatArray) -> FloatArray:
         """Apply a calibrator that reads nothing else."""
@@ -62,13 +66,8 @@ class Calibration(Stage):
         return nest("calibrator", self.parameters)
 
 
-def _decide(run: Run, given_scores: bool) -> None:
-    if given_scores and (run.config.calibrator == "auto" or run.config.class_prior):
-        run.decided = run.logits.argmax(axis=1)
-
-
-def _scored(run: Run) -> Scored:
-    return Scored(run.logits, run.inputs.x, run.edges, run.trained_on, run.device)
+def _keeps_decisions(is_given: bool, config: JobConfig) -> bool:
+    return is_given and bool(config.calibrator == "auto" or config.class_prior)
 
 
 def _no_split(supervision: Supervision) -> tuple[str, ...]:

@@ -1,5 +1,6 @@
 """The stage that gives each node its p_unknown."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import compress
 from typing import Self
@@ -10,71 +11,101 @@ from gerdq_core import open_world
 from gerdq_core.base.arrays import FloatArray, IntArray, StateDict, blocks, nest, unnest
 from gerdq_core.calibrators.temperature import Temperature
 from gerdq_core.data.graph import Graph
+from gerdq_core.data.labels import Supervision
 from gerdq_core.data.model_file import ModelFile
+from gerdq_core.features.inputs import Inputs
 from gerdq_core.features.scope import Keeping
 from gerdq_core.open_world.age import find_age_bias
 from gerdq_core.open_world.clusters import find_clusters
-from gerdq_core.pipeline.stages.base import Arriving, Fitting, Run, Scoring, Stage, Step
+from gerdq_core.pipeline.values import Logits, Probabilities, Setup, Subjects, Surroundings
 from gerdq_core.selection.trained import CrossFitted, Holdout
+
+OnlineUnknowns = Callable[[Subjects, Inputs, Logits, Probabilities, Surroundings], Probabilities]
+_REMEMBERED = 3000
 
 
 @dataclass(frozen=True, eq=False)
-class UnknownDetection(Stage):
-    """The open-world fit, and the columns that it leaves out because they tell a node's age."""
+class UnknownDetection:
+    """The open-world fit, and the columns that it leaves out because they tell a node's age.
 
-    activity, share = "finding unknown nodes", 0.08
+    `memory` holds some `nodes` of the fitted graph and their `embedding` then. Old nodes change as they age, so new
+    ones are compared with what those were.
+    """
+
     parameters: StateDict
     age_columns: tuple[str, ...]
+    memory: StateDict
 
     @classmethod
-    def fit(cls, run: Fitting) -> Self | None:
-        config, supervision = run.config, run.supervision
-        if not config.open_world:
-            return None
+    def fit(
+        cls,
+        setup: Setup,
+        subjects: Subjects,
+        inputs: Inputs,
+        trained: CrossFitted | Holdout,
+        found: Probabilities,
+        supervision: Supervision,
+    ) -> tuple[Self, Probabilities]:
+        config = setup.config
         selected = np.setdiff1d(supervision.labelled, np.union1d(supervision.random, supervision.reviewed))
-        age = find_age_bias(run.graph, selected, np.flatnonzero(run.predictions().unlabelled), config.age_column)
-        observed, single_model = _observe(run, age.columns), isinstance(run.trained, Holdout)
+        age = find_age_bias(subjects.graph, selected, np.flatnonzero(subjects.unlabelled), config.age_column)
+        observed = _observe(subjects, inputs, trained.logits, found, age.columns)
         estimate = open_world.estimate(
-            replace(observed, confidence=plain_confidence(run.trained, supervision.y)),
+            replace(observed, confidence=plain_confidence(trained, supervision.y)),
             supervision,
-            run.trained_on,
+            trained.seen,
             config.seed,
-            single_model,
+            isinstance(trained, Holdout),
             labelling=config.labelling,
             signs=age.signs,
         )
-        _adopt(run, observed, estimate)
-        return cls(estimate.state, age.columns)
+        memory: StateDict = {}
+        if (own := _own_features(subjects, inputs, age.columns, observed.embedding)) is not None:
+            nodes = np.sort(np.random.default_rng(0).permutation(np.flatnonzero(subjects.classified))[:_REMEMBERED])
+            memory = {"nodes": nodes, "embedding": own[nodes].astype(np.float16)}
+        return cls(estimate.state, age.columns, memory), _with_estimate(setup, subjects, found, observed, estimate)
 
     @classmethod
     def restore(cls, file: ModelFile) -> Self | None:
         ages = tuple(map(str, file.state.get("age_columns", ())))
-        return cls(unnest("open_world", file.state), ages) if file.job_config.open_world else None
+        parameters, memory = unnest("open_world", file.state), unnest("memory", file.state)
+        return cls(parameters, ages, memory) if file.job_config.open_world else None
 
-    def apply(self, run: Scoring) -> None:
-        observed = _observe(run, self.age_columns)
-        _adopt(
-            run,
-            observed,
-            open_world.apply(self.parameters, observed, run.previous, lambda: _own_features(run, self.age_columns)),
-        )
+    def apply(
+        self, setup: Setup, subjects: Subjects, inputs: Inputs, logits: Logits, found: Probabilities
+    ) -> Probabilities:
+        observed = _observe(subjects, inputs, logits.values, found, self.age_columns)
 
-    def online(self, run: Scoring) -> Step | None:
+        def own() -> tuple[FloatArray, IntArray] | None:
+            if (rows := _own_features(subjects, inputs, self.age_columns, observed.embedding)) is None:
+                return None
+            if not self.memory:
+                return rows, np.flatnonzero((subjects.previous >= 0) & subjects.classified)
+            old, rows = np.flatnonzero(np.isin(subjects.previous, self.memory["nodes"])), rows.copy()
+            rows[old] = self.memory["embedding"][np.searchsorted(self.memory["nodes"], subjects.previous[old])]
+            return rows, old
+
+        estimate = open_world.apply(self.parameters, observed, subjects.previous, own, inputs.encoder is not None)
+        return _with_estimate(setup, subjects, found, observed, estimate)
+
+    def online(self) -> OnlineUnknowns | None:
         detector, age_columns = open_world.NewNodeDetector(self.parameters), self.age_columns
 
-        def step(new: Arriving) -> None:
-            embedding = _embedding(new, age_columns)
-            observed = open_world.Observed(new.around.edges, embedding, new.logits, new.probs, new.device, new.target)
-            if isinstance(new.scope, Keeping):
-                detector.keep(observed, new.scope, has_features=new.inputs.encoder is not None)
-            else:
-                new.probs, p_unknown = detector.predict(observed, new.scope)
-                new.p_unknown = p_unknown if new.target is None else p_unknown * new.target
+        def unknowns(
+            subjects: Subjects, inputs: Inputs, logits: Logits, found: Probabilities, around: Surroundings
+        ) -> Probabilities:
+            observed = _observe(subjects, inputs, logits.values, found, age_columns, around.graph)
+            if isinstance(around.scope, Keeping):
+                detector.keep(observed, around.scope, has_features=inputs.encoder is not None)
+                return found
+            probs, p_unknown = detector.predict(observed, around.scope)
+            return replace(found, probs=probs, p_unknown=p_unknown * subjects.classified)
 
-        return None if detector.finds_none else step
+        return None if detector.finds_none else unknowns
 
     def state(self) -> StateDict:
-        return nest("open_world", self.parameters) | {"age_columns": np.array(self.age_columns, str)}
+        ages = {"age_columns": np.array(self.age_columns, str)}
+        return nest("open_world", self.parameters) | nest("memory", self.memory) | ages
 
 
 def plain_confidence(trained: CrossFitted | Holdout, y: IntArray) -> FloatArray:
@@ -88,44 +119,63 @@ def plain_confidence(trained: CrossFitted | Holdout, y: IntArray) -> FloatArray:
     return np.concatenate([scaling.apply(logits[rows].astype(np.float64)).max(axis=1) for rows in blocks(len(logits))])
 
 
-def _observe(run: Run, age_columns: tuple[str, ...]) -> open_world.Observed:
-    return open_world.Observed(
-        run.graph.edges, _embedding(run, age_columns), run.logits, run.probs, run.device, run.target
-    )
+def _observe(
+    subjects: Subjects,
+    inputs: Inputs,
+    logits: FloatArray,
+    found: Probabilities,
+    age_columns: tuple[str, ...],
+    around: Graph | None = None,
+) -> open_world.Observed:
+    edges, embedding = (around or subjects.graph).edges, _embedding(inputs, age_columns)
+    return open_world.Observed(edges, embedding, logits, found.probs, inputs.device, subjects.target)
 
 
-def _embedding(run: Run, without: tuple[str, ...], graph: Graph | None = None) -> FloatArray:
-    encoder = run.inputs.encoder
-    if not (without or graph) or encoder is None:
-        return run.inputs.embedding
+def _embedding(inputs: Inputs, without: tuple[str, ...], graph: Graph | None = None) -> FloatArray:
+    if not (without or graph) or (encoder := inputs.encoder) is None:
+        return inputs.embedding
     blind = replace(encoder, scaling="auto", scale=encoder.scale * ~np.isin(encoder.names, without))
-    return run.inputs.projection.transform(blind.transform(graph or run.graph))
+    return inputs.projection.transform(blind.transform(graph or inputs.graph))
 
 
-def _own_features(run: Scoring, without: tuple[str, ...]) -> FloatArray | None:
+def _own_features(
+    subjects: Subjects, inputs: Inputs, without: tuple[str, ...], embedding: FloatArray
+) -> FloatArray | None:
     """Embed each old node as if it were new: without the words and categories that no other old node has.
 
     A new node's own rare words are not in the vocabulary, and that alone would set it apart. Nodes without features
     cannot be compared at all: the old ones have an eigenvector's entries, and the new ones their neighbours' mean.
     """
-    encoder, features = run.inputs.encoder, run.graph.features
+    graph, encoder = subjects.graph, inputs.encoder
     if encoder is None:
         return None
-    counted = set(compress(encoder.names, encoder.is_count))
-    is_old = np.repeat(run.previous >= 0, np.diff(features.indptr))
-    lone = np.bincount(features.indices[is_old], minlength=features.shape[1]) == 1
-    lone &= np.array([name in counted for name in run.graph.feature_names], bool)
+    if not (counted := set(compress(encoder.names, encoder.is_count))):
+        return embedding
+    is_old = np.repeat(subjects.previous >= 0, np.diff(graph.features.indptr))
+    lone = np.bincount(graph.features.indices[is_old], minlength=graph.features.shape[1]) == 1
+    lone &= np.array([name in counted for name in graph.feature_names], bool)
     if not lone.any():
-        return _embedding(run, without)
-    features = features.copy()
+        return embedding
+    features = graph.features.copy()
     features.data[is_old & lone[features.indices]] = 0
-    return _embedding(run, without, replace(run.graph, features=features))
+    # The sentences' vectors are kept by graph, and these columns change none of them.
+    lacking = replace(graph, features=features)
+    if encoder.sentences:
+        encoder.sentences.share(graph, lacking)
+    return _embedding(inputs, without, lacking)
 
 
-def _adopt(run: Run, observed: open_world.Observed, estimate: open_world.Estimate) -> None:
-    clusters, run.cluster = find_clusters(run.graph, observed, estimate, run.classes, run.config.seed)
-    run.p_unknown, run.suspicion = estimate.p_unknown, estimate.suspicion
-    run.open_world, run.warnings = replace(estimate.summary, clusters=clusters), run.warnings + estimate.warnings
+def _with_estimate(
+    setup: Setup, subjects: Subjects, found: Probabilities, observed: open_world.Observed, estimate: open_world.Estimate
+) -> Probabilities:
+    clusters, cluster = find_clusters(subjects.graph, observed, estimate, setup.classes, setup.config.seed)
     if estimate.probs is not None:
-        run.probs, run.classes_resized = estimate.probs, True
-        run.methods["class_mix"] = "review"
+        found = replace(found, probs=estimate.probs, methods=found.methods | {"class_mix": "review"})
+    return replace(
+        found,
+        p_unknown=estimate.p_unknown,
+        suspicion=estimate.suspicion,
+        cluster=cluster,
+        open_world=replace(estimate.summary, clusters=clusters),
+        warnings=found.warnings + estimate.warnings,
+    )

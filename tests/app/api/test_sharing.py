@@ -8,12 +8,12 @@ import sqlalchemy as sa
 from app.api.drawing import Drawings
 from app.api.turns import Turns
 from app.api.watcher import Watcher
-from app.store import graphs, jobs
+from app.store import jobs
 from app.store.cache import Cache
 from app.store.reports import StoredReport
 from gerdq_core.reporting import page, plots
 from tests.graphs import planted
-from tests.stored import connect, queue_job
+from tests.stored import connect, plant_graph, queue_job
 
 
 def test_calls_that_pile_up_on_one_job_leave_turns_for_another():
@@ -58,7 +58,7 @@ def test_pages_and_plots_that_are_asked_for_at_once_draw_each_plot_once(server, 
 
 def test_one_query_tells_every_stream_of_a_change_or_a_deletion(tmp_path):
     db, (graph, _), queries = connect(f"sqlite:///{tmp_path}/gerdq.db"), planted(12, 2), []
-    graph_id = graphs.add(db, graph, None, graphs.describe(graph, "small", [], []))
+    graph_id = plant_graph(db, graph)
     with db.read() as tx:
         cancelled, deleted = (jobs.get(tx, queue_job(db, graph_id)) for _ in range(2))
     with db.write() as tx:

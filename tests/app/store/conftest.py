@@ -1,8 +1,7 @@
 import pytest
 
-from app.store import graphs
 from tests.graphs import planted
-from tests.stored import connect
+from tests.stored import connect, plant_graph
 
 
 @pytest.fixture(params=["sqlite", "postgres"])
@@ -22,4 +21,4 @@ def db(url):
 @pytest.fixture
 def graph_id(db):
     graph, _ = planted(12, 2)
-    return graphs.add(db, graph, None, graphs.describe(graph, "small", [], []))
+    return plant_graph(db, graph)

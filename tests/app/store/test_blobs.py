@@ -7,11 +7,12 @@ import sqlalchemy as sa
 
 from app.errors import NotFound
 from app.store import archives, blobs, graphs
+from app.store.layers import StoredGraph
 from app.store.schema import chunks
 from gerdq_core.data.graph import Graph
 from gerdq_core.data.labels import Labels
 from gerdq_core.errors import GerdqError
-from tests.stored import connect
+from tests.stored import connect, plant_graph
 
 MIB = 2**20
 
@@ -95,9 +96,9 @@ def test_a_graph_and_its_labels_come_back_exactly(db):
     graph = Graph(ids, np.int32([0, 5, 2]), np.int32([1, 5, 0]), np.array([0.1, 1, 0]), features, ("a\0", "b=c"))
     labels = Labels(("\0", "x"), np.int32([0, 1, -1, -1, 1, 0]), np.int8([1, 2, 0, 0, 3, 3]))
 
-    graph_id = graphs.add(db, graph, labels, graphs.describe(graph, "nul\0", [], []))
+    graph_id = plant_graph(db, graph, labels, "nul\0")
 
-    found = archives.read_graph(graphs.blob(db, graph_id).open())
+    found = StoredGraph.open(db, graph_id).graph()
     for name in ("node_ids", "source", "target", "weight", "feature_names"):
         assert list(getattr(found, name)) == list(getattr(graph, name))
     np.testing.assert_array_equal(found.features.toarray(), features.toarray(), strict=True)

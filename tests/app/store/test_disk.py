@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from app.errors import DiskFull
-from app.store import blobs, graphs, jobs, leases
+from app.store import blobs, jobs, leases
 from tests.graphs import planted
 from tests.servers import Postgres
-from tests.stored import connect, plant_job, queue_job
+from tests.stored import connect, plant_graph, plant_job, queue_job
 
 MIB = 2**20
 
@@ -99,6 +99,6 @@ def test_a_write_that_finds_the_disk_full_gives_up_the_reserve_so_that_the_next_
     with db.read() as tx:
         assert jobs.get(tx, job).error == long_error
     with pytest.raises(DiskFull):
-        graphs.add(db, graph := planted(12, 2)[0], None, graphs.describe(graph, "small", [], []))
+        plant_graph(db, planted(12, 2)[0])
     disk.unfill()
     assert not db.disk.is_full()

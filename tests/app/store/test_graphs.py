@@ -1,3 +1,4 @@
+import json
 from dataclasses import fields
 from datetime import datetime
 
@@ -5,28 +6,32 @@ import numpy as np
 import pyarrow as pa
 import scipy.sparse as sp
 
-from app.store import archives, attributes, graphs
+from app.store import attributes, graphs
+from app.store.layers import StoredGraph
 from tests.core.formats.test_business import EDGES, NODES
 from tests.core.formats.uploads import read
+from tests.stored import plant_graph
 
 
 def test_a_stored_graph_keeps_every_field_and_its_tables(db):
     dataset = read(nodes=NODES, edges=EDGES, text_columns=["bio"], date_columns=["amount"], directed=True)
-    graph_id = graphs.add(db, dataset.graph, None, {"name": "typed"}, dataset.node_table, dataset.edge_table)
+    graph_id = graphs.add(db, dataset, {"name": "typed"})
 
-    found = archives.read_graph(graphs.blob(db, graph_id).open())
+    kept = StoredGraph.open(db, graph_id)
+    found = kept.graph()
 
     for field in fields(found):
         stored, given = (getattr(graph, field.name) for graph in (found, dataset.graph))
-        assert given is not None
+        if field.name == "upload_schema":
+            stored, given = (json.dumps(each.to_json()) for each in (stored, given))
+        assert given is not None or field.name.endswith("_time")
         np.testing.assert_equal(*(each.toarray() if sp.issparse(each) else each for each in (stored, given)))
-    assert graphs.load_attributes(db, graph_id, np.array([2, 1])).to_pylist() == [
+    assert kept.attributes(np.array([2, 1])).to_pylist() == [
         {"type": "Shop", "amount": "7", "bio": "Sells tea"},
         {"type": "user", "amount": "6", "bio": None},
     ]
-    assert graphs.load_attributes(db, graph_id, np.array([1]), "edges")["via"].to_pylist() == ["app"]
-    bare = graphs.add(db, dataset.graph, None, {"name": "bare"})
-    assert graphs.load_attributes(db, bare, np.array([0])) is None
+    assert kept.attributes(np.array([1]), "edges")["via"].to_pylist() == ["app"]
+    assert StoredGraph.open(db, plant_graph(db, dataset.graph)).attributes(np.array([0])) is None
 
 
 def test_rows_come_from_several_groups_in_the_order_asked(tmp_path):

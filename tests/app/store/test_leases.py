@@ -9,7 +9,7 @@ from app.settings import Settings
 from app.store import graphs, jobs, leases
 from tests.graphs import planted
 from tests.servers import wait_for
-from tests.stored import plant_job, queue_job
+from tests.stored import plant_graph, plant_job, queue_job
 
 
 def do(db, action, *arguments):
@@ -82,7 +82,7 @@ def test_a_sweeper_gives_workers_one_lease_after_it_first_reaches_the_database(d
 def test_a_model_that_a_queued_job_needs_cannot_be_deleted(db, graph_id):
     fitted = plant_job(db, graph_id, model=b"model")
     graph, _ = planted(12, 2)
-    scoring = queue_job(db, graphs.add(db, graph, None, {"name": "newer"}), source_job_id=fitted)
+    scoring = queue_job(db, plant_graph(db, graph), source_job_id=fitted)
 
     for delete, what in ((jobs.delete, fitted), (graphs.delete, graph_id)):
         with pytest.raises(Conflict, match=scoring):

@@ -57,7 +57,7 @@ def test_weight_zero_equals_deleting_the_edge(name):
     columns = {key: getattr(graph, key)[rows] for key in ("source", "target", "weight", "edge_type", "edge_features")}
     deleted = replace(graph, **columns)
 
-    without = restore(name, tables_of(deleted, tables.schema), network.state()).logits(deleted.edges)
+    without = restore(name, tables_of(deleted, tables.readout), network.state()).logits(deleted.edges)
 
     assert_allclose(network.logits(graph.edges.scaled(kept)), without, atol=1e-3)
     assert np.abs(without - network.logits(graph.edges)).mean() > 0.05
@@ -105,7 +105,7 @@ def test_a_saved_network_finds_its_labels_in_a_graph_with_the_nodes_in_another_o
     np.savez(tmp_path / "network.npz", **network.state())
 
     with np.load(tmp_path / "network.npz", allow_pickle=False) as state:
-        again = restore(name, tables_of(newer, tables.schema, previous), dict(state))
+        again = restore(name, tables_of(newer, tables.readout, previous), dict(state))
 
     # A sum in another order may cross a tree's threshold now and then.
     assert np.isclose(again.logits(newer.edges), network.logits(graph.edges)[previous], atol=1e-3).mean() > 0.97

@@ -6,7 +6,7 @@ import pytest
 import scipy.sparse as sp
 
 from gerdq_core.data.graph import Graph
-from gerdq_core.data.schema import Field, Schema, TableSchema
+from gerdq_core.data.schema import ColumnUse, Field, Schema
 from gerdq_core.data.spelling import respell, unify
 
 NAMES = ("age", "bio:red", "geo:lat", "mcc=5411.0", "mcc=7995.0", "opened", "v[0]", "v[1]")
@@ -37,7 +37,7 @@ def test_a_graph_of_arrays_has_the_schema_that_its_features_imply():
 
 def test_a_schema_survives_json():
     edges = (Field("sum", "number", decimal_comma=False, low=0.0, high=0.0),)
-    schema = replace(GRAPH.schema, edges=edges, tables=(TableSchema("nodes", {"key": "id"}, {"header": True}),))
+    schema = replace(GRAPH.schema, edges=edges, columns=(ColumnUse("a.csv", "key", "id"),), options={"header": True})
 
     assert Schema.from_json(json.loads(json.dumps(schema.to_json()))) == schema
 

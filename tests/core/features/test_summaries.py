@@ -43,7 +43,7 @@ def test_a_vocabulary_is_pooled_and_other_columns_stand_alone():
     names = ["age", "country=NO", *(f"title:w{k}" for k in range(100)), *(f"x[{k}]" for k in range(100))]
     x = np.hstack([rng.random((80, 1)), rng.random((80, 101)) < 0.2, rng.random((80, 100))])
 
-    schema = tables_of(graph_of([0], [1], x, names)).schema
+    schema = tables_of(graph_of([0], [1], x, names)).readout
 
     assert schema.names == ["age", "country", *["x"] * 100, *["title"] * 16]
     assert list(map(source_of, ["a=b:c", "a:b=c", "a[1]", "a[b]", "=a"])) == ["a", "a", "a", "a[b]", "=a"]
@@ -81,7 +81,7 @@ def test_a_neighbours_mean_follows_the_multipliers():
     ids=["mixed", "both ways", "in node order", "in node order but declared"],
 )
 def test_direction_is_read_only_where_it_can_mean_something(source, target, directed, expected):
-    assert tables_of(graph_of(source, target, directed=directed)).schema.directed == expected
+    assert tables_of(graph_of(source, target, directed=directed)).readout.directed == expected
 
 
 def test_labels_are_counted_after_one_step_and_two():
@@ -108,7 +108,7 @@ def test_a_nodes_row_is_the_same_whatever_its_own_label(seed):
 
 def test_a_newer_graph_may_add_a_kind_of_edge_but_not_lack_a_column():
     graph = payments()[0]
-    schema = tables_of(graph).schema
+    schema = tables_of(graph).readout
     in_order = {"source": np.minimum(graph.source, graph.target), "target": np.maximum(graph.source, graph.target)}
 
     assert schema.check(graph) == ()

@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 from gerdq_core.data.example_payments import write_payments
+from gerdq_core.errors import InputError
+from gerdq_core.formats import glimpse
 from tests.core.formats.uploads import answered, content, edge_content, npz, parquet, read, refusal, types, warned
 
 NODES = "id,type,label,amount,bio\na,User,x,5,Likes tea\nb,user,y,6,\nc,Shop,,7,Sells tea\nd,User,,8,\n"
@@ -101,8 +103,8 @@ def test_dates_as_people_write_them(cells):
     assert (dataset.graph.dates, dataset.questions) == (("joined",), ())
 
 
-def test_types_that_look_alike_get_a_warning():
-    assert warned(read(edges="source,target,type\na,b,pays\nb,a,pays.\n"), '"pays.", "pays"', "look alike")
+def test_a_type_is_one_however_its_number_is_written():
+    assert read(edges="source,target,type\na,b,7\nb,a,7.0\na,c,8\n").graph.edge_type_names == ("7", "8")
 
 
 @pytest.mark.parametrize(("cell", "words"), [("[0.1 0.2 ... 0.3]", "with a gap"), ("{'k': 1}", "keys are not read")])
@@ -138,10 +140,15 @@ def test_dates_that_could_be_something_else_get_a_question(cells):
     assert answered(upload, choice=0).graph.features[0, 0] == read(**upload).graph.features[0, 0] != first
 
 
-def test_a_placeholder_for_no_label_gets_a_question():
+def test_a_placeholder_for_no_label_is_refused_with_a_question():
     upload = {"nodes": "id,label\na,x\nb,Unknown\nc,\\N\n", "edges": PAIR}
-    assert content(answered(upload, choice=1))["labels"] == ["x", None, None]
-    assert content(answered(upload, choice=0))["labels"] == ["x", "Unknown", "\\N"]
+    with pytest.raises(InputError, match="unlabelled_values") as refused:
+        read(**upload)
+
+    no_label, a_class = (choice.options for choice in glimpse(refused.value).questions[0].choices)
+
+    assert content(read(**upload, **no_label))["labels"] == ["x", None, None]
+    assert content(read(**upload, **a_class))["labels"] == ["x", "Unknown", "\\N"]
 
 
 @pytest.mark.parametrize("cell", ["books;games", "books|games", '"books,games"', "\"['books', 'games']\"", "{a: 1}"])

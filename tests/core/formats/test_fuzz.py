@@ -17,7 +17,7 @@ import scipy.io
 import scipy.sparse as sp
 
 from gerdq_core.errors import InputError
-from gerdq_core.formats import Limits, Options, read_answers, read_labels, read_scores
+from gerdq_core.formats import Limits, Options, read_answers, read_label_upload, read_score_upload
 from tests.core.formats import test_business as business
 from tests.core.formats.test_documents import DOCUMENTS
 from tests.core.formats.test_exports import EXPORTS
@@ -212,11 +212,13 @@ def test_damaged_labels_scores_and_answers(tmp_path):
         labels = source(tmp_path, "labels.csv", mutated("id,label\n007,a\n7,b\n", rng))
         scores = source(tmp_path, "scores.csv", mutated("id,a,b\n007,1,0\n7,0.5,0.5\n", rng))
         with suppress(InputError):
-            assert len(read_labels(labels, ids, Options(), LIMITS).y) == 2
+            assert len(read_label_upload(labels, ids, Options(), LIMITS).labels.y) == 2
         with suppress(InputError):
             assert all(read_answers(labels, LIMITS))
         with suppress(InputError):
-            assert np.isfinite(read_scores(scores, ids, rng.choice(["logits", "probs"]), LIMITS).logits).all()
+            assert np.isfinite(
+                read_score_upload(scores, ids, rng.choice(["logits", "probs"]), LIMITS).scores.logits
+            ).all()
 
 
 def test_what_a_csv_writer_wrote_comes_back():

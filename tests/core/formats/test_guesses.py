@@ -28,7 +28,7 @@ def pairs(dataset):
         (",a,b,c\na,0,1,0\nb,0,0,2\nc,0,,0\n", "ab bc", False),
         ("id;c;b;a\na;0;1;0\nb;0,5;0;0\nc;0;0;0\n", "ab bc", False),
         ("a,b,c\n0,1,0\n0,0,1\n0,0,0\n", "ab bc", True),
-        ('"a" "b" "c"\n"a" 0 1 0\n"b" 0 0 1\n"c" 0 0 0\n', "ab bc", True),
+        ('"a" "b" "c"\n"a" 0 1 0\n"b" 0 0 1\n"c" 0 0 0\n', "ab bc", False),
         (("e.adjlist", "1 2\n2 3\n3 4 5\n"), "12 23 34 35", False),
         ("a b c d\nb c\nc\nd a\n", "ab ac ad bc da", True),
         ("a: b c\nb: c\nc:\n", "ab ac bc", True),

@@ -24,7 +24,7 @@ def test_an_edge_to_a_missing_node_is_refused_with_file_line_and_id():
 
 
 def test_an_id_that_a_spreadsheet_changed_is_pointed_out():
-    assert 'it is not "12"' in refusal(nodes="id\n12\n13\n", edges="source,target\n12.0,13\n")
+    assert 'it is not "12"' in refusal(nodes="id\n12\n13\n", edges="source,target\n012,13\n")
 
 
 def test_on_missing_node_drops_the_edge_or_adds_the_node():
@@ -89,11 +89,9 @@ def test_a_label_table_replaces_the_labels_of_the_node_table_and_keeps_its_split
     assert dataset.graph.feature_names == ()
 
 
-def test_only_a_blank_is_unlabelled_and_doubtful_classes_get_a_warning():
-    dataset = read(nodes="id,label\na,-1\nb,ok\nc,ok\nd,OK\ne,\n", edges=PAIR)
-    assert content(dataset)["labels"] == ["-1", "ok", "ok", "OK", None]
-    assert warned(dataset, "line 2", "only a blank")
-    assert warned(dataset, "line 5", '"OK" looks like "ok"')
+def test_spellings_of_a_class_are_one_class():
+    dataset = read(nodes="id,label\na,1\nb,ok\nc,ok\nd,OK\ne,\nf,1.0\ng,1\n", edges=PAIR)
+    assert content(dataset)["labels"] == ["1", "ok", "ok", "ok", None, "1", "1"]
 
 
 @pytest.mark.parametrize(

@@ -103,10 +103,10 @@ def test_what_cannot_be_read_within_the_memory_is_refused_by_its_counts():
 
 
 def test_columns_have_the_same_limit_in_json_as_in_text():
-    row = json.dumps({"id": "a"} | {f"c{k}": 1 for k in range(100_000)})
+    row = json.dumps({"id": "a"} | {f"c{k}": 1 for k in range(20_000)})
 
-    assert "over 100,000 columns" in refusal(TooLargeError, nodes=f"{row}\n{row}\n", edges=EDGES)
-    assert "over 100,000 columns" in refusal(TooLargeError, **wide(100_000))
+    assert "over 20,000 columns" in refusal(TooLargeError, nodes=f"{row}\n{row}\n", edges=EDGES)
+    assert "over 20,000 columns" in refusal(TooLargeError, **wide(20_000))
 
 
 def test_a_wide_table_with_decimal_commas_is_split_at_its_semicolons():

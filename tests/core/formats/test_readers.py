@@ -6,7 +6,7 @@ from scipy.special import softmax
 
 from gerdq_core.data.labels import Labels
 from gerdq_core.errors import InputError
-from gerdq_core.formats import Limits, Options, read_answers, read_labels, read_score_upload, read_scores
+from gerdq_core.formats import Limits, Options, read_answers, read_label_upload, read_score_upload
 from tests.core.formats.uploads import source
 
 IDS = np.array(["007", "7", "=1+1"], object)
@@ -14,19 +14,21 @@ IDS = np.array(["007", "7", "=1+1"], object)
 
 @pytest.fixture
 def scores(tmp_path):
-    return lambda text, kind, ids=IDS: read_scores(source(tmp_path, "scores.csv", text), ids, kind, Limits())
+    return lambda text, kind, ids=IDS: (
+        read_score_upload(source(tmp_path, "scores.csv", text), ids, kind, Limits()).scores
+    )
 
 
 def test_labels_join_by_id(tmp_path):
-    labels = read_labels(
+    labels = read_label_upload(
         source(tmp_path, "l.csv", "label,id,split\nb,'=1+1,test\na,007,train\n"), IDS, Options(), Limits()
-    )
+    ).labels
     assert (labels.classes, labels.y.tolist(), labels.split.tolist()) == (("a", "b"), [0, -1, 1], [1, 0, 3])
 
 
 def test_a_label_set_without_labels_is_refused(tmp_path):
     with pytest.raises(InputError, match="has no labels"):
-        read_labels(source(tmp_path, "l.csv", "id,label\n7,\n"), IDS, Options(), Limits())
+        read_label_upload(source(tmp_path, "l.csv", "id,label\n7,\n"), IDS, Options(), Limits())
 
 
 @pytest.mark.parametrize(
@@ -121,7 +123,7 @@ def test_a_single_score_decides_above_a_half(upload, kind, text, positive, colum
 @pytest.mark.parametrize(
     ("text", "given", "message"),
     [
-        ("id,p\n7,1\n", {"positive_class": "Fraud"}, 'the labels are "fraud", "ok"'),
+        ("id,p\n7,1\n", {"positive_class": "frad"}, 'the labels are "fraud", "ok"'),
         ("id,p\n7,1\n", {"positive_class": "a", "classes": ("a", "b", "c")}, "for two classes"),
         ("id,p,q\n7,1,0\n", {"positive_class": "ok"}, "no single column"),
         ("id,p\n7,80\n", {"positive_class": "ok", "kind": "probs"}, "not a probability"),

@@ -6,14 +6,24 @@ from numpy.testing import assert_array_equal
 
 from gerdq_core.errors import InputError
 from gerdq_core.formats import Limits, Options, Source, read_graph
-from gerdq_core.formats.new_nodes.rows import RowKeys, RowReader
+from gerdq_core.formats.new_nodes.rows import RowReader
 
 NODES = [
     {"key": "a", "type": "User", "Age": 31, "Plan": "Free", "ok": True, "joined": "2024-01-31T12:00:00+02:00"}
     | {"bio": "It's a_b, a B-2!", "tags": ["x", "Y"], "vector": [0.5, 0, -1]},
     {"key": "7", "type": "User", "Age": None, "Plan": "paid", "ok": False, "joined": "2023-05-01"}
     | {"bio": "Straße 图书 ＡＢ", "tags": ["y"], "vector": [1, 2, 3]},
-    {"key": "c", "type": "Shop", "Age": 0, "Plan": None, "ok": None, "joined": None, "bio": "", "tags": []},
+    {
+        "key": "c",
+        "type": "Shop",
+        "Age": 0,
+        "Plan": None,
+        "ok": None,
+        "joined": None,
+        "bio": "",
+        "tags": [],
+        "note": "x",
+    },
 ]
 EDGES = [
     {"from": "a", "to": "7", "type": "pay", "weight": 2.5, "amount": -3, "via": "web"},
@@ -35,7 +45,7 @@ def graph(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def reader(graph):
-    return RowReader(graph, RowKeys(id="key", ignored=("note",)))
+    return RowReader(graph)
 
 
 def test_rows_give_what_an_upload_of_them_gave(graph, reader):
@@ -93,7 +103,7 @@ def test_what_is_not_read_is_named(graph, reader):
         ([NEW | {"bio": ["a"]}], [], '"bio" must be text'),
         ([NEW], [EDGE, EDGE | {"to": "z"}], r'edges\[1\]: "z" is a node of neither'),
         ([NEW], [EDGES[0]], "two nodes that the graph already has"),
-        ([NEW], [{"from": "new"}], 'lacks "target"'),
+        ([NEW], [{"from": "new"}], 'lacks "to"'),
         ([NEW], [EDGE | {"weight": None}], 'lacks "weight"'),
         *(([NEW], [EDGE | {"weight": bad}], '"weight" must be a number') for bad in (-1, "heavy", 1e31, "n/a")),
         ([NEW], [EDGE | {"amount": "much"}], r'edges\[0\]: "amount" must be a finite number'),

@@ -9,9 +9,9 @@ import pytest
 from gerdq_core.data.graph_changes import GraphChanges
 from gerdq_core.data.labels import Split
 from gerdq_core.errors import InputError, TooLargeError
-from gerdq_core.formats import Limits, Options, read_graph
+from gerdq_core.formats import Limits, read_graph
 from gerdq_core.formats.columns.like import Like
-from gerdq_core.formats.new_nodes.rows import RowKeys, RowReader
+from gerdq_core.formats.new_nodes.rows import RowReader
 from gerdq_core.formats.versions import read_version
 from tests.core.formats.uploads import content, read, source, warned
 
@@ -23,7 +23,9 @@ HEADER = "id,label,size,plan\n"
 def version(parent, options=None, given=None, limits=None, reader=read_version, **files):
     with tempfile.TemporaryDirectory() as folder:
         parts = {part: [source(folder, f"{part}-today.csv", text)] for part, text in files.items()}
-        return reader(parts, Like(parent, Options(**options or {}), given or {}), limits or Limits())
+        if reader is read_graph:
+            return read_graph(parts, Like(parent.graph.schema, given or {}), limits or Limits())
+        return read_version(parts, parent, given or {}, limits or Limits())
 
 
 def everything(dataset):
@@ -81,6 +83,7 @@ def test_the_changes_are_counted():
         labels="id,label\nc,y\na,y\n",
         edges="source,target,weight,type\ne,a,7,PAYS\n",
         remove_nodes="d\n",
+        remove_labels="id\nb\n",
         remove_edges="source,target,type\nb,a,pays\n",
     )
 
@@ -88,7 +91,6 @@ def test_the_changes_are_counted():
     assert content(dataset)["labels"] == ["y", None, "y", "z"]
     assert dataset.graph.edge_type_names == ("knows", "pays") and dataset.labels.selected is None
     assert changes == GraphChanges(1, 1, 1, 1, 3, 2, 1, 2, ("z",))
-    assert warned(dataset, "1 nodes lost their label")
 
 
 def test_in_a_directed_graph_one_direction_is_removed():
@@ -175,9 +177,9 @@ def test_a_number_named_like_a_word_is_missing_where_it_is_blank_or_absent():
     files = {"nodes": "id,geo:lat,size\nc,,3\n", "edges": "source,target\nc,d\n"}
 
     graph = version(parent, given={"on_missing_node": "add"}, **files)[0].graph
-    patch = RowReader(graph, RowKeys()).read([{"id": "e", "geo:lat": None}, {"id": "f", "geo:lat": 7.5}], [])
+    patch = RowReader(graph).read([{"id": "e", "geo:lat": None}, {"id": "f", "geo:lat": 47.5}], [])
 
     assert graph.feature_names == ("geo:lat", "size")
     np.testing.assert_allclose(graph.features.toarray(), [[59.9, 1], [48.1, 2], [np.nan, 3], [np.nan, np.nan]], 1e-6)
-    np.testing.assert_array_equal(patch.nodes.features.toarray()[:, 0], [np.nan, 7.5])
+    np.testing.assert_array_equal(patch.nodes.features.toarray()[:, 0], [np.nan, 47.5])
     assert not any("geo" in warning for warning in patch.warnings)

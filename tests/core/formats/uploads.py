@@ -23,7 +23,7 @@ CLEAN = {
     "labels": ["a", "b", "a", "b", None, "a"],
     "features": {"size": [0.5, 1.5, -2.25, 1234.5, 7, 0]},
 }
-PARTS = ("nodes", "edges", "features", "labels", "graph", "files")
+PARTS = ("nodes", "edges", "features", "labels", "graph", "files", "tables")
 
 
 def source(folder, name, content):

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 
-from gerdq_core.open_world import describe_clusters
+from gerdq_core.open_world.clusters import find_clusters
 from tests.core.open_world.worlds import World
 
 
 def clusters_of(world, graph):
-    return describe_clusters(graph, world.observed, world.estimate(world.draw()), ("a", "b", "c"), seed=0)
+    return find_clusters(graph, world.observed, world.estimate(world.draw()), ("a", "b", "c"), seed=0)[0]
 
 
 @pytest.mark.parametrize("unknown", [0, 1, 3])

@@ -19,7 +19,7 @@ _DIRECTIONS = 16
 
 
 @dataclass(frozen=True, eq=False)
-class Schema:
+class Readout:
     """The node columns that are read one by one, the leading directions of all the others, and the kinds of edge.
 
     Shapes:
@@ -37,7 +37,7 @@ class Schema:
     weight: float
 
     @staticmethod
-    def fit(graph: Graph, x: Matrix, names: tuple[str, ...], seed: int) -> "Schema":
+    def fit(graph: Graph, x: Matrix, names: tuple[str, ...], seed: int) -> "Readout":
         """Choose what to read. `x` [N, F] holds the encoded features, and `names` those of its columns, if any."""
         columns = Columns.fit(graph.features, graph.feature_names, _MOST_MEASUREMENTS, _MOST_FLAGS)
         rest: IntArray = np.flatnonzero(~np.isin(names, columns.names))
@@ -49,7 +49,7 @@ class Schema:
         pooled = ", ".join(sources[counts >= counts.sum() / 10]) or "other columns"
         positive = graph.weight[graph.weight > 0]
         weight = float(positive.mean()) if len(positive) else 1.0
-        return Schema(columns, axes, pooled, EdgeKinds.fit(graph), _has_direction(graph), weight)
+        return Readout(columns, axes, pooled, EdgeKinds.fit(graph), _has_direction(graph), weight)
 
     def check(self, graph: Graph) -> tuple[str, ...]:
         """Refuse a newer graph whose edges lack what the model reads. Warn about what it will not read."""
@@ -80,10 +80,10 @@ class Schema:
         return state | nest("columns", self.columns.state()) | nest("kinds", self.kinds.state())
 
     @staticmethod
-    def restore(state: StateDict) -> "Schema":
+    def restore(state: StateDict) -> "Readout":
         columns, kinds = Columns.restore(unnest("columns", state)), EdgeKinds.restore(unnest("kinds", state))
         pooled, directed, weight = (state[name].item() for name in ("pooled", "directed", "weight"))
-        return Schema(columns, state["axes"], pooled, kinds, directed, weight)
+        return Readout(columns, state["axes"], pooled, kinds, directed, weight)
 
 
 def _has_direction(graph: Graph) -> bool:
