@@ -8,7 +8,7 @@ ARG TORCH_INDEX=https://download.pytorch.org/whl/cpu
 ENV PATH=/opt/gerdq/bin:$PATH PIP_NO_CACHE_DIR=1
 RUN python -m venv /opt/gerdq && pip install ${TORCH_INDEX:+--index-url "$TORCH_INDEX"} torch==2.13.0
 COPY . /src
-RUN pip install /src
+RUN pip install "/src[text]"
 
 FROM python:3.12-slim
 # LightGBM's wheel does not bring its OpenMP library.

@@ -22,7 +22,7 @@ from app.settings import Settings
 from app.store.database import UNAVAILABLE, Database
 from gerdq_core.compute.runtime import memory_errors_explained
 from gerdq_core.errors import GerdqError, InputError, ResourceError
-from gerdq_core.pipeline.online import Predictor
+from worker.answers import TASKS, Served
 from worker.loaded_models import LoadedModels
 
 _CALLS_AT_ONCE = 4
@@ -42,22 +42,21 @@ class Holder:
         self._tell(event="ready")
         for line in sys.stdin.buffer:
             call = json.loads(line)
-            self._accept(call["call"], call["job_id"], sys.stdin.buffer.read(call["size"]))
+            self._accept(call, sys.stdin.buffer.read(call["size"]))
 
-    def _accept(self, call: int, job_id: str, body: bytes) -> None:
-        model = self._models.get(job_id)
-        if not model.done():
-            self._tell(event="loading", call=call)
-        model.add_done_callback(lambda _: self._threads.submit(self._answer, call, job_id, model, body))
+    def _accept(self, order: dict[str, Any], body: bytes) -> None:
+        model = self._models.get(order["job_id"])
+        if not model.done() or (
+            order["task"] in ("explain", "overall") and not model.exception() and model.result().is_cold
+        ):
+            self._tell(event="loading", call=order["call"])
+        model.add_done_callback(lambda _: self._threads.submit(self._answer, order, model, body))
 
-    def _answer(self, call: int, job_id: str, model: Future[Predictor], body: bytes) -> None:
+    def _answer(self, order: dict[str, Any], model: Future[Served], body: bytes) -> None:
+        call, job_id = order["call"], order["job_id"]
         try:
-            predictor, rows = model.result(), json.loads(body)
-            reply: dict[str, Any] = {"job_id": job_id, "predictions": [], "warnings": []}
-            if rows["nodes"] or rows.get("edges"):
-                with memory_errors_explained():
-                    answer = predictor.predict(rows["nodes"], rows.get("edges", []))
-                reply |= {"predictions": answer.rows(), "warnings": answer.warnings}
+            with memory_errors_explained():
+                reply = TASKS[order["task"]](model.result(), json.loads(body), **order["settings"])
             self._tell(json.dumps(reply, allow_nan=False).encode(), event="answer", call=call)
         except Exception as error:
             status, detail = _refusal(error, job_id)

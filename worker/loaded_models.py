@@ -5,22 +5,29 @@ import threading
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 
+import numpy as np
 import torch
 from cachetools import LRUCache
 
 from app.errors import NotFound
 from app.settings import Settings
 from app.store import blobs, inputs, jobs, results
+from app.store.cache import Cache
 from app.store.database import Database
 from app.store.layers import StoredGraph
 from gerdq_core import preflight
 from gerdq_core.base.arrays import FloatArray, TextArray
 from gerdq_core.compute.runtime import memory_errors_explained
+from gerdq_core.data.graph import Graph
+from gerdq_core.data.labels import NO_LABEL
 from gerdq_core.data.model_file import ModelFile
 from gerdq_core.errors import InputError, ResourceError
 from gerdq_core.features.sentences import Embed, KeptEncoder
+from gerdq_core.pipeline.explainer import Explainer
 from gerdq_core.pipeline.online import Predictor
+from worker.answers import Served
 from worker.vectors import KeptVectors
 
 _REFUSALS_KEPT = 1000
@@ -43,11 +50,11 @@ class LoadedModels:
     def __init__(self, db: Database, settings: Settings) -> None:
         self._db, self._settings, self._budget = db, settings, settings.model_memory()
         self._loader, self._lock = ThreadPoolExecutor(1), threading.Lock()
-        self._loading: dict[str, Future[Predictor]] = {}
-        self._loaded: LRUCache[str, Future[Predictor]] = LRUCache(self._budget, lambda model: model.result().nbytes)
+        self._loading: dict[str, Future[Served]] = {}
+        self._loaded: LRUCache[str, Future[Served]] = LRUCache(self._budget, lambda model: model.result().nbytes)
         self._refused: LRUCache[str, str] = LRUCache(_REFUSALS_KEPT)
 
-    def get(self, job_id: str) -> Future[Predictor]:
+    def get(self, job_id: str) -> Future[Served]:
         with self._lock:
             if model := self._loaded.get(job_id) or self._loading.get(job_id):
                 return model
@@ -70,7 +77,7 @@ class LoadedModels:
                 with self._lock:
                     self._loaded.pop(job_id, None)
 
-    def _keep(self, job_id: str, model: Future[Predictor]) -> None:
+    def _keep(self, job_id: str, model: Future[Served]) -> None:
         started, refusal = time.monotonic(), None
         try:
             with memory_errors_explained():
@@ -89,7 +96,7 @@ class LoadedModels:
             elif model.exception() is None:
                 self._loaded[job_id] = model
 
-    def _load(self, job_id: str) -> Predictor:
+    def _load(self, job_id: str) -> Served:
         with self._db.read() as tx:
             job, fitted = jobs.get(tx, job_id), jobs.get_fitted(tx, job_id)
         model = ModelFile.load(blobs.find(self._db, fitted.id, results.FILES["model"]).open())
@@ -103,7 +110,17 @@ class LoadedModels:
         )
         embed.current = encoder
         self._require_room(job_id, "loaded model", predictor.nbytes)
-        return predictor
+        return Served(job_id, predictor, partial(self._graph, job), partial(self._explainer, job, fitted))
+
+    def _graph(self, job: jobs.Job) -> Graph:
+        return StoredGraph.open(self._db, job.graph_id).graph()
+
+    def _explainer(self, job: jobs.Job, fitted: jobs.Job, predictor: Predictor) -> Explainer:
+        """The labels that the model learned from are those of the job that fitted it."""
+        own, source = (results.JobResults(self._db, Cache(1), each) for each in (job, fitted))
+        previous = np.array([source.positions().get(node, -1) for node in own.node_ids()])
+        given = np.append(source.predictions().given, NO_LABEL)[previous]
+        return Explainer(predictor, self._graph(job), own.predictions(), given)
 
     def _require_room(self, job_id: str, what: str, size: int) -> None:
         if size > self._budget:

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Annotated
 
 import numpy as np
-from fastapi import APIRouter, Depends, Request, Response
+from fastapi import APIRouter, Depends, Query, Request, Response
 
 from app.api import sheets
 from app.api.context import Db, Finished
@@ -28,6 +28,7 @@ def _stored(audit_id: str, results: Finished, db: Db) -> audits.Audit:
 
 
 Stored = Annotated[audits.Audit, Depends(_stored)]
+ReplaceAll = Annotated[bool, Query(alias="replace", description="Drop all earlier answers, other people's too.")]
 
 
 @router.patch("/labels")
@@ -37,27 +38,37 @@ def add_audit_answers(body: sheets.Answers, stored: Stored, results: Finished, d
     given = body.checked(set(results.node_ids()[stored.nodes]), known, "the nodes of this audit")
     with db.write() as tx:
         stored = audits.get(tx, stored.job_id, stored.id, lock=True)
-        answers, replaced = sheets.merged(stored.answers or {}, given)
+        clashes = body.clashes(stored.answers or {}, given)
+        answers, replaced = sheets.merged(stored.answers or {}, given | clashes)
         audits.answer(tx, stored, answers)
     warnings = slip_warnings({node: label for node, label in given.items() if label}, known, "counts as unknown")
     missing = stored.size - len(answers)
     return AuditProgress(
-        n=stored.size, n_answered=len(answers), missing=missing, replaced=replaced, warnings=tuple(warnings)
+        n=stored.size,
+        n_answered=len(answers),
+        missing=missing,
+        replaced=replaced,
+        clashes=clashes,
+        warnings=tuple(warnings),
     )
 
 
 @router.post("/labels")
-def answer_audit(sheet: sheets.Uploaded, stored: Stored, results: Finished, db: Db) -> AuditOutcome:
-    """The answers, in place of all earlier ones. A label outside the job's classes means unknown."""
+def answer_audit(
+    sheet: sheets.Uploaded, stored: Stored, results: Finished, db: Db, replace_all: ReplaceAll = False
+) -> AuditOutcome:
+    """Add a sheet's answers to the earlier ones, which stay. A label outside the job's classes means unknown."""
     predictions, ids = results.predictions(), results.node_ids()[stored.nodes].tolist()
     given = sheet.answers(results, set(ids))
     if not (answers := {node: given[node] for node in ids if node in given}):
         raise _wrong_sheet(sheet, f"gives a label to none of the {len(ids):,} nodes of this audit", ids[0])
+    extra = len(given) - len(answers)
     with db.write() as tx:
-        audits.answer(tx, audits.get(tx, stored.job_id, stored.id, lock=True), answers)
-
-    warnings = answer_warnings(predictions.classes, [answers.get(node) for node in ids])
-    if extra := len(given) - len(answers):
+        stored = audits.get(tx, stored.job_id, stored.id, lock=True)
+        answers, warnings = sheets.with_sheet({} if replace_all else stored.answers or {}, answers, None)
+        audits.answer(tx, stored, answers)
+    warnings += answer_warnings(predictions.classes, [answers.get(node) for node in ids])
+    if extra:
         warnings.append(f"Labels of nodes that are not in this audit were ignored: {extra:,}.")
     audit = findings.answered(results, replace(stored, answers=answers))
     floor = 0.0 if audit.is_for_one_class else audit.min_confidence
@@ -87,6 +98,7 @@ def add_audit_sheet(
     db: Db,
     dry_run: sheets.Preview = False,
     accept_unrecognised: sheets.AcceptUnrecognised = False,
+    replace_changed: Annotated[sheets.Replace, Query(alias="replace")] = None,
 ) -> SheetPreview:
     """Add a sheet's answers to those given so far. A blank row changes nothing."""
     ids, known = results.node_ids()[stored.nodes].tolist(), sheets.known_labels(results)
@@ -103,8 +115,10 @@ def add_audit_sheet(
         sheets.require_recognised(preview, "unknown")
     with db.write() as tx:
         stored = audits.get(tx, stored.job_id, stored.id, lock=True)
-        audits.answer(tx, stored, sheets.merged(stored.answers or {}, preview.answers)[0])
-    return preview_sheet(given, stored.answers or {}, set(ids), known)
+        answers, kept = sheets.with_sheet(stored.answers or {}, preview.answers, replace_changed)
+        audits.answer(tx, stored, answers)
+    preview = preview_sheet(given, stored.answers or {}, set(ids), known)
+    return replace(preview, warnings=(*preview.warnings, *kept))
 
 
 def _wrong_sheet(sheet: sheets.Sheet, fault: str, example: str) -> InputError:

@@ -22,12 +22,14 @@ from app.api import (
     operations,
     predictions,
     problems,
+    reasons,
     rerun,
     results,
     review,
     scopes,
     submission,
     versions,
+    watching,
 )
 from app.api.guard import Guard
 from app.api.tracing import Tracing, Traffic
@@ -54,8 +56,8 @@ def create_app(settings: Settings, **options: Any) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
         **options,
     )
-    of_results = results, comparison, audits, answers, review, decisions, nodes
-    for routes in (graphs, versions, submission, rerun, jobs, *of_results, models, predictions):
+    of_results = results, comparison, audits, answers, review, decisions, nodes, reasons
+    for routes in (graphs, versions, submission, rerun, jobs, *of_results, models, predictions, watching):
         app.include_router(routes.router, dependencies=[Depends(scopes.require), Depends(_refuse_unknown_query)])
     app.include_router(operations.router, dependencies=[Depends(scopes.require)])
     app.include_router(web.router)

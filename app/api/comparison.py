@@ -2,6 +2,7 @@
 
 from typing import Annotated
 
+import numpy as np
 from fastapi import APIRouter, Query
 
 from app.api.context import Finished
@@ -13,6 +14,7 @@ from gerdq_core.reporting.comparison import Comparison, Contender, compare_jobs
 router = APIRouter(prefix="/jobs/{job_id}", tags=["Results"])
 
 _SHORT_ID = 6
+_SAMPLE, _LEAST_SHARED = 2000, 0.2
 
 
 @router.get("/comparison")
@@ -44,4 +46,28 @@ def _contender(results: JobResults, other: JobResults) -> Contender:
         # "None of these" may stand for the class that only the other job has, and would count against it.
         audited = {}
     nodes, names = findings.test_labels(results)
-    return Contender(ids, predictions, facts | job.config, dict(zip(ids[nodes], names, strict=True)), audited)
+    return Contender(
+        ids,
+        predictions,
+        facts | job.config,
+        dict(zip(ids[nodes], names, strict=True)),
+        audited,
+        _are_related(results, other),
+        job.name if job.name != other.job.name else "",
+    )
+
+
+def _are_related(one: JobResults, other: JobResults) -> bool:
+    """Row numbers are ids in any two graphs. Those of one network also have edges in common."""
+    if one.job.graph_id == other.job.graph_id:
+        return True
+    shares = []
+    for first, second in ((one, other), (other, one)):
+        graph, theirs, positions = first.graph(), second.graph(), second.positions()
+        step = 1 + len(graph.source) // _SAMPLE
+        ends = np.array(
+            [[positions.get(node, -1) for node in graph.node_ids[end[::step]]] for end in (graph.source, graph.target)]
+        )
+        ends = ends[:, (ends >= 0).all(axis=0) & (ends[0] != ends[1])]
+        shares.append((theirs.edges.adjacency()[ends[0], ends[1]] > 0).mean() if ends.size else 1)
+    return bool(max(shares) >= _LEAST_SHARED)

@@ -99,14 +99,22 @@ def get_threshold(found: AskedThreshold) -> guarantees.Threshold:
 
 @router.get("/accepted", **serves(CSV, PARQUET))
 def download_accepted(
-    request: Request, results: Finished, found: AskedThreshold, format: TableFormat = "csv", exact: Exact = False
+    request: Request,
+    results: Finished,
+    found: AskedThreshold,
+    format: TableFormat = "csv",
+    exact: Exact = False,
+    allow: Annotated[
+        Literal["doubtful", "contradicted"] | None, Query(description="Give rows on this basis too.")
+    ] = None,
 ) -> Response:
     """The predictions of exactly the nodes that `threshold` counts as `accepted` for the same parameters."""
     predictions = results.predictions()
-    nodes = guarantees.accepted_nodes(predictions, found)
+    nodes = guarantees.accepted_nodes(predictions, found, allow)
 
     def respond() -> Response:
-        return send_rows(request, tables.predictions_table(results.node_ids(), predictions, nodes), format, exact)
+        table = tables.predictions_table(results.node_ids(), predictions, nodes)
+        return send_rows(request, tables.with_keys(table, results.stored_graph.layout), format, exact)
 
     etag = f"{results.job.id}-{sha256(np.packbits(nodes).tobytes()).hexdigest()[:32]}-{format}-{exact}"
     return conditional(request, etag, respond, f"accepted.{format}")

@@ -138,6 +138,10 @@ def stored_view(tx: sa.Connection, record: graphs.Record) -> Graph:
 def _view(facts: dict[str, Any], labels: dict[str, Any] | None, **stored: Any) -> Graph:
     size = facts["size"]
     counts = {"nodes": size["nodes"], "edges": size["edge_rows"], "features": size["features"]}
-    labelled = {key: labels[key] for key in ("labelled", "classes")} if labels else {"labelled": 0, "classes": []}
+    labelled = (
+        {key: labels.get(key) for key in ("labelled", "classes", "timeline")}
+        if labels
+        else {"labelled": 0, "classes": []}
+    )
     warnings = [warning for warning in facts["warnings"] if not (labels and warning == NO_LABELS)]
     return parse(Graph, facts | counts | labelled | stored | {"warnings": warnings})

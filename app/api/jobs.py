@@ -11,6 +11,7 @@ from fastapi.sse import EventSourceResponse
 from app.api.context import Db, Running
 from app.api.naming import Named, Renaming
 from app.api.schemas import Cursor, Limit, Page, position
+from app.dispatch.webhooks import host_of
 from app.store import blobs, jobs, naming, schema
 from gerdq_core.client.replies.jobs import Job, JobProgress, Webhook
 from gerdq_core.client.replies.record import parse
@@ -22,6 +23,8 @@ def view(job: jobs.Job) -> Job:
     progress = JobProgress(stage=job.stage, fraction=job.fraction)
     artifacts = {name: f"/jobs/{job.id}/{name}" for name in job.artifacts}
     webhook = {each.name: getattr(job, f"webhook_{each.name}") for each in fields(Webhook)} if job.webhook_url else None
+    if webhook and job.webhook_url:
+        webhook["url"] = host_of(job.webhook_url)
     return parse(Job, vars(job) | {"progress": progress, "artifacts": artifacts, "webhook": webhook})
 
 

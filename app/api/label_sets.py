@@ -19,6 +19,7 @@ from app.ingest.label_sets import add_labels
 from app.store import blobs, graphs, results
 from app.store.schema import label_sets
 from gerdq_core.base.arrays import TextArray
+from gerdq_core.base.times import NO_TIME
 from gerdq_core.client.replies.graphs import LabelSet, LabelSetPreview
 from gerdq_core.client.replies.record import parse
 from gerdq_core.data.label_changes import without_frame
@@ -115,6 +116,14 @@ def delete_labels(graph_id: str, labels_id: str, db: Db) -> None:
 
 
 def _table(node_ids: TextArray, labels: Labels) -> pa.Table:
+    if (rows := labels.timed) is not None:
+        timed = {
+            "id": pa.array(node_ids[rows.node], pa.string()),
+            "time": pa.array(rows.time, pa.timestamp("us")),
+            "known_at": pa.array(rows.known_at, pa.timestamp("us"), mask=rows.known_at == NO_TIME),
+            "label": pa.array(labels.classes, pa.string()).take(pa.array(rows.y, mask=~rows.labelled)),
+        }
+        return pa.table(timed | ({"split": np.where(rows.is_test, "test", "train")} if rows.is_test.any() else {}))
     labels = without_frame(labels)
     nodes = np.flatnonzero(labels.y != NO_LABEL)
     columns: dict[str, Any] = {

@@ -1,32 +1,37 @@
 """One node among its neighbours: with its prediction, or as an item to label without it."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 from unicodedata import normalize
 
 import numpy as np
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Query, Request
 
 from app.api.context import Finished
 from app.api.schemas import Cursor, Limit, next_cursor, position
 from app.errors import NotFound
+from app.store import audits
 from gerdq_core.base.arrays import FloatArray, IntArray
 from gerdq_core.base.quoting import listing, quoted
 from gerdq_core.client.replies.nodes import EdgeRow, Item, ItemNeighbour, Neighbour, Node
 from gerdq_core.data.graph import Graph
 from gerdq_core.data.labels import NO_LABEL
+from gerdq_core.guarantees.review import is_queued
 from gerdq_core.reporting.tables import as_decimal
 
 router = APIRouter(prefix="/jobs/{job_id}", tags=["Acting on the result"])
 
 _SHOWN_ROWS = 3
+Order = Annotated[Literal["multiplier", "relevance"], Query(description="The most lowered first, or the most telling.")]
 NodeId = Annotated[str, Query(description="If no id is exactly this, accents, case and outer spaces are ignored.")]
 
 
 @router.get("/nodes/{node_id:path}")
-def get_node(node_id: str, results: Finished, limit: Limit = 100, cursor: Cursor = None) -> Node:
+def get_node(
+    node_id: str, results: Finished, limit: Limit = 100, cursor: Cursor = None, by: Order = "multiplier"
+) -> Node:
     """Percent-encode the id; slashes may stay as they are."""
-    node, predictions, multipliers = _find(results, node_id), results.predictions(), results.multiplier()
+    node, predictions, multipliers = find(results, node_id), results.predictions(), results.multiplier()
     others, rows, pair, weight = _neighbours(results.graph(), node)
     multiplier = (
         np.ones(len(others))
@@ -34,7 +39,11 @@ def get_node(node_id: str, results: Finished, limit: Limit = 100, cursor: Cursor
         else as_decimal(np.bincount(pair, multipliers[rows]) / np.bincount(pair))
     )
     start = position(cursor) or 0
-    page = np.lexsort((-weight, multiplier))[start : start + limit]
+    # Labelled neighbours of the rarer classes say most, and then those whose edges the model reads most.
+    sizes = np.bincount(predictions.given + 1, minlength=len(predictions.classes) + 1)
+    sizes[0] = len(predictions.given) + 1
+    order = (-weight * multiplier, sizes[predictions.given[others] + 1]) if by == "relevance" else (-weight, multiplier)
+    page = np.lexsort(order)[start : start + limit]
 
     def predicted(k: int) -> dict[str, Any]:
         if not predictions.classified[k]:
@@ -65,15 +74,18 @@ def get_node(node_id: str, results: Finished, limit: Limit = 100, cursor: Cursor
 
 
 @router.get("/node")
-def find_node(id: NodeId, results: Finished, limit: Limit = 100, cursor: Cursor = None) -> Node:
+def find_node(
+    id: NodeId, results: Finished, limit: Limit = 100, cursor: Cursor = None, by: Order = "multiplier"
+) -> Node:
     """The same as `nodes/{node_id}`, for any id: a browser cannot put `.` or `..` in a path."""
-    return get_node(id, results, limit, cursor)
+    return get_node(id, results, limit, cursor, by)
 
 
 @router.get("/item")
-def get_item(id: NodeId, results: Finished, limit: Limit = 100, cursor: Cursor = None) -> Item:
+def get_item(id: NodeId, results: Finished, request: Request, limit: Limit = 100, cursor: Cursor = None) -> Item:
     """A node and its neighbours as they were uploaded, for labelling. It holds nothing that the model said."""
-    node, start = _find(results, id), position(cursor) or 0
+    node = find(results, id) if "read" in request.state.scopes else _to_label(results, id)
+    start = position(cursor) or 0
     others, rows, pair, weight = _neighbours(results.graph(), node)
     page = np.argsort(-weight, kind="stable")[start : start + limit]
     own, *around = _describe(results, [node, *others[page]])
@@ -82,7 +94,17 @@ def get_item(id: NodeId, results: Finished, limit: Limit = 100, cursor: Cursor =
     return Item(**own, degree=len(others), neighbours=neighbours, next_cursor=next_cursor(start + limit, len(others)))
 
 
-def _find(results: Finished, node_id: str) -> int:
+def _to_label(results: Finished, node_id: str) -> int:
+    """A key that may only label sees the nodes of an audit or the queue, and cannot tell whether others exist."""
+    node = results.positions().get(node_id)
+    with results.db.read() as tx:
+        audited = any(node in each.nodes for each in audits.of_job(tx, results.job.id))
+    if node is None or not (audited or is_queued(results.predictions(), node)):
+        raise NotFound(f"No audit or review of this job asks for a label of {quoted(node_id)}.")
+    return node
+
+
+def find(results: Finished, node_id: str) -> int:
     positions = results.positions()
     if node_id in positions:
         return positions[node_id]

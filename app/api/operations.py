@@ -19,7 +19,7 @@ from app.api.tracing import Traffic
 from app.dispatch.queue import Broker
 from app.errors import DiskFull
 from app.ingest import scratch
-from app.store import blobs, jobs
+from app.store import blobs, jobs, ledgers
 from app.store.database import UNAVAILABLE, UNWRITABLE, Database
 
 router = APIRouter(tags=["Operations"])
@@ -100,5 +100,9 @@ class _Metrics:
             for state in jobs.State:
                 states.add_metric([state], jobs.count(tx, state))
             yield states
+            alerts = Gauge("gerdq_model_alerts", "Open alerts, by the model's name.", labels=["model"])
+            for name, count in ledgers.count_alerts(tx).items():
+                alerts.add_metric([name], count)
+            yield alerts
             yield Gauge("gerdq_queue_wait_seconds", "Age of the oldest queued job.", jobs.longest_wait(tx))
             yield Gauge("gerdq_stored_bytes", "Size of all stored files.", blobs.stored_bytes(tx))

@@ -1,8 +1,10 @@
 """Running a job again with the labels that its review or one of its audits gave."""
 
+import time
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from fastapi import APIRouter
 from pydantic import Field
 
@@ -14,7 +16,9 @@ from app.store import audits, blobs, findings, graphs, inputs, jobs, label_histo
 from app.store.database import Database
 from gerdq_core import guarantees
 from gerdq_core.config import CalibrateConfig, JobConfig
+from gerdq_core.data.label_changes import extend
 from gerdq_core.data.labels import Labels
+from gerdq_core.data.timed_labels import TimedLabels
 from gerdq_core.errors import InputError
 
 router = APIRouter(prefix="/jobs/{job_id}", tags=["Jobs"])
@@ -92,6 +96,16 @@ def _with_answers(results: Finished, body: RerunRequest) -> Labels:
         raise Conflict(
             f"The {'audit' if audit and not audit.answers else 'review'} has no answers yet; give some first."
         )
+    if (asked_at := results.predictions().time) is not None:
+        # On a timeline an answer holds as of the time that its node was asked about, and is known from now on.
+        answers, now = review | ((audit and audit.answers) or {}), int(time.time() * 1e6)
+        nodes, (classes, y) = (
+            np.array([results.positions()[node] for node in answers]),
+            np.unique([*answers.values()], return_inverse=True),
+        )
+        rows = TimedLabels(nodes, asked_at[nodes], y, np.maximum(asked_at[nodes], now), np.zeros(len(y), bool))
+        base = inputs.labels(results.db, job)
+        return extend(base, Labels(tuple(classes.tolist()), base.y, timed=rows))[0]
     return guarantees.add_answers(
         inputs.labels(results.db, job),
         results.predictions(),

@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields, replace
 from typing import Annotated
 
 import numpy as np
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel, Field
 
 from app.api import sheets
@@ -86,12 +86,15 @@ def add_review_answers(body: sheets.Answers, results: Finished, db: Db) -> Revie
     given = body.checked(_classified(results), known, "the nodes that this job classifies")
     with db.write() as tx:
         earlier = reviews.get(tx, results.job.id, lock=True)
-        answers, replaced = sheets.merged(earlier, given)
+        clashes = body.clashes(earlier, given)
+        answers, replaced = sheets.merged(earlier, given | clashes)
         reviews.put(tx, results.job.id, answers)
     named = [*known, *_new_classes(earlier, known)]
     warnings = slip_warnings({node: label for node, label in given.items() if label}, named, "names a new class")
     new_classes = _new_classes(answers, known)
-    return ReviewProgress(n_answered=len(answers), new_classes=new_classes, replaced=replaced, warnings=tuple(warnings))
+    return ReviewProgress(
+        n_answered=len(answers), new_classes=new_classes, replaced=replaced, clashes=clashes, warnings=tuple(warnings)
+    )
 
 
 @router.get("/review/sheet", **serves(CSV, sheets.XLSX))
@@ -119,6 +122,7 @@ def add_review_sheet(
     db: Db,
     dry_run: sheets.Preview = False,
     accept_unrecognised: sheets.AcceptUnrecognised = False,
+    replace_changed: Annotated[sheets.Replace, Query(alias="replace")] = None,
 ) -> SheetPreview:
     """Add a sheet's labels to those given so far. A label that is not a class yet has to be accepted."""
     expected, earlier = _classified(results), get_review_answers(results, db)
@@ -130,8 +134,11 @@ def add_review_sheet(
         if not accept_unrecognised:
             sheets.require_recognised(preview, "new classes")
         with db.write() as tx:
-            answers = reviews.get(tx, results.job.id, lock=True) | preview.answers
+            answers, kept = sheets.with_sheet(
+                reviews.get(tx, results.job.id, lock=True), preview.answers, replace_changed
+            )
             reviews.put(tx, results.job.id, answers)
+        preview = replace(preview, warnings=(*preview.warnings, *kept))
     # A review has no fixed list of nodes to fall short of.
     return replace(preview, n=preview.n_answered, missing=0, blank=0)
 

@@ -22,6 +22,8 @@ ROUTES: dict[KeyScope, tuple[str, ...]] = {
         *("download_predictions", "download_edges", "download_adjacency", "download_model"),
         *("get_report", "get_report_page", "list_plots", "get_plot", "get_png_plot"),
         *("get_threshold", "download_accepted", "get_prediction_sets", "get_unknown_flags"),
+        *("get_explanation", "get_influences", "download_worklist", "get_worklist_curve", "get_segments"),
+        *("get_ledger", "get_monitor"),
         *("list_models", "get_model", "list_model_history", "get_metrics"),
         *_READ_OR_LABEL,
     ),
@@ -33,9 +35,10 @@ ROUTES: dict[KeyScope, tuple[str, ...]] = {
     "write": (
         *("upload_graph", "upload_version", "upload_labels", "upload_scores", "rename_graph"),
         *("submit_gerdq", "submit_calibrate", "submit_score", "rerun_job", "rename_job", "cancel_job"),
-        *("draw_audit", "extend_audit", "name_model"),
+        *("draw_audit", "extend_audit", "name_model", "roll_back_model", "configure_model"),
+        *("send_outcomes", "outcomes_as_labels"),
     ),
-    "delete": ("delete_graph", "delete_labels", "delete_job", "delete_audit", "delete_model"),
+    "delete": ("delete_graph", "delete_labels", "delete_job", "delete_audit", "delete_model", "erase_from_ledger"),
 }
 PUBLIC_ROUTES = ("get_health", "get_readiness")
 

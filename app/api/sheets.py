@@ -15,6 +15,7 @@ from app.api import schemas
 from app.api.context import Running, UploadLimits
 from app.api.downloads import CSV, conditional
 from app.api.uploads import LabelsForm
+from app.errors import Conflict
 from app.ingest import tasks
 from app.store.results import JobResults
 from gerdq_core.base.arrays import IntArray
@@ -32,6 +33,13 @@ SheetFormat = Annotated[Literal["csv", "xlsx"], Query(description="In xlsx, ids 
 WithAttributes = Annotated[bool, Query(description="Add the nodes' own uploaded columns.")]
 Preview = Annotated[bool, Query(description="Say what the sheet would change, but store nothing.")]
 AcceptUnrecognised = Annotated[bool, Query(description="Store labels that are no class, and do not refuse them.")]
+Replace = Annotated[
+    int | None,
+    Query(
+        ge=0,
+        description="Replace the earlier answers that differ, if there are as many as this, which a dry run tells.",
+    ),
+]
 _Text = Annotated[str, Field(max_length=10_000)]
 
 
@@ -40,6 +48,15 @@ class Answers(schemas.Request):
         description=f'Labels by node id. "{NONE_OF_THESE}" is for no known class; null or "" takes an answer back.',
         examples=[{"n17": "fraud", "n42": NONE_OF_THESE}],
     )
+
+    saw: dict[_Text, _Text | None] = Field(
+        {}, description="The answers that the caller saw, with null for none. If one has changed since, it is kept."
+    )
+
+    def clashes(self, earlier: Mapping[str, str], given: Mapping[str, str]) -> dict[str, str]:
+        """The stored answers that the caller has not seen, and would overwrite."""
+        seen = {node: self.saw[node] for node in given.keys() & self.saw.keys() & earlier.keys()}
+        return {node: earlier[node] for node in seen if earlier[node] not in (seen[node], given[node])}
 
     def checked(self, expected: Collection[str], known: Sequence[str], place: str) -> dict[str, str]:
         """The answers as they are stored, with "" for one that is taken back."""
@@ -56,6 +73,22 @@ def merged(earlier: Mapping[str, str], given: Mapping[str, str]) -> tuple[dict[s
     """All answers, and the earlier ones that `given` replaced."""
     replaced = {node: earlier[node] for node, label in given.items() if earlier.get(node, label) != label}
     return {node: label for node, label in {**earlier, **given}.items() if label}, replaced
+
+
+def with_sheet(
+    earlier: Mapping[str, str], given: Mapping[str, str], replace: int | None
+) -> tuple[dict[str, str], list[str]]:
+    """All answers after a sheet, and a warning if earlier ones that differ were kept."""
+    differing = [node for node, label in given.items() if earlier.get(node, label) != label]
+    if replace is not None and replace != len(differing):
+        raise Conflict(
+            f"No answer was stored: the sheet differs from {len(differing):,} earlier answers, not {replace:,}. "
+            "Someone may have answered meanwhile; look at the sheet's changes again."
+        )
+    if replace is not None or not differing:
+        return {**earlier, **given}, []
+    kept = [f"{quoted(node)} stays {quoted(earlier[node])}, not {quoted(given[node])}" for node in differing]
+    return {**given, **earlier}, [f"Earlier answers were kept, unless you replace them: {abridged(kept, len(kept))}."]
 
 
 def send(

@@ -1,6 +1,7 @@
 """Starting jobs. A request that cannot succeed is refused here, and never becomes a failed job."""
 
 import logging
+import time
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Annotated, Any
@@ -14,12 +15,14 @@ from app.api.jobs import Job, view
 from app.api.naming import Name, Tags
 from app.api.schemas import IdempotencyKey, Request, request_model
 from app.dispatch.webhooks import allowed_url
-from app.store import graphs, inputs, jobs
+from app.store import graphs, inputs, jobs, model_names
 from app.store.database import serialize
 from app.store.idempotency import Idempotency
 from app.store.schema import label_sets, score_sets
 from gerdq_core.base.settings import CheckedConfig
-from gerdq_core.config import CalibrateConfig, JobConfig, ScoreConfig
+from gerdq_core.base.times import DAY
+from gerdq_core.config import CalibrateConfig, JobConfig, ScoreConfig, time_of
+from gerdq_core.errors import InputError
 
 router = APIRouter(prefix="/jobs", tags=["Jobs"])
 log = logging.getLogger(__name__)
@@ -59,7 +62,12 @@ class CalibrateRequest(_OnGraph, request_model(CalibrateConfig)):  # type: ignor
 class ScoreRequest(_OnGraph, request_model(ScoreConfig)):  # type: ignore[misc]
     model_config = ConfigDict(json_schema_extra={"examples": [{"graph_id": _ID, "job_id": _ID[::-1]}]})
 
-    job_id: str = Field(description="The finished job whose model is applied. A score job stands for its source.")
+    job_id: str | None = Field(
+        None, description="The finished job whose model is applied. A score job stands for its source."
+    )
+    model: str | None = Field(
+        None, description="In place of job_id: a name. The predictions follow its outcomes, and are recorded."
+    )
     scores_id: str | None = Field(None, description="For a calibrate job's model: this graph's uploaded scores.")
 
 
@@ -92,14 +100,15 @@ class _Submitter:
             {
                 name: value
                 for name, value in given.items()
-                if not name.endswith("_id") and name not in JobRequest.model_fields
+                if not name.endswith("_id") and name not in (*JobRequest.model_fields, "model")
             }
         )
         labels_id = given.get("labels_id")
         with self._service.db.read() as tx:
             if labels_id is None and (newest := graphs.newest_labels(tx, given["graph_id"])):
                 labels_id = newest.id
-            fitted_id = jobs.get_fitted(tx, given["job_id"]).id if "job_id" in given else None
+            job_id = given.get("job_id") if (name := given.get("model")) is None else model_names.get(tx, name).job_id
+            fitted_id = None if job_id is None else jobs.get_fitted(tx, job_id).id
         return jobs.Order(
             kind=kind,
             graph_id=given["graph_id"],
@@ -107,6 +116,7 @@ class _Submitter:
             labels_id=labels_id,
             scores_id=given.get("scores_id"),
             source_job_id=fitted_id,
+            model=name,
         )
 
     def _queue(self, order: jobs.Order, idempotency: Idempotency | None) -> jobs.Job:
@@ -143,6 +153,10 @@ def submit_calibrate(request: CalibrateRequest, submit: Submit) -> Job:
 @router.post("/score", status_code=202)
 def submit_score(request: ScoreRequest, submit: Submit) -> Job:
     """Apply a finished job's model to a newer graph, without training, and report the drift."""
+    if (request.job_id is None) == (request.model is None):
+        raise InputError("Give the model to apply as job_id, or by its name as model, but not both.")
+    if request.model is not None and (time_of(request.as_of) or 0) > time.time() * 1e6 + DAY:
+        raise InputError("as_of has not come yet, and a prediction under a name is recorded as of that time.")
     return submit("score", ScoreConfig, request)
 
 

@@ -18,7 +18,9 @@ from gerdq_core.data.labels import Labels, Scores
 from gerdq_core.data.model_file import ModelFile
 
 
-def run_here(args: argparse.Namespace, parts: dict[str, list[Path]], config: ScoreConfig, folder: Path) -> None:
+def run_here(
+    args: argparse.Namespace, parts: dict[str, list[Path]], config: ScoreConfig | CalibrateConfig, folder: Path
+) -> None:
     settings, limits = Settings.load(), formats.Limits()
     sources = {part: [formats.Source(str(path), path) for path in paths] for part, paths in parts.items()}
     dataset = formats.read_graph(sources, formats.Options.of(upload_flags.options(args)), limits)

@@ -7,6 +7,7 @@ import socket
 import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 
 import uvicorn
 from fastapi import FastAPI
@@ -20,6 +21,7 @@ from app.dispatch.recovery import Sweeper
 from app.dispatch.webhooks import Courier
 from app.settings import Settings
 from app.store.migrate import open_database
+from app.watching import review
 from gerdq_core.errors import InputError
 from worker.embedded import EmbeddedRunner
 
@@ -43,7 +45,7 @@ def serve(host: str, port: int, allow_open: bool = False) -> None:
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         dispatcher = broker or EmbeddedRunner(db, settings)
         app.state.service = service = Service(settings, db, dispatcher, Predictions(settings))
-        sweeper = Sweeper(db, settings, dispatcher.wake, service.cache.expire)
+        sweeper = Sweeper(db, settings, dispatcher.wake, service.cache.expire, partial(review.sweep, db))
         courier = Courier(db, settings)
         for thread in (dispatcher, sweeper, courier):
             thread.start()

@@ -81,11 +81,16 @@ class Predictions:
         self._starting, self._numbers = asyncio.Lock(), count()
         self._listeners: set[asyncio.Task[None]] = set()
 
-    async def predict(self, job_id: str, body: bytes) -> bytes:
-        """The reply to a request's JSON. A call changes nothing, so one that a crash cut off is made again."""
+    async def ask(self, job_id: str, task: str, body: bytes, **settings: Any) -> bytes:
+        """The reply of one of the holder's tasks to some JSON.
+
+        A call changes nothing, so one that a crash cut off is made again.
+        """
         for _ in range(2):
             with suppress(_Died):
-                return await self._ask(await self._running(), job_id, body)
+                return await self._ask(
+                    await self._running(), {"job_id": job_id, "task": task, "settings": settings}, body
+                )
         raise Unavailable(
             "The process that holds the models ended twice during this call, perhaps for lack of memory; "
             "see the server's log, and GERDQ_MODEL_MEMORY_BYTES."
@@ -112,14 +117,14 @@ class Predictions:
                 listener.add_done_callback(self._listeners.discard)
             return self._holder
 
-    async def _ask(self, holder: _Holder, job_id: str, body: bytes) -> bytes:
+    async def _ask(self, holder: _Holder, order: dict[str, Any], body: bytes) -> bytes:
         assert holder.process.stdin is not None
         if len(holder.calls) >= MOST_WAITING:
             raise QueueFull(f"{MOST_WAITING} predictions are waiting; send fewer at once, or start more API processes.")
         number, call = next(self._numbers), _Call(asyncio.get_running_loop().create_future(), not holder.is_ready)
         holder.calls[number] = call
         try:
-            header = json.dumps({"call": number, "job_id": job_id, "size": len(body)})
+            header = json.dumps(order | {"call": number, "size": len(body)})
             holder.process.stdin.write(header.encode() + b"\n" + body)
             await self._wait(holder, call)
         finally:

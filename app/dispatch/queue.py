@@ -1,6 +1,7 @@
 """Waking Celery workers. A message names no job, so one that is lost, doubled or late does no harm."""
 
 import logging
+import os
 import threading
 from abc import ABC, abstractmethod
 
@@ -19,6 +20,9 @@ log = logging.getLogger(__name__)
 
 
 def create_celery(broker_url: str) -> Celery:
+    # Celery lets its environment overrule what it is given, and that may be set for another program.
+    for name in [name for name in os.environ if name.startswith("CELERY_")]:
+        del os.environ[name]
     celery = Celery("gerdq", broker=explicit(broker_url))
     celery.conf.update(
         task_default_queue=QUEUE,

@@ -1,4 +1,4 @@
-"""Calling the webhooks of jobs that have ended. Every API process does so, and a claim gives each call to one."""
+"""Calling the webhooks of ended jobs and of alerts. Every API process does so, and a claim gives each call to one."""
 
 import asyncio
 import json
@@ -6,21 +6,25 @@ import logging
 import ssl
 import threading
 import time
+from collections import Counter
+from contextlib import suppress
 from datetime import UTC, datetime
+from typing import Any
 
 import httpx
 
 from app.settings import Settings
 from app.store import deliveries
 from app.store.database import UNWRITABLE, Database, patiently
-from app.store.jobs import Job
+from app.store.deliveries import Delivery
+from app.store.schema import alerts
 from gerdq_core.base.quoting import listing, quoted
 from gerdq_core.client.webhooks import SIGNATURE_HEADER, sign
 from gerdq_core.errors import InputError
 
 _POLL_SECONDS = 0.5
 _CALL_SECONDS = 10
-_AT_ONCE = 32
+_AT_ONCE, _FOR_ONE_RECEIVER = 128, 8
 _PORTS = {"http": 80, "https": 443}
 log = logging.getLogger(__name__)
 
@@ -44,7 +48,14 @@ def allowed_url(text: str, settings: Settings) -> httpx.URL:
     return url
 
 
+def host_of(address: str) -> str:
+    url = httpx.URL(address)
+    return f"{url.scheme}://{url.netloc.decode()}"
+
+
 class Courier(threading.Thread):
+    """Calls run side by side, and each address has a limit of its own, so that a slow one holds up no other."""
+
     def __init__(self, db: Database, settings: Settings) -> None:
         super().__init__(name="courier", daemon=True)
         self._db, self._settings = db, settings
@@ -54,46 +65,62 @@ class Courier(threading.Thread):
         self._stopping.set()
 
     def run(self) -> None:
-        while self._settings.webhook_hosts and not self._stopping.wait(_POLL_SECONDS):
-            try:
-                if due := self._claim():
-                    asyncio.run(self._deliver_all(due))
-            except UNWRITABLE:
-                continue
-            except Exception:
-                log.exception("webhooks could not be sent")
+        if self._settings.webhook_hosts:
+            asyncio.run(self._serve())
 
-    def _claim(self) -> list[Job]:
+    async def _serve(self) -> None:
+        running: dict[asyncio.Task[None], str] = {}
+        options: dict[str, Any] = {"trust_env": False, "follow_redirects": False, "timeout": None}
+        limits = httpx.Limits(max_connections=None, max_keepalive_connections=0)
+        async with httpx.AsyncClient(verify=ssl.create_default_context(), limits=limits, **options) as http:
+            while not self._stopping.is_set():
+                await asyncio.sleep(_POLL_SECONDS)
+                try:
+                    for delivery in await asyncio.to_thread(self._claim, Counter(running.values())):
+                        running[task := asyncio.create_task(self._deliver(http, delivery))] = _receiver(
+                            delivery.row.webhook_url
+                        )
+                        task.add_done_callback(running.pop)
+                except UNWRITABLE:
+                    continue
+                except Exception:
+                    log.exception("webhooks could not be sent")
+
+    def _claim(self, busy: Counter[str]) -> list[Delivery]:
         with self._db.read() as tx:
-            if not deliveries.any_due(tx):
-                return []
+            due = deliveries.due(tx)
+        chosen = []
+        for key, address in due:
+            if busy.total() < _AT_ONCE and busy[receiver := _receiver(address)] < _FOR_ONE_RECEIVER:
+                busy[receiver] += 1
+                chosen.append(key)
+        if not chosen:
+            return []
         with self._db.write() as tx:
-            return deliveries.claim(tx, _AT_ONCE, 4 * _CALL_SECONDS)
+            return deliveries.claim(tx, chosen, 4 * _CALL_SECONDS)
 
-    async def _deliver_all(self, due: list[Job]) -> None:
-        trusted = ssl.create_default_context()
-        async with httpx.AsyncClient(verify=trusted, trust_env=False, follow_redirects=False, timeout=None) as http:
-            await asyncio.gather(*(self._deliver(http, job) for job in due))
-
-    async def _deliver(self, http: httpx.AsyncClient, job: Job) -> None:
-        if error := await self._call(http, job):
-            log.warning("webhook failed: %s", error, extra={"job_id": job.id, "attempt": job.webhook_attempts})
+    async def _deliver(self, http: httpx.AsyncClient, delivery: Delivery) -> None:
+        if error := await self._call(http, delivery):
+            log.warning(
+                "webhook failed: %s", error, extra={"job_id": delivery.row.id, "attempt": delivery.row.webhook_attempts}
+            )
 
         def settle() -> None:
             with self._db.write() as tx:
-                deliveries.settle(tx, job, error)
+                deliveries.settle(tx, delivery, error)
 
-        await asyncio.to_thread(patiently, settle, _CALL_SECONDS)
+        with suppress(*UNWRITABLE):
+            await asyncio.to_thread(patiently, settle, _CALL_SECONDS)
 
-    async def _call(self, http: httpx.AsyncClient, job: Job) -> str | None:
+    async def _call(self, http: httpx.AsyncClient, delivery: Delivery) -> str | None:
         """What went wrong, if anything. The reply's body is never read."""
-        assert job.webhook_url and self._settings.webhook_secret
-        body = _event(job)
+        assert self._settings.webhook_secret
+        body = _event(delivery)
         signature = sign(body, self._settings.webhook_secret, int(time.time()))
         headers = {"Content-Type": "application/json", SIGNATURE_HEADER: signature}
         try:
             # The list may have changed since the job was submitted.
-            url = allowed_url(job.webhook_url, self._settings)
+            url = allowed_url(delivery.row.webhook_url, self._settings)
             async with asyncio.timeout(_CALL_SECONDS), http.stream("POST", url, content=body, headers=headers) as reply:
                 redirect = ", and redirects are not followed" if reply.is_redirect else ""
                 return None if reply.is_success else f"The receiver answered {reply.status_code}{redirect}."
@@ -105,7 +132,14 @@ class Courier(threading.Thread):
             return f"The receiver could not be reached ({type(error).__name__})."
 
 
-def _event(job: Job) -> bytes:
+def _receiver(address: str) -> str:
+    return address.partition("?")[0]
+
+
+def _event(delivery: Delivery) -> bytes:
+    job = delivery.row
+    if delivery.table is alerts:
+        return json.dumps({"event": "model.alert", "model": job.name, "alert": {"id": job.id} | job.gap}).encode()
     told = {name: getattr(job, name) for name in ("id", "kind", "state", "graph_id", "name", "tags", "error")}
     finished_at = datetime.fromtimestamp(job.finished_at or 0, UTC).isoformat()
     return json.dumps({"event": f"job.{job.state}", "job": told | {"finished_at": finished_at}}).encode()

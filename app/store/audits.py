@@ -36,6 +36,7 @@ class Audit:
     nodes: list[int]
     reserve: list[int] | None
     answers: dict[str, str] | None
+    begun_at: float | None
 
     def drawn(self) -> guarantees.Audit:
         """The audit as the library takes it, without its answers."""
@@ -72,7 +73,13 @@ def of_job(tx: sa.Connection, job_id: str) -> list[Audit]:
 def answer(tx: sa.Connection, audit: Audit, answers: Mapping[str, str]) -> None:
     """Replace the answers of an audit that was read with a lock."""
     if answers != (audit.answers or {}):
-        _change(tx, audit, answers=dict(answers) or None, answered_at=Now())
+        _change(
+            tx,
+            audit,
+            answers=dict(answers) or None,
+            answered_at=Now(),
+            begun_at=audit.begun_at or audit.answered_at or Now(),
+        )
 
 
 def extend(tx: sa.Connection, audit: Audit) -> None:

@@ -3,7 +3,7 @@
 They are worked out when asked for and kept until an audit changes, so that storing one answer costs little.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,9 +11,10 @@ from app.errors import Conflict
 from app.store import audits, inputs, reports
 from app.store.results import JobResults
 from gerdq_core import guarantees
-from gerdq_core.base.arrays import IntArray, TextArray
+from gerdq_core.base.arrays import FloatArray, IntArray, TextArray
 from gerdq_core.data.labels import NO_LABEL, Split, Truth
 from gerdq_core.reporting import judging, upgrading
+from gerdq_core.reporting.opening import headline
 
 _BYTES_FOR_A_NODE = 24
 _PARSED_SIZE = 4
@@ -43,7 +44,7 @@ def report(results: JobResults, audit_id: str | None = None) -> reports.StoredRe
     """The current report. One that no audit has touched is served without loading the predictions."""
     with results.db.read() as tx:
         untouched = audit_id is None and not reports.audit_changes(tx, results.job.id)
-    if untouched and (stored := results.stored_report()).version == reports.VERSION:
+    if untouched and (stored := results.stored_report()).version == reports.VERSION and stored.report.headline:
         return stored
     return current(results, audit_id).stored
 
@@ -65,6 +66,18 @@ def test_labels(results: JobResults) -> tuple[IntArray, TextArray]:
     return nodes, np.array(labels.classes, object)[labels.y[nodes]]
 
 
+def scored_rows(results: JobResults) -> tuple[IntArray, FloatArray, IntArray]:
+    """The node, the probabilities and the class of each row that the report's figures are measured on."""
+    if backtest := results.backtest():
+        return backtest
+    predictions, test = results.predictions(), current(results).evidence.test
+    assert test is not None
+    nodes, y = test.nodes[test.y != NO_LABEL], test.y[test.y != NO_LABEL]
+    if not len(nodes):
+        nodes, y = np.flatnonzero(predictions.held_out), predictions.given[predictions.held_out]
+    return nodes, predictions.probs[nodes], y
+
+
 def _work_out(results: JobResults, changes: int, audit_id: str | None) -> Findings:
     job_id, predictions = results.job.id, results.predictions()
     with results.db.read() as tx:
@@ -76,6 +89,7 @@ def _work_out(results: JobResults, changes: int, audit_id: str | None) -> Findin
     evidence = guarantees.Evidence(
         audits=tuple(answered(results, each) for each in tried if each.answers),
         deleted=tuple(each.drawn() for each in tried if not each.answers),
+        order=tuple(each.id for each in sorted(tried, key=lambda each: each.begun_at or each.answered_at or 0)),
         test=Truth(nodes, np.array([position.get(name, NO_LABEL) for name in names], int)),
     )
     chosen = next((each for each in evidence.audits if each.id == audit_id), None)
@@ -88,6 +102,8 @@ def _work_out(results: JobResults, changes: int, audit_id: str | None) -> Findin
         found = judging.with_evidence(found, predictions, evidence, chosen)
     elif is_old:
         found = upgrading.upgraded(found, predictions, evidence)
+    elif found.headline is None:
+        found = replace(found, headline=headline(found))
     if found is not stored.report:
         stored = reports.StoredReport(found.to_json().encode())
     return Findings(stored, judging.in_light_of(found, evidence), chosen)

@@ -38,6 +38,7 @@ class Order:
     scores_id: str | None = None
     source_job_id: str | None = None
     rerun_of: str | None = None
+    model: str | None = None
     name: str = ""
     tags: list[str] = field(default_factory=list)
     webhook_url: str | None = None

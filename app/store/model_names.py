@@ -6,9 +6,10 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from app.errors import Conflict
 from app.store import jobs
 from app.store.database import serialize
-from app.store.schema import model_names, one, page
+from app.store.schema import ledgers, model_names, one, page
 
 NAME = r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}"
 
@@ -19,19 +20,40 @@ class Pointer:
     job_id: str
     version: int
     created_at: float
+    model_id: str
 
 
-def point(tx: sa.Connection, name: str, job_id: str) -> Pointer:
-    """Move the name, unless it is at this job already."""
+def point(tx: sa.Connection, name: str, job_id: str, expected: str | None = None) -> Pointer:
+    """Move the name, unless it is at this job already. `expected` is the job that the caller saw there, or ""."""
     # Deletions now wait, so the job is still there at the commit.
     serialize(tx)
-    jobs.get_fitted(tx, job_id)
-    now = tx.execute(_current(name)).first()
+    model_id, now = jobs.get_fitted(tx, job_id).id, tx.execute(_current(name)).first()
+    if expected is not None and (now.job_id if now else "") not in (expected, job_id):
+        place = f"points at job {now.job_id}" if now else "was deleted"
+        raise Conflict(
+            f"Someone has changed the name {name!r}, which now {place}; look at it again before you move it."
+        )
     if now is None or now.job_id != job_id:
         tx.execute(sa.update(model_names).filter_by(name=name, is_current=True).values(is_current=False))
-        version = 1 if now is None else now.version + 1
-        tx.execute(sa.insert(model_names).values(name=name, job_id=job_id, version=version, is_current=True))
+        version = 1 if now is None else now.version + (now.model_id != model_id)
+        row = {"name": name, "job_id": job_id, "model_id": model_id, "version": version, "is_current": True}
+        tx.execute(sa.insert(model_names).values(row))
+    if not tx.execute(
+        sa.update(ledgers).filter_by(name=name).values(revision=ledgers.c.revision + 1, review_due_at=0)
+    ).rowcount:
+        tx.execute(sa.insert(ledgers).values(name=name, settings={}))
     return get(tx, name)
+
+
+def go_back(tx: sa.Connection, name: str) -> Pointer:
+    """Move the name to the last job of the model that it had before this one."""
+    serialize(tx)
+    earlier = (
+        sa.select(model_names.c.job_id).filter_by(name=name).where(model_names.c.model_id != get(tx, name).model_id)
+    )
+    if (job_id := tx.scalar(earlier.order_by(model_names.c.number.desc()).limit(1))) is None:
+        raise Conflict(f"The name {name!r} has had no other model.")
+    return point(tx, name, job_id)
 
 
 def get(tx: sa.Connection, name: str) -> Pointer:
@@ -61,4 +83,4 @@ def _current(name: str) -> sa.Select[Any]:
 
 
 def _pointer(row: sa.Row[Any]) -> Pointer:
-    return Pointer(row.name, row.job_id, row.version, row.created_at)
+    return Pointer(row.name, row.job_id, row.version, row.created_at, row.model_id)

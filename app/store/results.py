@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import scipy.sparse as sp
 
-from app.store import blobs, leases, outcomes, reports
+from app.store import blobs, leases, ledger_pages, ledgers, outcomes, reports
 from app.store.cache import Cache, Entry
 from app.store.database import Database
 from app.store.jobs import Job
@@ -42,8 +42,8 @@ class LeaseLost(Exception):
     """The job was cancelled or given to another worker, so its results were dropped."""
 
 
-def save(db: Database, lease: leases.Lease, result: "Result") -> None:
-    """Store every result and finish the job, or do neither."""
+def save(db: Database, lease: leases.Lease, result: "Result", model: str | None = None) -> None:
+    """Store every result and finish the job, or do neither. Its pages in the ledger of `model` appear with them."""
     graph, multiplier = result.graph, result.multiplier
     writers: dict[str, Callable[[BinaryIO], None]] = {"predictions": lambda file: write_table(file, result.table())}
     if multiplier is not None:
@@ -56,12 +56,15 @@ def save(db: Database, lease: leases.Lease, result: "Result") -> None:
             with draft.create(FILES[artifact]) as file:
                 write(file)
         with draft.create(_OUTCOME_FILE) as file:
-            outcomes.write(file, result.predictions, multiplier)
+            outcomes.write(file, result.predictions, multiplier, result.backtest)
         with db.write() as tx:
             if not leases.succeed(tx, lease, [*writers, "report", "report.html"]):
                 raise LeaseLost
             reports.add(tx, lease.job_id, result.report)
             draft.attach(tx, job_id=lease.job_id)
+            if model is not None:
+                ledger_pages.publish(tx, lease.job_id, lease.attempt)
+                ledgers.note_change(tx, model)
 
 
 def write_table(file: BinaryIO, table: pa.Table) -> None:
@@ -113,8 +116,13 @@ class JobResults:
             return table.to_pydict()
         if not len(nodes) or not own_columns.readable_features(self._of_graph(StoredGraph.names, _id_bytes)):
             return {}
-        graph = self._of_graph(StoredGraph.graph, lambda found: _graph_bytes(found) + 8 * found.features.nnz)
-        return own_columns.columns_from_features(graph, nodes)
+        return own_columns.columns_from_features(self.featured_graph(), nodes)
+
+    def featured_graph(self) -> Graph:
+        return self._of_graph(StoredGraph.graph, lambda found: _graph_bytes(found) + 8 * found.features.nnz)
+
+    def backtest(self) -> outcomes.Backtest | None:
+        return self._of_outcome(outcomes.read_backtest, lambda rows: 1 if rows is None else 2 * rows[1].nbytes)
 
     def graph(self) -> Graph:
         """The graph without its features."""

@@ -117,7 +117,6 @@ jobs = _records(
     *_naming(),
     *_webhook(),
     sa.Column("model", _MODEL_NAME),
-    sa.Column("as_of", sa.Double),
 )
 
 model_names = sa.Table(

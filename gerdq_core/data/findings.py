@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from gerdq_core.base.arrays import FloatArray
+from gerdq_core.base.arrays import FloatArray, IntArray
 from gerdq_core.base.times import Times
 from gerdq_core.data.graph import Graph
 from gerdq_core.data.predictions import Predictions
@@ -178,7 +178,7 @@ class Findings:
 
     `cross_fitted` tells whether the held-out rows come from cross-validation, or from one validation set
     that also chose the episode or fitted the calibrator. `methods` names what ran, with `auto` resolved.
-    With `row_times`, one for each held-out row, those rows are a backtest.
+    With `row_nodes` and `row_times`, one for each held-out row, those rows are a backtest.
     """
 
     predictions: Predictions
@@ -195,6 +195,7 @@ class Findings:
     candidates: dict[str, FloatArray] = field(default_factory=dict)
     columns: tuple[ColumnImportance, ...] = ()
     calibrator: CalibratorNumbers | None = None
+    row_nodes: IntArray | None = None
     row_times: Times | None = None
 
     def with_weights(self, graph: Graph, multiplier: FloatArray | None, summary: Reweighting | None) -> "Findings":

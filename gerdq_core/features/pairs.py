@@ -12,7 +12,10 @@ _HUB = 32
 
 @dataclass(frozen=True, eq=False)
 class Pairs:
-    """A symmetric matrix's entries as ascending `keys`, row × N + column. `indptr` says where each row starts."""
+    """A symmetric matrix's entries as ascending `keys`, row × N + column. `indptr` says where each row starts.
+
+    Its methods also take nodes of further copies of the graph, which share no edge: node i of copy k is k × N + i.
+    """
 
     indptr: IntArray
     keys: IntArray
@@ -28,10 +31,14 @@ class Pairs:
     def beyond(self, nodes: IntArray, most: int) -> IntArray:
         """List at most that many other nodes within two hops of `nodes`, the nearer first, and not by way of a hub."""
         found = frontier = nodes
+        n_nodes = len(self.indptr) - 1
+        each = most // len(np.unique(nodes // n_nodes)) if len(nodes) else 0
         for _ in range(2):
-            frontier = frontier[self.indptr[frontier + 1] - self.indptr[frontier] <= _HUB]
-            reached = self.keys[entries_of(self.indptr, frontier)[1]] % (len(self.indptr) - 1)
-            frontier = np.setdiff1d(reached, found)[: most + len(nodes) - len(found)]
+            frontier = frontier[self._degree(frontier) <= _HUB]
+            frontier = np.setdiff1d(self._neighbours(frontier)[1], found)
+            copy, taken = frontier // n_nodes, np.sort(found[len(nodes) :] // n_nodes)
+            turn = np.arange(len(copy)) - np.searchsorted(copy, copy)
+            frontier = frontier[turn + np.searchsorted(taken, copy, "right") - np.searchsorted(taken, copy) < each]
             found = np.concatenate([found, frontier])
         return found[len(nodes) :]
 
@@ -39,7 +46,7 @@ class Pairs:
         """Give the matrix among distinct `nodes`, in their order."""
         order = np.argsort(nodes)
         one, other = (order[end] for end in self.among(nodes[order]))
-        at = np.searchsorted(self.keys, nodes[one].astype(np.int64) * (len(self.indptr) - 1) + nodes[other])
+        at = np.searchsorted(self.keys, self._key(nodes[one], nodes[other]))
         return sp.csr_array((self.weights[at], (one, other)), (len(nodes), len(nodes)))
 
     def among(self, nodes: IntArray) -> tuple[IntArray, IntArray]:
@@ -47,15 +54,29 @@ class Pairs:
 
         A node with more neighbours than there are `nodes` is a hub. Its edges to the others are found from their side.
         """
-        n_nodes, is_hub = len(self.indptr) - 1, self.indptr[nodes + 1] - self.indptr[nodes] > len(nodes)
+        copy = nodes // (len(self.indptr) - 1)
+        is_hub = self._degree(nodes) > np.searchsorted(copy, copy, "right") - np.searchsorted(copy, copy)
         small, hubs = np.flatnonzero(~is_hub), np.flatnonzero(is_hub)
-        row, entry = entries_of(self.indptr, nodes[small])
-        found, other = _find(self.keys[entry] % n_nodes, nodes)
+        row, reached = self._neighbours(nodes[small])
+        found, other = _find(reached, nodes)
         one = small[row[found]]
-        wanted = (nodes[hubs, None].astype(np.int64) * n_nodes + nodes[hubs]).ravel()
-        first, second = np.divmod(_find(wanted, self.keys)[0], max(len(hubs), 1))
-        back = is_hub[other]
-        return np.concatenate([one, other[back], hubs[first]]), np.concatenate([other, one[back], hubs[second]])
+        first, second = (hubs[end] for end in np.nonzero(copy[hubs, None] == copy[hubs]))
+        linked, back = _find(self._key(nodes[first], nodes[second]), self.keys)[0], is_hub[other]
+        return np.concatenate([one, other[back], first[linked]]), np.concatenate([other, one[back], second[linked]])
+
+    def _degree(self, nodes: IntArray) -> IntArray:
+        own = nodes % (len(self.indptr) - 1)
+        return self.indptr[own + 1] - self.indptr[own]
+
+    def _neighbours(self, nodes: IntArray) -> tuple[IntArray, IntArray]:
+        """List the nodes' neighbours, each after the position in `nodes` of the one that it is next to."""
+        n_nodes = len(self.indptr) - 1
+        row, entry = entries_of(self.indptr, nodes % n_nodes)
+        return row, self.keys[entry] % n_nodes + (nodes - nodes % n_nodes)[row]
+
+    def _key(self, one: IntArray, other: IntArray) -> IntArray:
+        n_nodes = len(self.indptr) - 1
+        return one.astype(np.int64) % n_nodes * n_nodes + other % n_nodes
 
 
 def entries_of(indptr: IntArray, rows: IntArray) -> tuple[IntArray, IntArray]:

@@ -135,10 +135,15 @@ class Keeping(Scope):
 
 
 class Extending(Scope):
-    """A patch of `new` nodes, and of those at the ascending positions `old` in the graph that gave `kept`."""
+    """A patch of `new` nodes, and of those at the ascending positions `old` in the graph that gave `kept`.
 
-    def __init__(self, kept: Iterable[Any], new: int, old: IntArray) -> None:
-        self._kept, self._new, self._old = iter(kept), new, old
+    Given that graph's `size`, `old` may name nodes of further copies of it, as `Pairs` does. New nodes that link to
+    different copies do not feel each other.
+    """
+
+    def __init__(self, kept: Iterable[Any], new: int, old: IntArray, size: int | None = None) -> None:
+        self._kept, self._new, self._size = iter(kept), new, size
+        self._apart, self._old = old, old % size if size else old
         self.is_small = new + len(old) <= _SMALL
 
     def constant(self, value: _Constant) -> _Constant:
@@ -172,13 +177,13 @@ class Extending(Scope):
         return np.divide(sums, weights, out=np.full_like(sums, np.nan), where=weights > 0)
 
     def links(self, present: sp.csr_array) -> sp.csr_array:
-        one, other = next(self._kept).among(self._old)
+        one, other = next(self._kept).among(self._apart)
         ends = self._new + one, self._new + other
         return present + sp.csr_array((np.ones(len(one), np.float32), ends), present.shape)
 
     def widened(self, matrix: sp.csr_array) -> Scope:
         pairs = next(self._kept)
-        return _Widened(self._kept, self._new, self._old, pairs.beyond(self._old, _FURTHER * self._new), pairs)
+        return _Widened(self._kept, self._new, self._apart, pairs.beyond(self._apart, _FURTHER * self._new), pairs)
 
     def diffuse(
         self, embedding: FloatArray, edges: Edges, steps: int = 10, restart: float = 0.1, *, device: torch.device
@@ -199,8 +204,8 @@ class _Widened(Extending):
     """A patch, followed by the `further` old nodes."""
 
     def __init__(self, kept: Iterable[Any], new: int, old: IntArray, further: IntArray, pairs: Pairs) -> None:
-        super().__init__(kept, new, np.concatenate([old, further]))
-        self._further, self._among = further, pairs.induced(self._old)
+        super().__init__(kept, new, np.concatenate([old, further]), len(pairs.indptr) - 1)
+        self._further, self._among = self._old[len(old) :], pairs.induced(self._apart)
 
     def padded(self, rows: FloatArray) -> FloatArray:
         return np.concatenate([rows, next(self._kept)[self._further]])

@@ -66,7 +66,7 @@ def read_label_upload(
     """Read a table of `id`, `label` and optional splits or times. Classes are spelt as the `known_classes` are."""
     with begin(options, limits, Schema(classes=tuple(known_classes))) as reading:
         known = _text(node_ids)
-        table = _label_table(source, [Column("the graph", "id", known, str)], reading)
+        table = label_table(source, [Column("the graph", "id", known, str)], reading)
         check_options([table], options)
         table = with_id(keyed(table, layout, known) if layout else table, known, True, reading)
         labels = join_labels(table, ids.id_column(table, reading), known, reading)
@@ -118,7 +118,7 @@ def read_score_upload(
 def read_answers(source: Source, limits: Limits) -> dict[str, str]:
     """Read an audit's answers: each id's label, without the rows that were left blank."""
     with begin(Options(), limits) as reading:
-        table = _label_table(source, (), reading)
+        table = label_table(source, (), reading)
         id_column = ids.id_column(table, reading)
         mentions, label = ids.as_ids(id_column), label_column(table, id_column, reading)
         answered = (~label.blank).nonzero()[0]
@@ -128,7 +128,7 @@ def read_answers(source: Source, limits: Limits) -> dict[str, str]:
         return dict(zip(nodes, map(class_name, answers), strict=True))
 
 
-def _label_table(source: Source, node_ids: Sequence[Column], reading: Reading) -> Table:
+def label_table(source: Source, node_ids: Sequence[Column], reading: Reading) -> Table:
     options = reading.options.of_table("labels", source.name)
     expected = Expected("labels", ()) if options.header is False else Expected.of("labels", options)
     return _one_table(source, expected, lambda table: settle_header(table, 1, node_ids, options.header), reading)

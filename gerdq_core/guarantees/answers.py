@@ -79,7 +79,7 @@ def preview_sheet(
         Change(node, earlier[node], label) for node, label in answers.items() if earlier.get(node, label) != label
     )
     added, strangers = len(answers.keys() - earlier.keys()), tuple(node for node in sheet if node not in expected)
-    warnings = [f"The sheet changes {counted(len(changed), 'earlier answer')}."] if changed else []
+    warnings = [f"The sheet differs from {counted(len(changed), 'earlier answer')}."] if changed else []
     if strangers:
         warnings.append(f"Rows for nodes that do not belong here are left out: {listing(strangers)}.")
     return SheetPreview(

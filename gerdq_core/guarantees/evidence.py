@@ -25,6 +25,13 @@ class Evidence:
     test: Truth | None = None
     doubt: str = ""
     test_counts: tuple[float, int, int] | None = None
+    order: tuple[str, ...] = ()
+    """The audits' ids, in the order of their first answers. Without it the deleted ones came first."""
+
+    def attempts(self, claim: Claim) -> list[Audit]:
+        """The audits that have tried a claim, in turn."""
+        tried = [each for each in (*self.deleted, *self.audits) if claim.is_tried_by(each)]
+        return sorted(tried, key=lambda each: self.order.index(each.id) if each.id in self.order else len(self.order))
 
     def contradiction(self, predictions: Predictions, claim: Claim, threshold: float) -> str:
         """The first sample whose exact 95% interval at this threshold lies below the claim, in words; or nothing."""

@@ -69,6 +69,10 @@ def review_queue(
     return ReviewQueue(items, {why: len(nodes) for why, nodes in ranked.items()})
 
 
+def is_queued(predictions: Predictions, node: int) -> bool:
+    return any(node in nodes for nodes in _candidates(predictions).values())
+
+
 def _candidates(predictions: Predictions) -> dict[Reason, IntArray]:
     probs, p_unknown, unlabelled = predictions.probs, predictions.p_unknown, predictions.unlabelled
     of_label = probs[np.arange(len(probs)), np.maximum(predictions.given, 0)]

@@ -42,7 +42,8 @@ class Threshold:
     prove it given the errors found so far. `next_audit` is an audit that does so with `next_audit_chance`, which
     is null where it would rest on doubtful estimates alone.
     Of the `attempts` audits that have tried this claim, deleted ones included, those in `proven_by` prove it, and
-    `total_delta` bounds the chance that any of them does so wrongly.
+    `total_delta` bounds the chance that any of them does so wrongly. Attempt k may take a risk of `delta` / k², so
+    that stays below 1.65 `delta` however many try.
     """
 
     precision: float
@@ -89,7 +90,8 @@ def find_threshold(
     Args:
         class_name: threshold this class's score, for its precision or else its `recall`.
         stages: plan `next_audit` with this many stages.
-        evidence: the job's audits and test labels. Without `audit`, the newest that can prove the claim counts.
+        evidence: the job's audits and test labels. Without `audit`, the one that counts is the newest that is
+            finished, unless only an unfinished one has tried.
     """
     claim, evidence = _claim(predictions, precision, recall, class_name), evidence or Evidence()
     require_share("delta", delta)
@@ -98,30 +100,39 @@ def find_threshold(
     if audit is not None and audit not in evidence.audits:
         evidence = replace(evidence, audits=(*evidence.audits, audit))
     ranking = Ranking.of(predictions, claim.k)
+    attempts = evidence.attempts(claim)
+    risks = [delta / turn**2 for turn in range(1, len(attempts) + 2)]
     outcomes = {
-        each: _prove(predictions, ranking, claim, each, delta) for each in evidence.audits if claim.is_tried_by(each)
+        each: _prove(predictions, ranking, claim, each, risks[attempts.index(each)])
+        for each in evidence.audits
+        if each in attempts
     }
-    audit = audit or next(reversed(outcomes or evidence.audits), None)
-    outcome = outcomes.get(audit) if audit else None
-    attempts = len(outcomes) + sum(map(claim.is_tried_by, evidence.deleted))
-
+    finished = [each for each, result in outcomes.items() if isinstance(result, Proof) or not result.missing]
+    audit = audit or next(reversed(finished or outcomes or evidence.audits), None)
+    outcome, total = outcomes.get(audit) if audit else None, min(1.0, round(sum(risks[:-1]), 12))
     if isinstance(outcome, Proof):
-        found = _proven(ranking, claim, delta, outcome)
+        found = _proven(ranking, claim, total, outcome)
     else:
-        found = _unproven(predictions, ranking, claim, delta, stages, audit, outcome, bool(evidence.doubt))
+        found = _unproven(predictions, ranking, claim, risks[-1], stages, audit, outcome, bool(evidence.doubt))
     found = replace(
         found,
+        delta=delta,
         audit_id=audit.id if audit and outcome else None,
-        attempts=attempts,
-        total_delta=min(1.0, round(attempts * delta, 12)),
+        attempts=len(attempts),
+        total_delta=total,
         proven_by=tuple(each.id for each, result in outcomes.items() if each.id and isinstance(result, Proof)),
         contradiction="" if found.threshold is None else evidence.contradiction(predictions, claim, found.threshold),
     )
     return _judged(found, evidence.doubt)
 
 
-def accepted_nodes(predictions: Predictions, found: Threshold) -> BoolArray:
-    """[N] the nodes that `found.accepted` counts."""
+def accepted_nodes(predictions: Predictions, found: Threshold, allow: Basis | None = None) -> BoolArray:
+    """[N] the nodes that `found.accepted` counts. A doubtful or contradicted basis must be named in `allow`."""
+    if found.accepted and found.basis in ("doubtful", "contradicted") and found.basis != allow:
+        raise InputError(
+            f"No node is accepted on a {found.basis} estimate. {found.reason} "
+            f"To get those nodes all the same, give allow={found.basis}."
+        )
     score = predictions.score(class_index(predictions, found.class_name))
     return predictions.served & (score >= (np.inf if found.threshold is None else found.threshold))
 
@@ -252,10 +263,7 @@ def _judged(found: Threshold, doubt: str) -> Threshold:
     elif basis == "doubtful":
         lines.insert(0, doubt)
     if found.certified and found.attempts > 1:
-        lines.append(
-            f"{found.attempts} audits have tried this claim, so the chance that one of them "
-            f"proves it wrongly is up to {level(found.total_delta)}."
-        )
+        lines.append(f"That probability counts all {found.attempts} audits that have tried this claim.")
     elif found.proven_by and not found.certified:
         lines.append("Another audit of this job does prove it, and can be chosen.")
     return replace(found, basis=basis, tone=tone, headline=headline, reason=" ".join(lines))

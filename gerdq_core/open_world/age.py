@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gerdq_core.base.arrays import FloatArray, IntArray
+from gerdq_core.base.arrays import BoolArray, FloatArray, IntArray
 from gerdq_core.base.quoting import quoted
 from gerdq_core.data.graph import Graph
 
@@ -14,7 +14,8 @@ _MOST_COLUMNS = 200
 _LAST_LABELS = 20
 _KOLMOGOROV, _LEAST_GAP = 2.2, 0.1
 """A gap between two distribution functions counts beyond this critical value, of chance 0.0001, and this size."""
-_MOST_STRAGGLERS = 4
+_LEAST_SHIFT = 0.8
+"""In deviations of the labelled nodes."""
 _LEAST_BEYOND = 0.1
 """The share of the nodes that must lie beyond a cut."""
 
@@ -35,7 +36,9 @@ def find_age_bias(graph: Graph, labelled: IntArray, unlabelled: IntArray, age_co
     rng = np.random.default_rng(0)
     labelled, unlabelled = (rng.permutation(nodes)[:_SAMPLE] for nodes in (labelled, unlabelled))
     nodes, signs, cut = np.r_[labelled, unlabelled], [], []
-    for name, values in _measurements(graph, nodes, known_ages):
+    measurements = list(_measurements(graph, nodes, known_ages))
+    columns = [values for _, values in measurements]
+    for name, values in measurements:
         ours, others = (np.sort(part[~np.isnan(part)]) for part in np.split(values, [len(labelled)]))
         if min(len(ours), len(others)) < 2 * _LAST_LABELS:
             continue
@@ -43,9 +46,8 @@ def find_age_bias(graph: Graph, labelled: IntArray, unlabelled: IntArray, age_co
             if _differ(ours, others):
                 age = "the time of a node's first edge" if name is None else quoted(name)
                 signs.append(f"Having a label depends on {age}, as when outcomes take time.")
-        # No age, year or running number is negative.
-        elif min(ours[0], others[0]) >= 0 and (
-            _stops_sharply(ours, others) or _stops_sharply(-ours[::-1], -others[::-1])
+        elif (beyond := _beyond_a_cut(values, len(labelled), ours, others)) is not None and not _is_another_kind(
+            columns, values, len(labelled), beyond
         ):
             signs.append(f"Labels stop sharply at some value of {quoted(name)}, as when only older nodes have them.")
             cut.append(name)
@@ -76,6 +78,30 @@ def _differ(ours: FloatArray, others: FloatArray) -> bool:
     return bool(gap.max() > max(_LEAST_GAP, _KOLMOGOROV * np.sqrt(1 / len(ours) + 1 / len(others))))
 
 
+def _beyond_a_cut(values: FloatArray, labelled: int, ours: FloatArray, others: FloatArray) -> BoolArray | None:
+    """Mark the nodes past the value at which labels stop, if they do. The first `labelled` of `values` have one."""
+    if _stops_sharply(ours, others):
+        return np.asarray(values > ours[-1 - len(ours) // 100])
+    return np.asarray(values < ours[len(ours) // 100]) if _stops_sharply(-ours[::-1], -others[::-1]) else None
+
+
+def _is_another_kind(columns: list[FloatArray], values: FloatArray, labelled: int, beyond: BoolArray) -> bool:
+    """Tell whether the nodes past a cut differ in some other column in a way that age cannot explain.
+
+    What changes with age does so smoothly, and so has already changed in the labelled nodes nearest to the cut.
+    """
+    toward = np.sign(np.nanmedian(values[beyond]) - np.nanmedian(values[:labelled]))
+    order = np.argsort(np.nan_to_num(-toward * values[:labelled], nan=np.inf))
+    nearest, furthest = order[: labelled // 5], order[labelled // 2 :]
+    for column in (np.nan_to_num(each, nan=float(np.nanmedian(each))) for each in columns if each is not values):
+        spread = column[:labelled].std() + 1e-12
+        jump = (np.median(column[beyond]) - np.median(column[nearest])) / spread
+        trend = (column[nearest].mean() - column[furthest].mean()) / spread
+        if abs(jump) > _LEAST_SHIFT + 3 * max(trend * np.sign(jump), 0):
+            return True
+    return False
+
+
 def _stops_sharply(ours: FloatArray, others: FloatArray) -> bool:
     """Tell whether labels come at their full rate up to some value and then stop, with no gap among the nodes there.
 
@@ -85,10 +111,6 @@ def _stops_sharply(ours: FloatArray, others: FloatArray) -> bool:
     start, inside = np.searchsorted(others, ours[[last - window, last]], "right")
     beyond = len(others) - inside
     if beyond < _LEAST_BEYOND * len(others) or beyond * last < 2 * _LAST_LABELS * inside:
-        return False
-    # Past a cut in age hardly a label is left, where the tail of an ordinary measurement goes on thinning out.
-    stragglers = np.searchsorted(others, ours[-1 - len(ours) // 200], "right") - inside
-    if stragglers * last > _MOST_STRAGGLERS * (len(ours) // 100 - len(ours) // 200 + 1) * inside:
         return False
     # The spacing of the nodes at the cut is set against the usual spacing on the sparser side.
     step = max(2, min(inside, beyond) // 8)

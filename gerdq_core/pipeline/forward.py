@@ -159,7 +159,7 @@ def score(
     result = _result(
         graph, served, _tested(tested) or _Backtest(later, none, {}, {}), findings, file.job_config, later.y[:0]
     )
-    return result if correct is None else replace(result, uncorrected=answered.predictions)
+    return replace(result, uncorrected=answered.predictions)
 
 
 def unroll(graph: Graph, labels: Labels, file: ModelFile, plan: Plan) -> tuple[Unroller, BoolArray, tuple[str, ...]]:
@@ -336,9 +336,17 @@ def _result(
         open_world=OpenWorld(share > _NOTICEABLE, share, (0, min(1, 2 * share + 0.1)), 0)
         if config.open_world
         else None,
+        row_nodes=rows.node,
         row_times=rows.time,
     )
     none = np.arange(0)
     supervision = Supervision(own.classes, trained, np.arange(len(trained)), none, none, False)
     report = build_report(graph, Task(supervision, Truth(none, none), ()), padded)
-    return Result(graph, own, answered.multiplier, report, asked=(answered.rows.node, answered.predictions))
+    return Result(
+        graph,
+        own,
+        answered.multiplier,
+        report,
+        asked=(answered.rows.node, answered.predictions),
+        backtest=(rows.node, backtest.probs, rows.y),
+    )

@@ -39,10 +39,10 @@ def run_gerdq(
     if labels.timed is not None:
         if own:
             raise InputError("A timeline cannot be fitted around your own module; leave `module` out.")
-        return _with_model(*forward.fit(graph, labels, config, progress))
+        return _with_model(*forward.fit(graph, labels, config, progress), labels)
     targets, task = _divide(graph, labels, config, lambda kept: preflight.check_gerdq(graph.size, kept, config, None))
     findings, model = fit(graph, targets, task, config, progress, own=own, embed=embed)
-    return _with_model(Result.of(graph, task, findings), model)
+    return _with_model(Result.of(graph, task, findings), model, labels)
 
 
 @memory_errors_explained()
@@ -54,7 +54,7 @@ def run_calibrate(
         graph, labels, config, lambda kept: preflight.check_calibrate(graph.size, kept, scores.classes, config, None)
     )
     findings, model = fit(graph, targets, task, JobConfig.of(config.to_dict()), progress, scores)
-    return _with_model(Result.of(graph, task, replace(findings, calibrator=numbers_of(model))), model)
+    return _with_model(Result.of(graph, task, replace(findings, calibrator=numbers_of(model))), model, labels)
 
 
 def warm_up() -> None:
@@ -66,8 +66,9 @@ def warm_up() -> None:
     import_module("gerdq_core.backbones.tabular.kernel")
 
 
-def _with_model(result: Result, file: ModelFile) -> Result:
-    return replace(result, model=Model(**{each.name: getattr(file, each.name) for each in fields(file)}))
+def _with_model(result: Result, file: ModelFile, labels: Labels) -> Result:
+    model = Model(**{each.name: getattr(file, each.name) for each in fields(file)})
+    return replace(result, model=model, applied=(model, labels))
 
 
 def _divide(

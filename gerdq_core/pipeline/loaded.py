@@ -37,6 +37,7 @@ class LoadedSnapshot:
     def __init__(self, model: ModelFile, graph: Graph, embed: sentences.Embed) -> None:
         self._setup, chain = Setup(model.classes, model.job_config, CPU, None, embed), Chain.restore(model)
         subjects, self.targets, self.warnings = subjects_of(graph, model)
+        self.size = len(graph.node_ids)
         self.born, self._is_weighted = graph.node_time, model.weighted is not False
         self._elapsed, self._stood = (
             elapsed(graph, model),
@@ -90,7 +91,7 @@ class LoadedSnapshot:
         count = len(patch.nodes.node_ids)
         subjects = Subjects(patch.nodes, np.full(count, -1), target, np.zeros(count, bool))
         return self._run(
-            subjects, patch.graph, count, lambda stage: Extending(self._kept[stage], count, patch.old), given
+            subjects, patch.graph, count, lambda stage: Extending(self._kept[stage], count, patch.old, self.size), given
         )
 
     def _run(

@@ -71,6 +71,7 @@ class Predictor:
         """Run the model once over `graph`: the fitted one, or a newer version. A timeline also has `labels`."""
         preflight.check_online(model)
         graph = graph.spelt_as(model.schema)
+        self._schema = model.schema
         self._classes, self._takes_scores, self._layout = model.classes, model.takes_scores, graph.schema.layout
         self._types, self.reader = graph.node_type_names, RowReader(graph, model.is_timeline)
         self.loaded: LoadedSnapshot | LoadedTimeline
@@ -79,6 +80,13 @@ class Predictor:
         else:
             self.loaded = LoadedSnapshot(model, graph, embed or sentences.KeptEncoder())
         self.warnings = self.loaded.warnings
+
+    @property
+    def takes_scores(self) -> bool:
+        return self._takes_scores
+
+    def as_spelt(self, graph: Graph) -> Graph:
+        return graph.spelt_as(self._schema)
 
     @cached_property
     def nbytes(self) -> int:

@@ -1,6 +1,8 @@
 """What a job returns."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
+from importlib import import_module
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -8,10 +10,15 @@ from typing import TYPE_CHECKING, Any
 from gerdq_core.base.arrays import FloatArray, IntArray
 from gerdq_core.data.findings import Findings
 from gerdq_core.data.graph import Graph
-from gerdq_core.data.labels import Task
+from gerdq_core.data.labels import Labels, Task
+from gerdq_core.data.model_file import ModelFile
+from gerdq_core.data.node_columns import numbers
 from gerdq_core.data.predictions import Predictions
 from gerdq_core.errors import InputError
+from gerdq_core.explaining.reasons import Explanation
+from gerdq_core.guarantees.audit import class_index
 from gerdq_core.reporting import Report, build_report
+from gerdq_core.reporting.worklist import worklist
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -29,7 +36,8 @@ class Result:
 
     For a `HeteroData`, `node_rows` and `edge_rows` say where each type lies in those arrays.
     On a timeline, `predictions` has each node's latest asked row, and `asked` the node and the prediction of every
-    row. `uncorrected` holds the predictions from before a named model's correction.
+    row. `backtest` has the node, the probabilities and the class of each held-out row.
+    `uncorrected` holds the predictions from before a named model's correction.
     """
 
     graph: Graph
@@ -40,7 +48,9 @@ class Result:
     node_rows: dict[str, slice] | None = None
     edge_rows: dict[tuple[str, str, str], slice] | None = None
     asked: tuple[IntArray, Predictions] | None = None
+    backtest: tuple[IntArray, FloatArray, IntArray] | None = None
     uncorrected: Predictions | None = None
+    applied: tuple[ModelFile, Labels] | None = None
 
     @staticmethod
     def of(graph: Graph, task: Task, findings: Findings) -> "Result":
@@ -78,6 +88,45 @@ class Result:
     def predictions_frame(self) -> "pd.DataFrame":
         """`id, predicted, confidence, p_unknown, prob_<class>…`; on a timeline with `time`, for each asked row."""
         return self.table().to_pandas()
+
+    def explain(self, node_id: str, class_name: str | None = None) -> "Explanation":
+        """Say why a node got its probability of a class; by default of the predicted one."""
+        return self._explainer.explain(str(node_id), class_name)
+
+    def worklist(
+        self,
+        class_name: str,
+        *,
+        gain: float | str = 1,
+        cost: float | str = 0,
+        capacity: int | None = None,
+        reasons: int = 0,
+    ) -> "pd.DataFrame":
+        """List the unlabelled nodes that are worth acting on, best first. `gain` and `cost` may name node columns."""
+        from gerdq_core.reporting import tables
+
+        k = class_index(self.predictions, class_name)
+        assert k is not None
+        amounts = [numbers(self.graph, each) if isinstance(each, str) else each for each in (gain, cost)]
+        listed = worklist(self.predictions, k, amounts[0], amounts[1], capacity)
+        table = tables.with_keys(
+            tables.worklist_table(self.graph.node_ids, self.predictions, listed), self.graph.schema.layout
+        )
+        told = [
+            [each.text for each in self.explain(node, class_name).reasons if each.effect > 0]
+            for node in self.graph.node_ids[listed.nodes]
+            if reasons
+        ]
+        return tables.with_reasons(table, told, reasons).to_pandas()
+
+    @cached_property
+    def _explainer(self) -> Any:
+        if self.applied is None:
+            raise InputError("This result has no model to explain.")
+        explainer, online = (import_module(f"gerdq_core.pipeline.{name}") for name in ("explainer", "online"))
+        return explainer.Explainer(
+            online.Predictor(self.applied[0], self.graph, self.applied[1]), self.graph, self.predictions
+        )
 
     def edges_frame(self) -> "pd.DataFrame":
         """`row, source, target, input_weight, multiplier, weight`."""

@@ -112,9 +112,7 @@ def run_score(
     """
     if model.is_timeline:
         preflight.check_scores(model, scores.classes if scores else None)
-        return forward.score(graph, labels, model, config, progress, correct)
+        return replace(forward.score(graph, labels, model, config, progress, correct), applied=(model, labels))
     task, findings = score(graph, labels, model, config, progress, own, embed, scores)
-    if correct is None:
-        return Result.of(graph, task, findings)
-    result = Result.of(graph, task, replace(findings, predictions=correct(findings.predictions)))
-    return replace(result, uncorrected=findings.predictions)
+    served = findings if correct is None else replace(findings, predictions=correct(findings.predictions))
+    return replace(Result.of(graph, task, served), uncorrected=findings.predictions, applied=(model, labels))

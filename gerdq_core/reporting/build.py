@@ -9,11 +9,12 @@ from gerdq_core.base.arrays import FloatArray
 from gerdq_core.data.findings import Driver, Episode, Findings
 from gerdq_core.data.graph import Graph
 from gerdq_core.data.labels import NO_LABEL, Supervision, Task, Truth
+from gerdq_core.data.node_columns import categories
 from gerdq_core.guarantees.evidence import Evidence
 from gerdq_core.guarantees.ranking import Ranking
 from gerdq_core.metrics.summary import Gain, Metrics, paired_gain, score_classes
 from gerdq_core.metrics.uncertainty import rate_interval
-from gerdq_core.reporting import all_nodes, by_class, cautions
+from gerdq_core.reporting import all_nodes, by_class, cautions, segments
 from gerdq_core.reporting.backtest import backtest
 from gerdq_core.reporting.cells import formulas
 from gerdq_core.reporting.histograms import entropy_histogram, histogram
@@ -61,6 +62,13 @@ def build_report(graph: Graph, task: Task, findings: Findings) -> Report:
         calibrator=findings.calibrator,
         typical=evaluated_on in ("test", None) or _is_typical(findings, task.supervision),
     )
+    if len(scored.y) and report.typical and graph.feature_names:
+        matters = segments.class_that_matters(scored.y, len(predictions.classes))
+        nodes = scored.nodes if findings.row_nodes is None else findings.row_nodes
+        rows = segments.segments(
+            categories(graph), nodes, *segments.stated(predictions.probs[scored.nodes], scored.y, matters)
+        )
+        report = replace(report, worst_segment=next((row for row in rows if row.is_off and row.n < len(nodes)), None))
     if findings.row_times is not None and len(scored.y):
         periods = backtest(predictions.classes, predictions.probs[scored.nodes], scored.y, findings.row_times)
         report = replace(report, backtest=periods, graph=replace(report.graph, labelled=len(task.supervision.labelled)))

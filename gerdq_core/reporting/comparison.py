@@ -17,6 +17,7 @@ from gerdq_core.reporting.report import Verdict
 Source = Literal["test", "audit", "cross-validation"]
 Better = Literal["first", "second", ""]
 _BETTER: dict[str, Better] = {"better": "first", "worse": "second", "": ""}
+_MOST_CLASHES = 0.2
 _NODES = {"test": "test", "audit": "audited", "cross-validation": "cross-validated"}
 
 
@@ -29,6 +30,9 @@ class Contender:
     facts: Mapping[str, Any]
     test: Mapping[str, str]
     audited: Mapping[str, str]
+    is_related: bool = True
+    """Whether an id names the same node for the other job."""
+    name: str = ""
 
 
 @dataclass(frozen=True)
@@ -72,6 +76,8 @@ def compare_jobs(first: Contender, second: Contender) -> Comparison:
     position = {node: k for k, node in enumerate(second.node_ids.tolist())}
     there = np.array([position.get(node, -1) for node in first.node_ids.tolist()])
     here = np.flatnonzero(there >= 0)
+    # One order from both sides, so that the resampled intervals are the same too.
+    here = here[np.argsort(first.node_ids[here], kind="stable")] if first.is_related else here[:0]
     pair = ((first.predictions, here), (second.predictions, there[here]))
     names = [np.array(found.classes, object)[found.predicted[nodes]] for found, nodes in pair]
     unseen = np.logical_and(*(found.unlabelled[nodes] for found, nodes in pair))
@@ -92,7 +98,10 @@ def compare_jobs(first: Contender, second: Contender) -> Comparison:
     known = {*first.predictions.classes, *second.predictions.classes}
     unknown = sum(label not in known for label in truth.tolist())
     return Comparison(
-        titles=(_title("First", "first", differences), _title("Second", "second", differences)),
+        titles=(
+            first.name or _title("First", "first", differences),
+            second.name or _title("Second", "second", differences),
+        ),
         differences=differences,
         shared_nodes=int(unseen.sum()),
         changed_predictions=int((unseen & (names[0] != names[1])).sum()),
@@ -110,18 +119,27 @@ def _common_labels(
     ids = first.node_ids[pair[0][1]].tolist()
     samples: list[tuple[Source, IntArray, TextArray]] = []
     given: dict[Source, dict[str, str]] = {
-        "audit": {**first.audited, **second.audited},
-        "test": {**first.test, **second.test},
+        "audit": _agreed(first.audited, second.audited),
+        "test": _agreed(first.test, second.test),
     }
     for source, labels in given.items():
         rows = np.flatnonzero(unseen & np.array([node in labels for node in ids], bool))
         samples.append((source, rows, np.array([labels[ids[row]] for row in rows], object)))
     best = max(samples, key=lambda sample: len(sample[1]))
     one, other = (np.array(found.classes, object)[found.given[nodes]] for found, nodes in pair)
-    rows = np.flatnonzero(np.logical_and(*(found.held_out[nodes] for found, nodes in pair)) & (one == other))
+    both = np.logical_and(*(found.held_out[nodes] for found, nodes in pair))
+    rows = np.flatnonzero(both & (one == other) & ((both & (one != other)).sum() <= _MOST_CLASHES * both.sum()))
     if len(best[1]) > 1 and len(best[1]) >= min(50, len(rows)):
         return best
     return ("cross-validation", rows, one[rows]) if len(rows) > 1 else (None, rows[:0], one[:0])
+
+
+def _agreed(one: Mapping[str, str], other: Mapping[str, str]) -> dict[str, str]:
+    """The labels that do not clash. Where many do, the jobs answer different questions, and none is given."""
+    clashes = {node for node in one.keys() & other.keys() if one[node] != other[node]}
+    if len(clashes) > _MOST_CLASHES * len(one.keys() & other.keys()):
+        return {}
+    return {node: label for node, label in {**one, **other}.items() if node not in clashes}
 
 
 def _figures(first: tuple[FloatArray, BoolArray], second: tuple[FloatArray, BoolArray]) -> tuple[Figure, ...]:
@@ -138,7 +156,10 @@ def _figures(first: tuple[FloatArray, BoolArray], second: tuple[FloatArray, Bool
 
 def _verdict(source: Source | None, n: int, unknown: int, figures: tuple[Figure, ...]) -> Verdict:
     if source is None:
-        text = "No labelled node can score both jobs. Answer an audit of all unlabelled nodes for either of them."
+        text = (
+            "The jobs have no labelled nodes in common that could score both. Answer an audit of all unlabelled "
+            "nodes for either of them."
+        )
         return Verdict("comparison", "warn", "The jobs cannot be compared", text)
     ece, accuracy = figures[:2]
     text = (
@@ -159,7 +180,11 @@ def _verdict(source: Source | None, n: int, unknown: int, figures: tuple[Figure,
 
 def _differences(first: Mapping[str, Any], second: Mapping[str, Any], prefix: str = "") -> Iterator[Difference]:
     """A setting that only one kind of job, or one release, has is no difference."""
-    for name in (name for name in first if name in second and first[name] != second[name]):
+    # Another preset or backbone brings nested settings that nobody chose.
+    implied = (
+        ("gerdq", "training") if any(first.get(name) != second.get(name) for name in ("preset", "backbone")) else ()
+    )
+    for name in (name for name in first if name in second and first[name] != second[name] and name not in implied):
         one, other = first[name], second[name]
         if isinstance(one, Mapping) and isinstance(other, Mapping) and one.keys() == other.keys():
             yield from _differences(one, other, f"{prefix}{name}: ")

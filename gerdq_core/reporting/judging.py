@@ -10,6 +10,7 @@ from gerdq_core.guarantees.planning import AuditPlan
 from gerdq_core.guarantees.ranking import Ranking
 from gerdq_core.guarantees.threshold import DEFAULT_PRECISION, find_threshold
 from gerdq_core.reporting import all_nodes, by_class, cautions, headlines, measured, verdicts
+from gerdq_core.reporting.opening import headline
 from gerdq_core.reporting.report import AuditReport, Report
 
 PRECISIONS = (0.99, 0.98, DEFAULT_PRECISION, 0.9, 0.8)
@@ -55,7 +56,12 @@ def with_evidence(report: Report, predictions: Predictions, evidence: Evidence, 
     )
     report = _with_measured_drift(report)
     said = verdicts.verdicts(report)
-    return replace(report, verdicts=said, summary=tuple(each.text for each in said), tiles=headlines.tiles(report))
+    opening = headline(replace(report, verdicts=said))
+    if opening.tone == "bad":
+        # A model that says nothing is calibrated too, which is no merit.
+        said = tuple(replace(each, tone="neutral") if each.tone == "good" else each for each in said)
+    summary = tuple(each.text for each in said)
+    return replace(report, headline=opening, verdicts=said, summary=summary, tiles=headlines.tiles(report))
 
 
 def in_light_of(report: Report, evidence: Evidence) -> Evidence:

@@ -13,6 +13,7 @@ from gerdq_core.data.graph import Graph
 from gerdq_core.data.layout import Layout
 from gerdq_core.data.predictions import Predictions
 from gerdq_core.reporting.cells import FORMULA_STARTS, PLAIN_NUMBER
+from gerdq_core.reporting.worklist import Worklist
 
 _CELLS_PER_CHUNK = 400_000
 _ROWS_PER_BATCH = 1_000_000
@@ -38,6 +39,24 @@ def predictions_table(node_ids: TextArray, predictions: Predictions, nodes: Bool
         **{f"prob_{name}": _numbers(predictions.probs[rows, k], filled) for k, name in enumerate(predictions.classes)},
     }
     return pa.Table.from_arrays(list(columns.values()), list(columns))
+
+
+def worklist_table(node_ids: TextArray, predictions: Predictions, listed: Worklist) -> pa.Table:
+    """`id, rank, score, expected_value, predicted`, best first."""
+    columns = {
+        "id": _texts(node_ids[listed.nodes].tolist()),
+        "rank": _numbers(np.arange(1, len(listed.nodes) + 1)),
+        "score": _numbers(listed.score),
+        "expected_value": _numbers(listed.expected_value),
+        "predicted": _texts(predictions.classes).take(_numbers(predictions.predicted[listed.nodes])),
+    }
+    return pa.table(columns)
+
+
+def with_reasons(table: pa.Table, told: Sequence[Sequence[str]], count: int) -> pa.Table:
+    for k in range(count):
+        table = table.append_column(f"reason_{k + 1}", _texts([each[k] if k < len(each) else "" for each in told]))
+    return table
 
 
 def with_keys(table: pa.Table, layout: Layout | None) -> pa.Table:
@@ -97,13 +116,12 @@ def as_decimal(values: FloatArray) -> FloatArray:
     return np.rint(values * scale) / scale
 
 
-def csv_chunks(record_batches: Iterable[pa.RecordBatch], exact: bool) -> Iterator[bytes]:
+def csv_chunks(record_batches: Iterable[pa.RecordBatch], exact: bool, header: bool = True) -> Iterator[bytes]:
     """UTF-8 CSV in pieces of a few megabytes, under the first batch's header.
 
     Numbers read back to the same bits, so a threshold selects the same nodes in the file as it does here.
     Unless `exact`, text that a spreadsheet would run gets a leading apostrophe.
     """
-    header = True
     for batch in record_batches:
         step = max(1, _CELLS_PER_CHUNK // batch.num_columns)
         for start in range(0, max(batch.num_rows, 1), step):

@@ -26,6 +26,8 @@ def verdicts(report: Report) -> tuple[Verdict, ...]:
         _audit(report.audit) if report.audit else None,
         _all_nodes(report),
         _calibration(report),
+        _segment(report),
+        _base_rates(report),
         _reweighting(report),
         Verdict("backbone", "neutral", "Choice of model", report.backbone.verdict) if report.backbone else None,
         _columns(report),
@@ -38,6 +40,8 @@ def pool(report: Report) -> str:
     counted_nodes, rest = report.acceptance.nodes, report.graph.nodes - report.acceptance.nodes
     if not rest:
         return f"Counts are of all {counted(counted_nodes, 'node')}."
+    if report.evaluated_on == "backtest":
+        return f"Counts are of the {counted(counted_nodes, 'node')} that were asked about, each as of its latest time."
     labelled = "had a label when the model was fitted" if report.drift else "had their label used"
     why = labelled if rest == report.graph.labelled else f"{labelled}, or are of a type that gets no class"
     return f"Counts are of {counted(counted_nodes, 'node')}. The other {rest:,} in the predictions {why}."
@@ -67,7 +71,12 @@ def unknown(report: Report) -> Verdict:
     basis = f", going by {counted(found.random_labels, 'random label')}" if found.anchored else ""
     if not found.detected:
         text = f"There is no sign of nodes outside the known classes{basis}."
-        missed = "A small share could be missed." if basis else "Any that look like known ones would be missed."
+        most = f"{found.unknown_share_interval[1]:.0%}"
+        missed = (
+            f"Up to {most} could be missed."
+            if basis
+            else f"Any that look like known ones would be missed, and up to {most} may; an audit counts them."
+        )
         return Verdict("unknown", "good" if basis else "neutral", "No sign of unknown nodes", f"{text} {missed}")
     low, high = found.unknown_share_interval
     text = f"About {found.unknown_share:.0%} of the unlabelled nodes look like none of the known classes"
@@ -142,7 +151,9 @@ def _acceptance(report: Report) -> Verdict:
     target = report.acceptance.target
     precision, kind = (
         level(target.precision),
-        "unlabelled nodes" if report.acceptance.nodes < report.graph.nodes else "nodes",
+        "unlabelled nodes"
+        if report.acceptance.nodes < report.graph.nodes - report.graph.labelled + 1 <= report.graph.nodes
+        else "nodes",
     )
     nodes = f"{target.accepted:,} of the {report.acceptance.nodes:,} {kind} ({percent(target.coverage)})"
     offer = f"{nodes} can be accepted automatically at {precision} precision: those with {target.rule}."
@@ -151,9 +162,9 @@ def _acceptance(report: Report) -> Verdict:
     source = f" with a confidence of {plan.min_confidence} or more" if plan and plan.min_confidence else ""
     advice = f" A new audit of {plan.size:,} nodes{source} is likely to prove a threshold." if plan else ""
     if target.certified:
-        text = f"{offer} An audit has proven this, with probability {level(1 - target.delta)}."
+        text = f"{offer} An audit has proven this, with probability {level(1 - target.total_delta)}."
         if target.attempts > 1:
-            text += f" Over all {target.attempts} audits that tried, the risk is up to {level(target.total_delta)}."
+            text += f" That counts all {target.attempts} audits that tried."
         if target.contradiction:
             text += f" But outside that audit, {target.contradiction}."
     elif target.threshold is None:
@@ -264,6 +275,31 @@ def _calibration(report: Report) -> Verdict | None:
     return Verdict("calibration", "neutral" if unsure else "good", "Calibration on known classes", text)
 
 
+def _segment(report: Report) -> Verdict | None:
+    if (row := report.worst_segment) is None:
+        return None
+    what = (
+        f"were {quoted(min(report.classes, key=lambda each: each.scored).name)}"
+        if len(report.classes) == 2
+        else "were right"
+    )
+    text = (
+        f"Where {quoted(row.column)} is {quoted(row.value) if row.value else 'blank'}, {percent(row.observed / row.n)} "
+        f"of {counted(row.n, 'node')} {what} ({span(row.interval)}), and the model expected "
+        f"{percent(row.expected / row.n)}."
+    )
+    return Verdict("segment", "warn", "One segment is off", text)
+
+
+def _base_rates(report: Report) -> Verdict | None:
+    text = "The probabilities follow the base rates that you gave, and not the class mix of the labels."
+    return (
+        Verdict("base_rates", "neutral", "Your base rates were applied", text)
+        if report.methods.get("class_mix") == "prior"
+        else None
+    )
+
+
 def _reweighting(report: Report) -> Verdict | None:
     if (found := report.reweighting) is None:
         return None
@@ -285,5 +321,5 @@ def _reweighting(report: Report) -> Verdict | None:
 
 def _columns(report: Report) -> Verdict | None:
     named = ", ".join(f"{quoted(each.name)} ({each.importance:.0%})" for each in report.columns[:_MOST_COLUMNS])
-    text = f"The columns that mattered most to the trees: {named}."
+    text = f"The columns that mattered most to the model's trees: {named}."
     return Verdict("columns", "neutral", "What mattered", text) if named else None

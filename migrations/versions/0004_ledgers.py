@@ -22,7 +22,6 @@ def upgrade() -> None:
         sa.Column("ends_at", sa.Double, nullable=False),
     )
     op.add_column("jobs", sa.Column("model", _NAME))
-    op.add_column("jobs", sa.Column("as_of", sa.Double))
     op.add_column("model_names", sa.Column("model_id", _ID, nullable=False, server_default=""))
     op.execute(
         "UPDATE model_names SET model_id = "

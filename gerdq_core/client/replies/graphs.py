@@ -7,7 +7,16 @@ from typing import Any
 from gerdq_core.client.replies.record import Record
 from gerdq_core.data.graph_changes import GraphChanges
 from gerdq_core.data.label_changes import LabelChanges
+from gerdq_core.data.layout import TableLayout
 from gerdq_core.formats import ColumnUse, FileUse, Question
+
+
+class Timeline(Record):
+    first: datetime
+    last: datetime
+    asked: int
+    """The rows that ask for a prediction."""
+    has_known_at: bool
 
 
 class Graph(Record):
@@ -43,6 +52,12 @@ class Graph(Record):
     texts: tuple[str, ...] = ()
     """The node columns of free text."""
     directed: bool = False
+    newest_event: datetime | None = None
+    """The time of the latest edge."""
+    timeline: Timeline | None = None
+    """There if the newest labels have times."""
+    tables: tuple[TableLayout, ...] = ()
+    """How the part `tables` was read: each table's key, links and time."""
     options: dict[str, Any] = field(default_factory=dict)
     """As sent, with those that it has from its parent or `like`."""
     warnings: tuple[str, ...]
@@ -64,6 +79,7 @@ class LabelSetPreview(Record):
     """Empty without splits."""
     selected: int = 0
     """How many of the labels were added to an earlier set."""
+    timeline: Timeline | None = None
     base_id: str | None = None
     """The set that this one extends."""
     changes: LabelChanges | None = None

@@ -13,6 +13,7 @@ class JobProgress(Record):
 
 class Webhook(Record):
     url: str
+    """Its scheme and host alone: the rest may hold a token."""
     state: Literal["pending", "delivered", "failed"]
     attempts: int
     error: str | None
@@ -31,6 +32,8 @@ class Job(Record):
     scores_id: str | None
     source_job_id: str | None
     """The job whose model a `score` job applies."""
+    model: str | None = None
+    """The name under which a `score` job serves, and in whose ledger it is recorded."""
     rerun_of: str | None = None
     """The job that this one repeats, with more labels or other settings."""
     state: Literal["queued", "running", "succeeded", "failed", "cancelled"]

@@ -1,5 +1,6 @@
 """Audits, and the answers given to them and to the review."""
 
+from dataclasses import field
 from datetime import datetime
 
 from gerdq_core.client.replies.record import Record
@@ -49,6 +50,8 @@ class AuditProgress(Record):
     missing: int
     replaced: dict[str, str]
     """The earlier answers that this request changed or took back."""
+    clashes: dict[str, str] = field(default_factory=dict)
+    """Answers that someone else gave meanwhile, which were kept."""
     warnings: tuple[str, ...]
 
 
@@ -64,6 +67,8 @@ class ReviewProgress(Record):
     n_answered: int
     new_classes: dict[str, int]
     """The answers that are no class of the job, with counts."""
+    clashes: dict[str, str] = field(default_factory=dict)
+    """Answers that someone else gave meanwhile, which were kept."""
     replaced: dict[str, str]
     """The earlier answers that this request changed or took back."""
     warnings: tuple[str, ...]

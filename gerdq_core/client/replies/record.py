@@ -3,7 +3,7 @@
 import reprlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, is_dataclass
-from datetime import datetime
+from datetime import date, datetime
 from types import NoneType, UnionType
 from typing import Any, ClassVar, TypeVar, Union, dataclass_transform, get_args, get_origin
 
@@ -50,4 +50,4 @@ def _value(kind: Any, value: Any) -> Any:
         return {key: _value(arguments[1], item) for key, item in value.items()}
     if isinstance(kind, type) and is_dataclass(kind) and isinstance(value, Mapping):
         return kind(**{each.name: _value(each.type, value[each.name]) for each in fields(kind) if each.name in value})
-    return datetime.fromisoformat(value) if kind is datetime and isinstance(value, str) else value
+    return kind.fromisoformat(value) if kind in (datetime, date) and isinstance(value, str) else value

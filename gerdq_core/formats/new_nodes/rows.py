@@ -75,7 +75,7 @@ class RowReader:
         none = np.zeros(0, np.int32)
         self._bare = Graph(np.zeros(0, object), none, none, np.ones(0), sp.csr_array((0, 0), dtype=np.float32), ())
         described = ("node_type_names", "edge_type_names", "edge_feature_names", "dates", "edge_dates", "directed")
-        self._bare = replace(self._bare, **{name: getattr(graph, name) for name in described})
+        self._bare = replace(self._bare, upload_schema=schema, **{name: getattr(graph, name) for name in described})
         self._feature_names, self._texts = graph.feature_names, tuple(graph.texts)
 
     def __sizeof__(self) -> int:

@@ -1,0 +1,1 @@
+"""A named model in service: recording what it answers, taking in outcomes, and reviewing it."""
