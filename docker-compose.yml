@@ -59,8 +59,8 @@ x-worker: &worker
 services:
   api:
     <<: *gerdq
-    # Open inside the container only: the port is published on loopback. Set GERDQ_API_KEYS before changing that.
-    command: [serve, --host, 0.0.0.0, --allow-open]
+    # Without GERDQ_API_KEYS it makes a key, which `docker compose logs api` shows.
+    command: [serve, --host, 0.0.0.0, --make-key]
     ports: ["127.0.0.1:${GERDQ_PORT:-8000}:8000"]
     healthcheck:
       test: [CMD, python, -c, "import urllib.request; urllib.request.urlopen('http://127.0.0.1:8000/ready')"]

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 from importlib.metadata import version
 
-from app.cli import decisions, graphs, jobs, labelling, models, operate, run
+from app.cli import decisions, graphs, jobs, labelling, models, operate, reasons, run, watching
 from app.cli.exit_codes import Exit, exit_code
 from app.cli.output import tell
 from gerdq_core.errors import GerdqError
@@ -28,7 +28,7 @@ def build_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"gerdq {version('gerdq')}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
-    for module in (run, operate, graphs, jobs, models, decisions, labelling):
+    for module in (run, operate, graphs, jobs, reasons, decisions, labelling, models, watching):
         module.register(commands)
     return parser
 

@@ -26,7 +26,9 @@ def add_client_command(commands: Commands, name: str, handler: Handler, *ids: st
     """A command that talks to a server, with a positional argument for each of `ids`."""
     parser = add_command(commands, name, handler)
     for what in ids:
-        parser.add_argument(what, metavar=what.upper(), help=f"the id of the {what}")
+        parser.add_argument(
+            what, metavar=what.upper(), help="the model's name" if what == "model" else f"the id of the {what}"
+        )
     parser.add_argument("--url", help="the server (default: GERDQ_URL, or http://127.0.0.1:8000)")
     add_json(parser)
     return parser

@@ -19,6 +19,7 @@ def register(commands: Commands) -> None:
     parser = add_client_command(commands, "accepted", accepted, "job")
     _add_claim(parser)
     parser.add_argument("--out", type=Path, required=True, metavar="FILE", help="a .csv or .parquet file")
+    parser.add_argument("--allow", choices=("doubtful", "contradicted"), help="accept nodes on this basis too")
 
     add = add_client_command(commands, "node", node, "job", "node").add_argument
     add("--limit", type=count, default=20, help="the most neighbours to list (default: %(default)s)")
@@ -45,8 +46,11 @@ def accepted(args: argparse.Namespace) -> Exit:
         _explain(found)
         if args.require_certified and not found.certified:
             return Exit.NOT_CERTIFIED
+        if found.accepted and found.basis in ("doubtful", "contradicted") and found.basis != args.allow:
+            tell(f"No node is accepted on this estimate, unless you give --allow {found.basis}.")
+            return Exit.NOT_CERTIFIED
         args.out.parent.mkdir(parents=True, exist_ok=True)
-        results.save_accepted(found, args.out)
+        results.save_accepted(found, args.out, allow=args.allow)
     answer(args, found, str(args.out))
     return Exit.OK
 

@@ -13,6 +13,7 @@ class Exit(IntEnum):
     FORBIDDEN = 4
     UNFINISHED = 5
     NOT_CERTIFIED = 6
+    ALERT = 7
     INTERRUPTED = 130
 
 

@@ -1,5 +1,6 @@
 """The folder that results go to. They include an edges.csv, which must never replace the user's own."""
 
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -7,10 +8,24 @@ from tempfile import TemporaryDirectory
 
 from gerdq_core.errors import InputError
 
-PLOTS = ("reliability", "all-nodes", "precision", "classes", "unknown", "entropy", "multipliers", "training")
+PLOTS = (
+    "reliability",
+    "backtest",
+    "all-nodes",
+    "precision",
+    "classes",
+    "unknown",
+    "entropy",
+    "multipliers",
+    "training",
+)
 _FILES = ("predictions.csv", "edges.csv", "adjacency.npz", "model.npz", "report.json", "report.html")
-_RESULTS = (*_FILES, *(f"{plot}.png" for plot in PLOTS))
-_SIGNATURES = {"predictions.csv": "id,predicted,confidence,p_unknown,", "edges.csv": "row,source,target,input_weight,"}
+_RESULTS = (*_FILES, "worklist.csv", *(f"{plot}.png" for plot in PLOTS))
+_SIGNATURES = {
+    "predictions.csv": r"id,(.*,)?predicted,confidence,p_unknown,",
+    "edges.csv": "row,source,target,input_weight,",
+    "worklist.csv": "rank,",
+}
 
 
 @contextmanager
@@ -38,4 +53,4 @@ def result_folder(folder: Path, inputs: Iterable[Path] = ()) -> Iterator[Path]:
 
 def _looks_like_ours(file: Path) -> bool:
     with file.open(encoding="utf-8-sig", errors="replace") as opened:
-        return opened.read(200).replace('"', "").startswith(_SIGNATURES.get(file.name, ""))
+        return bool(re.match(_SIGNATURES.get(file.name, ""), opened.read(2000).replace('"', "")))

@@ -5,7 +5,7 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from app.cli import job_flags, naming, upload_flags
+from app.cli import databases, job_flags, naming, upload_flags
 from app.cli.command import Commands, add_client_command, connect, count
 from app.cli.output import answer, table, tell, warn
 from gerdq_core.base.quoting import abridged, listing, quoted
@@ -36,7 +36,7 @@ def register(commands: Commands) -> None:
     parser.add_argument("--base", metavar="LABELS", help="add to this label set: its id, or `newest`")
     parser.add_argument("--replace", action="store_true", help="store it even if it drops labels of the newest set")
     options = ("id_column", "label_column", "ignore_columns", "unlabelled_values", "header", "on_missing_node")
-    upload_flags.add_options(parser, *options)
+    upload_flags.add_options(parser, *options, "time_column", "known_at_column", "day_first")
     _add_key(parser)
 
     add_client_command(commands, "labels", label_sets, "graph")
@@ -64,8 +64,8 @@ def _add_key(parser: argparse.ArgumentParser) -> None:
 
 def upload(args: argparse.Namespace) -> None:
     """Upload a graph, and print its id."""
-    request: dict[str, Any] = upload_flags.parts(args) | upload_flags.options(args) | naming.given(args)
-    with connect(args) as client:
+    with databases.as_files(args, with_links=not args.like), connect(args) as client:
+        request: dict[str, Any] = upload_flags.parts(args) | upload_flags.options(args) | naming.given(args)
         graph = client.upload(dry_run=args.dry_run, like=args.like, idempotency_key=args.idempotency_key, **request)
     if args.files:
         tell(*(f"{file.name} was read as {file.part}." for file in graph.files))
@@ -76,8 +76,8 @@ def upload(args: argparse.Namespace) -> None:
 
 def upload_version(args: argparse.Namespace) -> None:
     """Make a new graph from a stored one and what changed, and print its id."""
-    request: dict[str, Any] = upload_flags.changes(args) | upload_flags.options(args) | naming.given(args)
-    with connect(args) as client:
+    with databases.as_files(args, with_links=False), connect(args) as client:
+        request: dict[str, Any] = upload_flags.changes(args) | upload_flags.options(args) | naming.given(args)
         graph = client.upload_version(args.graph, dry_run=args.dry_run, idempotency_key=args.idempotency_key, **request)
     tell(f"Version {graph.version}: {_changes(graph)}.")
     _describe(graph)
@@ -107,6 +107,7 @@ def _describe(graph: "Graph") -> None:
     for what, counts in (("Node", graph.node_types), ("Edge", graph.edge_types)):
         if counts:
             tell(f"{what} types: {abridged([f'{quoted(name)} {n:,}' for name, n in counts.items()], len(counts))}.")
+    tell(*(f"{each.name}.{link} points at {to}." for each in graph.tables for link, to in each.links.items()))
     warn(graph.warnings)
 
 

@@ -5,12 +5,13 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from app.cli import job_flags, naming
+from app.cli import databases, job_flags, naming
 from app.cli.command import Commands, Handler, add_client_command, add_quiet, connect, count
 from app.cli.folders import result_folder
-from app.cli.output import answer, table, tell, warn
+from app.cli.output import answer, opening, table, tell, warn
 from gerdq_core.base.settings import CheckedConfig
 from gerdq_core.config import CalibrateConfig, JobConfig, ScoreConfig
+from gerdq_core.errors import InputError
 
 if TYPE_CHECKING:
     from gerdq_core.client import Client, Job
@@ -21,6 +22,9 @@ def register(commands: Commands) -> None:
     _add_starter(commands, "calibrate", calibrate, CalibrateConfig, "graph", "scores")
     parser = _add_starter(commands, "score", score, ScoreConfig, "job", "graph")
     parser.add_argument("--scores-id", metavar="ID", help="for a calibrate job's model: the graph's uploaded scores")
+    parser = _add_starter(commands, "score-model", score_model, ScoreConfig, "model", "graph")
+    parser.add_argument("--scores-id", metavar="ID", help="for a calibrate job's model: the graph's uploaded scores")
+
     parser = add_client_command(commands, "rerun", rerun, "job")
     parser.add_argument("--review", action="store_true", help="add the review's answers to the labels")
     parser.add_argument("--audit", metavar="ID", help="add this audit's answers, as the random labels")
@@ -44,7 +48,8 @@ def register(commands: Commands) -> None:
     parser = add_client_command(commands, "report", report, "job")
     parser.add_argument("--audit", metavar="ID", help="the audit to show (default: the newest answered one)")
     parser = add_client_command(commands, "download", download, "job")
-    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="the folder for the results")
+    parser.add_argument("--out", type=Path, metavar="DIR", help="the folder for the results")
+    databases.add_flags(parser, reads=False, writes=True)
 
 
 def submit(args: argparse.Namespace) -> None:
@@ -63,6 +68,12 @@ def score(args: argparse.Namespace) -> None:
     """Apply a finished job to a newer graph, and print the new job's id."""
     with connect(args) as client:
         _follow(args, client, client.score(args.job, args.graph, scores=args.scores_id, **_request(args)))
+
+
+def score_model(args: argparse.Namespace) -> None:
+    """Apply a named model to a graph, record the predictions in its ledger, and print the new job's id."""
+    with connect(args) as client:
+        _follow(args, client, client.score_model(args.model, args.graph, scores=args.scores_id, **_request(args)))
 
 
 def rerun(args: argparse.Namespace) -> None:
@@ -125,13 +136,22 @@ def report(args: argparse.Namespace) -> None:
     with connect(args) as client:
         found = client.results(args.job).report(audit=args.audit)
     warn(found.warnings)
-    answer(args, found, *found.summary)
+    answer(args, found, *opening(found.to_dict()))
 
 
 def download(args: argparse.Namespace) -> None:
-    """Write a job's results to a folder, and print their paths."""
-    with connect(args) as client, result_folder(args.out) as scratch:
-        paths = [str(args.out / file.name) for file in client.results(args.job).save(scratch)]
+    """Write a job's results to a folder and print their paths, or write its predictions to a database."""
+    if not (args.out or args.write_table):
+        raise InputError("Give --out, a folder; or --database and --write-table.")
+    databases.check_writable(args)
+    paths = []
+    with connect(args) as client:
+        results = client.results(args.job)
+        if args.out:
+            with result_folder(args.out) as scratch:
+                paths = [str(args.out / file.name) for file in results.save(scratch)]
+        if args.write_table:
+            results.write_predictions(args.database, args.write_table)
     answer(args, paths, *paths)
 
 

@@ -1,6 +1,8 @@
 """The commands for audits and reviews: sheets out, answers in."""
 
 import argparse
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -26,7 +28,7 @@ def register(commands: Commands) -> None:
     add_client_command(commands, "audits", audits, "job")
     _add_sheet(add_client_command(commands, "sheet", sheet, "job", "audit"))
     parser = add_client_command(commands, "answer", answer_audit, "job", "audit")
-    parser.add_argument("--merge", action="store_true", help="add to the earlier answers, and refuse typos")
+    parser.add_argument("--merge", action="store_true", help="refuse typos, and list what the sheet changes")
     _add_answers(parser, "unknown")
     add_client_command(commands, "extend-audit", extend_audit, "job", "audit")
     add_client_command(commands, "delete-audit", delete_audit, "job", "audit")
@@ -72,15 +74,14 @@ def sheet(args: argparse.Namespace) -> None:
 
 
 def answer_audit(args: argparse.Namespace) -> None:
-    """Send an audit's answers: in place of any earlier ones, or with --merge in addition to them.
+    """Add a sheet's answers to an audit.
 
     Write "none of these" for a node of no known class. A missing answer counts as an error.
     """
     with connect(args) as client:
         results, file = client.results(args.job), readable(args.file)
-        if args.merge or args.dry_run:
-            how = {"dry_run": args.dry_run, "accept_unrecognised": args.accept_unrecognised}
-            _show(args, results.add_sheet(args.audit, file, **how))
+        if args.merge or args.dry_run or args.replace:
+            _add(args, partial(results.add_sheet, args.audit, file))
             return
         outcome = results.answer_audit(args.audit, file)
     warn(outcome.warnings)
@@ -122,8 +123,7 @@ def review(args: argparse.Namespace) -> None:
 def answer_review(args: argparse.Namespace) -> None:
     """Add a sheet's labels to a job's review. `gerdq rerun --review` then learns from them."""
     with connect(args) as client:
-        how = {"dry_run": args.dry_run, "accept_unrecognised": args.accept_unrecognised}
-        _show(args, client.results(args.job).add_review_sheet(readable(args.file), **how))
+        _add(args, partial(client.results(args.job).add_review_sheet, readable(args.file)))
 
 
 def _add_sheet(parser: argparse.ArgumentParser, required: bool = True) -> None:
@@ -135,6 +135,9 @@ def _add_sheet(parser: argparse.ArgumentParser, required: bool = True) -> None:
 
 def _add_answers(parser: argparse.ArgumentParser, meaning: str) -> None:
     parser.add_argument("file", type=Path, metavar="FILE", help="a table of id and label")
+    parser.add_argument(
+        "--replace", action="store_true", help="replace the earlier answers that the sheet differs from"
+    )
     parser.add_argument("--dry-run", action="store_true", help="say what merging would change, and store nothing")
     parser.add_argument(
         "--accept-unrecognised", action="store_true", help=f"take labels that are no class as {meaning}"
@@ -148,7 +151,9 @@ def _new_sheet(file: Path) -> Literal["csv", "xlsx"]:
     return "xlsx" if file.suffix.lower() == ".xlsx" else "csv"
 
 
-def _show(args: argparse.Namespace, preview: "SheetPreview") -> None:
+def _add(args: argparse.Namespace, send: Callable[..., "SheetPreview"]) -> None:
+    send = partial(send, accept_unrecognised=args.accept_unrecognised)
+    preview = send(dry_run=args.dry_run, replace=len(send(dry_run=True).changed) if args.replace else None)
     warn(preview.warnings)
     counts = f"{preview.added:,} new, {len(preview.changed):,} changed, {preview.unchanged:,} as before"
     lines = [f"{'Not stored' if args.dry_run else 'Stored'}: {counts}; {preview.missing:,} still missing."]

@@ -6,16 +6,21 @@ from functools import partial
 from pathlib import Path
 from types import ModuleType
 
-from app.cli import upload_flags
+from app.cli import reasons, upload_flags
 from app.cli.output import tell, warn
 from app.settings import Settings
 from gerdq_core import formats, preflight
 from gerdq_core.base.progress import within
+from gerdq_core.base.quoting import listing, quoted
 from gerdq_core.client.progress_bar import progress_bar
 from gerdq_core.config import CalibrateConfig, JobConfig, ScoreConfig
 from gerdq_core.data.graph import Graph
 from gerdq_core.data.labels import Labels, Scores
 from gerdq_core.data.model_file import ModelFile
+from gerdq_core.data.node_columns import number_column
+from gerdq_core.errors import InputError
+from gerdq_core.formats.columns.like import Like
+from gerdq_core.reporting import tables
 
 
 def run_here(
@@ -23,13 +28,17 @@ def run_here(
 ) -> None:
     settings, limits = Settings.load(), formats.Limits()
     sources = {part: [formats.Source(str(path), path) for path in paths] for part, paths in parts.items()}
-    dataset = formats.read_graph(sources, formats.Options.of(upload_flags.options(args)), limits)
+    model, options = ModelFile.load(args.model) if args.model else None, upload_flags.options(args)
+    reading = Like(model.schema, options) if model and model.schema.columns else formats.Options.of(options)
+    dataset = formats.read_graph(sources, reading, limits)
     if args.files:
         tell(*(f"{file.name} was read as {file.part}." for file in dataset.files))
     warn(dataset.warnings)
     graph, memory = dataset.graph, settings.job_memory()
     labels = dataset.labels or Labels.empty(len(graph.node_ids))
 
+    if args.worklist:
+        _check_worklist(args, graph, model.classes if model else labels.classes)
     if isinstance(config, JobConfig):
         preflight.check_gerdq(graph.size, labels, config, memory)
         job = partial(_pipeline(settings).run_gerdq, graph, labels, config)
@@ -38,7 +47,7 @@ def run_here(
         preflight.check_calibrate(graph.size, labels, scores.classes, config, memory)
         job = partial(_pipeline(settings).run_calibrate, graph, labels, scores, config)
     else:
-        model = ModelFile.load(args.model)
+        assert model
         later = _scores(args, graph, labels, ()) if args.scores else None
         preflight.check_scores(model, later.classes if later else None)
         preflight.check_score(graph.size, graph.feature_names, model, memory)
@@ -48,7 +57,22 @@ def run_here(
         result = job(progress=within(progress, 0, 0.9))
         progress("writing results", 0.9)
         result.save(folder)
+        if args.worklist:
+            listed = result.worklist_table(args.worklist, **reasons.terms(args))
+            (folder / "worklist.csv").write_bytes(b"".join(tables.csv_chunks(tables.batches(listed), False)))
+        if args.write_table:
+            from gerdq_core.client.sql import write_predictions
+
+            write_predictions(args.database, args.write_table, result.predictions_frame())
         progress("succeeded", 1)
+
+
+def _check_worklist(args: argparse.Namespace, graph: Graph, classes: Sequence[str]) -> None:
+    if args.worklist not in classes:
+        raise InputError(f"--worklist names {quoted(args.worklist)}, but the classes are {listing(classes)}.")
+    for amount in (args.gain, args.cost):
+        if isinstance(amount, str):
+            number_column(graph.schema, amount)
 
 
 def _scores(args: argparse.Namespace, graph: Graph, labels: Labels, unknown_classes: Sequence[str]) -> Scores:

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 def register(commands: Commands) -> None:
     parser = add_client_command(commands, "predict", predict)
     parser.add_argument("file", metavar="FILE", help='JSON, {"nodes": [...], "edges": [...]}; - for standard input')
+    parser.add_argument("--as-of", metavar="TIME", help="predict as of this time (default: now)")
+    parser.add_argument("--reasons", action="store_true", help="explain each prediction")
     whose = parser.add_mutually_exclusive_group(required=True)
     whose.add_argument("--model", metavar="NAME", help="the model's name")
     whose.add_argument("--job", metavar="ID", help="the job that fitted the model")
@@ -33,21 +35,25 @@ def register(commands: Commands) -> None:
         parser.add_argument("name", metavar="NAME", help="the model's name")
         if handler is name_model:
             parser.add_argument("job", metavar="JOB", help="the id of the job")
+        if handler is delete_model:
+            parser.add_argument("--ledger", action="store_true", help="also delete all that was served under it")
 
 
 def predict(args: argparse.Namespace) -> None:
-    """Predict nodes that the graph has never held. Nothing is stored."""
+    """Predict nodes online. A named model records its answers in its ledger."""
     try:
         rows = json.loads(sys.stdin.buffer.read() if args.file == "-" else Path(args.file).read_bytes())
     except (ValueError, RecursionError) as error:
         raise InputError(f"{args.file} is not JSON: {error}.") from None
-    if not isinstance(rows, dict) or set(rows) - {"edges"} != {"nodes"}:
-        raise InputError(f'{args.file} must hold an object with "nodes" and optional "edges".')
+    if not isinstance(rows, dict) or not set(rows) - {"edges"} or set(rows) - {"nodes", "edges", "tables"}:
+        raise InputError(f'{args.file} must hold an object with "nodes" and optional "edges", or with "tables".')
     with connect(args) as client:
-        found = client.predict(**rows, model=args.model, job=args.job)
+        found = client.predict(**rows, model=args.model, job=args.job, as_of=args.as_of, reasons=args.reasons)
     warn(found.warnings)
     lines = ((each.id, each.predicted, each.confidence, each.p_unknown) for each in found.predictions)
-    answer(args, found, *table(("id", "predicted", "confidence", "p_unknown"), lines))
+    explained = (each.explanation for each in found.predictions if each.explanation)
+    told = (f"{each.id}: {reason.effect:+.1%} {reason.text}" for each in explained for reason in each.reasons)
+    answer(args, found, *table(("id", "predicted", "confidence", "p_unknown"), lines), *told)
 
 
 def models(args: argparse.Namespace) -> None:
@@ -71,7 +77,7 @@ def name_model(args: argparse.Namespace) -> None:
 
 
 def roll_back(args: argparse.Namespace) -> None:
-    """Undo a name's last move, and print the id of its job."""
+    """Point a name at the model that it had before, and print the id of its job."""
     with connect(args) as client:
         found = client.roll_back(args.name)
     answer(args, found, found.job_id)
@@ -86,7 +92,7 @@ def model_history(args: argparse.Namespace) -> None:
 def delete_model(args: argparse.Namespace) -> None:
     """Delete a name with its history. The jobs stay."""
     with connect(args) as client:
-        client.delete_model(args.name)
+        client.delete_model(args.name, ledger=args.ledger)
     answer(args, {"deleted": args.name})
 
 

@@ -12,6 +12,7 @@ def register(commands: Commands) -> None:
     parser.add_argument(
         "--allow-open", action="store_true", help="bind an address other than loopback without GERDQ_API_KEYS"
     )
+    parser.add_argument("--make-key", action="store_true", help="without GERDQ_API_KEYS, make a key and print it")
     add_command(commands, "worker", worker)
     add_command(commands, "migrate", migrate)
 
@@ -29,7 +30,7 @@ def serve(args: argparse.Namespace) -> None:
     """
     from app.cli import server
 
-    server.serve(args.host, args.port, args.allow_open)
+    server.serve(args.host, args.port, args.allow_open, args.make_key)
 
 
 def worker(args: argparse.Namespace) -> None:

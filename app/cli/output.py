@@ -6,7 +6,7 @@ import re
 import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
-from datetime import datetime
+from datetime import date, datetime
 from typing import Any
 
 # Ids and class names could otherwise move the cursor, recolour the terminal or forge a line.
@@ -27,6 +27,13 @@ def tell(*lines: str) -> None:
 
 def warn(warnings: Iterable[str]) -> None:
     tell(*(f"Warning: {warning}" for warning in warnings))
+
+
+def opening(report: dict[str, Any]) -> list[str]:
+    """Give a report's verdict and next step, and then its summary."""
+    first = report["headline"]
+    lines = [f"{first['verdict']}. {first['text']}", f"Next: {first['next_step']}", ""] if first else []
+    return [*lines, *report["summary"]]
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> list[str]:
@@ -53,4 +60,4 @@ def _as_text(line: str) -> str:
 
 
 def _plain(value: Any) -> Any:
-    return value.isoformat() if isinstance(value, datetime) else asdict(value)
+    return value.isoformat() if isinstance(value, date) else asdict(value)

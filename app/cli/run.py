@@ -9,13 +9,20 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from app.cli import job_flags, upload_flags
+from app.cli import databases, job_flags, reasons, upload_flags
 from app.cli.command import Commands, add_command, add_json, add_quiet, connect
 from app.cli.folders import result_folder
-from app.cli.output import answer, tell, warn
+from app.cli.output import answer, opening, tell, warn
 from gerdq_core.benchmark import command as benchmark_command
 from gerdq_core.config import CalibrateConfig, JobConfig, ScoreConfig
 from gerdq_core.errors import InputError
+
+_GRAPH_FLAGS = "--nodes nodes.csv --edges edges.csv"
+_EXAMPLE_FLAGS = {
+    "catalogue": _GRAPH_FLAGS,
+    "payments": f"{_GRAPH_FLAGS} --directed",
+    "timeline": "--tables customers.csv products.csv orders.csv --labels labels.csv --worklist churned",
+}
 
 
 def register(commands: Commands) -> None:
@@ -24,7 +31,9 @@ def register(commands: Commands) -> None:
     parser.add_argument("--url", help="run on this server, and not here")
     add_json(parser)
     add_quiet(parser)
-    upload_flags.add_parts(parser)
+    upload_flags.add_parts(parser, writes=True)
+    parser.add_argument("--worklist", metavar="CLASS", help="also write worklist.csv: the nodes ranked for this class")
+    reasons.add_terms(parser)
     group = parser.add_argument_group("without training")
     group.add_argument(
         "--scores", type=Path, metavar="FILE", help="calibrate your model: id and a column for each class"
@@ -43,9 +52,9 @@ def register(commands: Commands) -> None:
     parser.add_argument("folder", type=Path, metavar="DIR")
     parser.add_argument(
         "--kind",
-        choices=("catalogue", "payments"),
+        choices=_EXAMPLE_FLAGS,
         default="catalogue",
-        help="products with an unknown class (default), or typed, directed payments with a rare class",
+        help="products with an unknown class (default); directed payments with a rare class; or a shop's dated orders",
     )
     benchmark_command.add_arguments(add_command(commands, "benchmark", benchmark))
 
@@ -55,20 +64,23 @@ def run(args: argparse.Namespace) -> None:
 
     It trains a model, reweights the edges and calibrates; or with --scores or --model, it trains nothing.
     """
-    parts, settings = upload_flags.parts(args), job_flags.settings(args)
+    settings = job_flags.settings(args)
     config = _config(args, settings)
-    inputs = [file for files in parts.values() for file in files]
-    inputs += [upload_flags.readable(file) for file in (args.scores, args.model) if file]
-    with result_folder(args.out, inputs) as scratch:
-        if args.url is None:
-            from app.cli.local import run_here
+    databases.check_writable(args)
+    with databases.as_files(args, with_links=not args.model):
+        parts = upload_flags.parts(args)
+        inputs = [file for files in parts.values() for file in files]
+        inputs += [upload_flags.readable(file) for file in (args.scores, args.model) if file]
+        with result_folder(args.out, inputs) as scratch:
+            if args.url is None:
+                from app.cli.local import run_here
 
-            run_here(args, parts, config, scratch)
-        else:
-            _run_there(args, parts, settings, scratch)
+                run_here(args, parts, config, scratch)
+            else:
+                _run_there(args, parts, settings, scratch)
     report = json.loads((args.out / "report.json").read_bytes())
     warn(report["warnings"])
-    answer(args, report, *report["summary"], "", str(args.out / "report.html"))
+    answer(args, report, *opening(report), "", str(args.out / "report.html"))
 
 
 def _config(args: argparse.Namespace, settings: dict[str, Any]) -> ScoreConfig | CalibrateConfig:
@@ -102,15 +114,18 @@ def _run_there(args: argparse.Namespace, parts: dict[str, Any], settings: dict[s
             client.cancel(job)
             raise
         results.save(folder)
+        if args.worklist:
+            results.save_worklist(args.worklist, folder / "worklist.csv", **reasons.terms(args))
+        if args.write_table:
+            results.write_predictions(args.database, args.write_table)
 
 
 def example(args: argparse.Namespace) -> None:
     """Write a small generated graph to try."""
-    from gerdq_core.data.example import write_example
-    from gerdq_core.data.example_payments import write_payments
+    from gerdq_core.data.examples import WRITERS
 
     with TemporaryDirectory() as scratch:
-        (write_payments if args.kind == "payments" else write_example)(Path(scratch))
+        WRITERS[args.kind](Path(scratch))
         copies = {file: args.folder / file.name for file in Path(scratch).iterdir()}
         for file, copy in copies.items():
             if copy.exists() and not filecmp.cmp(file, copy, shallow=False):
@@ -118,8 +133,8 @@ def example(args: argparse.Namespace) -> None:
         args.folder.mkdir(parents=True, exist_ok=True)
         for file, copy in copies.items():
             shutil.copyfile(file, copy)
-    nodes, edges = (shlex.quote(str(args.folder / name)) for name in ("nodes.csv", "edges.csv"))
-    flags = f"--nodes {nodes} --edges {edges}" + " --directed" * (args.kind == "payments")
+    words = _EXAMPLE_FLAGS[args.kind].split()
+    flags = shlex.join(str(args.folder / word) if word.endswith(".csv") else word for word in words)
     tell(f"Wrote the example to {args.folder}. Next:", f"  gerdq run {flags} --out result")
 
 

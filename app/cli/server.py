@@ -3,6 +3,7 @@
 import asyncio
 import ipaddress
 import logging
+import secrets
 import socket
 import sys
 from collections.abc import AsyncIterator
@@ -15,6 +16,7 @@ from fastapi import FastAPI
 from app import logs
 from app.api.application import create_app
 from app.api.context import Service
+from app.cli.output import tell
 from app.dispatch.predictions import Predictions
 from app.dispatch.queue import Broker
 from app.dispatch.recovery import Sweeper
@@ -32,9 +34,12 @@ _OPEN_FILES = 65_536
 log = logging.getLogger(__name__)
 
 
-def serve(host: str, port: int, allow_open: bool = False) -> None:
+def serve(host: str, port: int, allow_open: bool = False, make_key: bool = False) -> None:
     """Serve until SIGTERM or SIGINT. Without API keys only loopback is bound, unless `allow_open`."""
     settings = Settings.load()
+    if make_key and not settings.scopes_by_key():
+        settings = settings.model_copy(update={"api_keys": (_own_key(settings),)})
+        tell(f"The API key is {settings.api_keys[0]}")
     listener = _bind(host, port, loopback_only=not (settings.scopes_by_key() or allow_open))
     _allow_many_open_files()
     db = open_database(settings)
@@ -67,6 +72,16 @@ def serve(host: str, port: int, allow_open: bool = False) -> None:
         timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
     )
     uvicorn.Server(config).run([listener])
+
+
+def _own_key(settings: Settings) -> str:
+    """Read the key that the data folder keeps, making it on the first start."""
+    file = settings.data_dir / "api-key"
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.touch(0o600)
+    if not file.read_text().strip():
+        file.write_text(secrets.token_urlsafe(32))
+    return file.read_text().strip()
 
 
 def _allow_many_open_files() -> None:

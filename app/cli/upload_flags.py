@@ -5,17 +5,21 @@ import json
 from pathlib import Path
 from typing import Any
 
+from app.cli import databases
 from gerdq_core.errors import InputError
 
 _PARTS = {
+    "tables": "tables with foreign keys, or a table of events; each is named after its file",
     "nodes": "a table of id, optional label and split, and features; one file or several",
     "edges": "a table of source, target, optional weight and type, and features; one file or several",
     "features": "a matrix (.npy, .npz, .mtx) with one row for each row of --nodes",
-    "labels": "a table of id, label and optional split",
+    "labels": "a table of id, label and optional split; for a timeline also time and known_at",
     "graph": "instead of --nodes and --edges: one file with both, such as GraphML, GEXF, JSON, .npz or a zip",
     "files": "any of those, in any order; each one's part is told from its content",
 }
 _CHANGES = {
+    "tables": "new rows of the tables that the graph was made from",
+    "remove_labels": "a table of id; those nodes lose their labels",
     "nodes": "rows that are added, or that replace a node's by its id",
     "edges": "rows that are added",
     "features": _PARTS["features"],
@@ -23,6 +27,15 @@ _CHANGES = {
     "remove_nodes": "a table of id; their edges and labels go too",
     "remove_edges": "a table of source, target and optional type",
 }
+
+
+def _link(text: str) -> tuple[str, str]:
+    column, equals, table = text.rpartition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"write TABLE.COLUMN=TABLE, such as orders.buyer=customers, not {text!r}")
+    return column, table
+
+
 _ONE: dict[str, Any] = {"metavar": "NAME"}
 _MANY: dict[str, Any] = {"metavar": "NAME", "nargs": "+", "action": "extend"}
 _SWITCH: dict[str, Any] = {"action": argparse.BooleanOptionalAction}
@@ -35,6 +48,10 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "weight_column": _ONE | {"help": "the column of edge weights"},
     "node_type_column": _ONE | {"help": "the column of node types"},
     "edge_type_column": _ONE | {"help": "the column of edge types"},
+    "time_column": _ONE | {"help": "the column that dates an edge, a node's birth or a label"},
+    "known_at_column": _ONE | {"help": "the column of when each label was learned"},
+    "links": _MANY | {"type": _link, "metavar": "TABLE.COLUMN=TABLE", "help": "all the foreign keys of --tables"},
+    "entity_columns": _MANY | {"help": "columns whose values are nodes without a table, such as a customer"},
     "feature_columns": _MANY | {"help": "the only node columns to use as features"},
     "number_columns": _MANY | {"help": "columns of measurements"},
     "category_columns": _MANY | {"help": "columns of categories, even if they are numbers"},
@@ -55,13 +72,15 @@ OPTIONS: dict[str, dict[str, Any]] = {
 }
 
 
-def add_parts(parser: argparse.ArgumentParser) -> None:
+def add_parts(parser: argparse.ArgumentParser, writes: bool = False) -> None:
     _add_files(parser, _PARTS)
+    databases.add_flags(parser, writes=writes)
     add_options(parser, *OPTIONS)
 
 
 def add_changes(parser: argparse.ArgumentParser) -> None:
     _add_files(parser, _CHANGES)
+    databases.add_flags(parser)
     add_options(parser, *(name for name in OPTIONS if name == "ignore_columns" or not name.endswith("_columns")))
 
 
@@ -80,8 +99,10 @@ def add_options(parser: argparse.ArgumentParser, *names: str) -> None:
 
 
 def parts(args: argparse.Namespace) -> dict[str, list[Path]]:
-    if not (args.edges or args.graph or args.files):
-        raise InputError("Give --edges, --graph or --files. `gerdq example DIR` writes files to try.")
+    if not (args.tables or args.edges or args.graph or args.files):
+        raise InputError(
+            "Give --tables, --database, --edges, --graph or --files. `gerdq example DIR` writes files to try."
+        )
     return {part: list(map(readable, paths)) for part in _PARTS if (paths := getattr(args, part))}
 
 
@@ -90,7 +111,8 @@ def changes(args: argparse.Namespace) -> dict[str, list[Path]]:
 
 
 def options(args: argparse.Namespace) -> dict[str, Any]:
-    return {name: value for name in OPTIONS if (value := getattr(args, name, None)) is not None}
+    given = {name: value for name in OPTIONS if (value := getattr(args, name, None)) is not None}
+    return given | ({"links": dict(given["links"])} if "links" in given else {})
 
 
 def readable(path: Path) -> Path:

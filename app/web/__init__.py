@@ -8,15 +8,13 @@ from typing import Literal
 from fastapi import APIRouter, HTTPException, Response
 from fastapi.responses import FileResponse
 
-from gerdq_core.data.example import write_example
-from gerdq_core.data.example_payments import write_payments
+from gerdq_core.data.examples import WRITERS
 
 router = APIRouter(include_in_schema=False)
 
 _STATIC = Path(__file__).with_name("static")
 _MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 _FILES = {path.relative_to(_STATIC).as_posix(): path for path in _STATIC.rglob("*") if path.suffix in _MEDIA_TYPES}
-_EXAMPLES = {"catalogue": write_example, "payments": write_payments}
 _HEADERS = {
     # Plots need the API key, so scripts fetch them and show them from blob: addresses.
     "Content-Security-Policy": (
@@ -35,7 +33,9 @@ def page() -> FileResponse:
 
 
 @router.get("/static/example/{name}")
-def example(name: Literal["nodes.csv", "edges.csv"], kind: Literal["catalogue", "payments"] = "catalogue") -> Response:
+def example(name: str, kind: Literal["catalogue", "payments", "timeline"] = "catalogue") -> Response:
+    if name not in _example(kind):
+        raise HTTPException(404, "The example has no such file.")
     return Response(_example(kind)[name], media_type="text/csv", headers=_HEADERS)
 
 
@@ -49,5 +49,5 @@ def asset(name: str) -> FileResponse:
 @cache
 def _example(kind: str) -> dict[str, bytes]:
     with TemporaryDirectory() as folder:
-        _EXAMPLES[kind](Path(folder))
+        WRITERS[kind](Path(folder))
         return {file.name: file.read_bytes() for file in Path(folder).iterdir()}

@@ -1,7 +1,9 @@
 """Requests to one server, repeated where a repeat can do no harm."""
 
+import json
 import time
 from collections.abc import Callable, Iterator
+from os import PathLike
 from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import quote
@@ -63,8 +65,12 @@ class Connection:
     def put(self, path: str, body: Any) -> Any:
         return self._send("PUT", path, True, self._json, json=body)
 
-    def delete(self, path: str) -> None:
-        self._send("DELETE", path, False, httpx.Response.read)
+    def delete(self, path: str, **params: Any) -> Any:
+        return json.loads(self._send("DELETE", path, False, httpx.Response.read, params=_given(params)) or "null")
+
+    def save_table(self, path: str, file: str | PathLike[str], **params: Any) -> Path:
+        """Stream a table to `file` as CSV, or as Parquet to a name that ends in `.parquet`."""
+        return self.save(path, Path(file), format="parquet" if Path(file).suffix == ".parquet" else "csv", **params)
 
     def content(self, path: str, **params: Any) -> bytes:
         return self._send("GET", path, True, httpx.Response.read, params=_given(params))

@@ -79,9 +79,9 @@ class Labelling:
         query = {"attributes": attributes or None, "format": None if format == "csv" else format}
         return self._connection.content(self._route("audits", audit_id(audit), "sheet"), **query)
 
-    def answer_audit(self, audit: AuditSummary | str, labels: uploads.Upload) -> AuditOutcome:
-        """Give the answers, as a table or a mapping of id to label, in place of any earlier ones."""
-        return parse(AuditOutcome, self._upload(labels, "audits", audit_id(audit), "labels"))
+    def answer_audit(self, audit: AuditSummary | str, labels: uploads.Upload, *, replace: bool = False) -> AuditOutcome:
+        """Add answers, as a table or a mapping of id to label. With `replace`, drop all earlier ones."""
+        return parse(AuditOutcome, self._upload(labels, "audits", audit_id(audit), "labels", replace=replace))
 
     def add_answers(self, audit: AuditSummary | str, answers: Mapping[Any, Any]) -> AuditProgress:
         """Add or correct an audit's answers by id, and leave the rest. None takes an answer back."""
@@ -94,9 +94,13 @@ class Labelling:
         *,
         dry_run: bool = False,
         accept_unrecognised: bool = False,
+        replace: int | None = None,
     ) -> SheetPreview:
-        """Add a sheet's answers to an audit. A label that is no class is refused, unless accepted as unknown."""
-        query = {"dry_run": dry_run, "accept_unrecognised": accept_unrecognised}
+        """Add a sheet's answers to an audit. A label that is no class is refused, unless accepted as unknown.
+
+        Earlier answers that differ are kept, unless `replace` is their number, which a dry run tells.
+        """
+        query = {"dry_run": dry_run, "accept_unrecognised": accept_unrecognised, "replace": replace}
         return parse(SheetPreview, self._upload(sheet, "audits", audit_id(audit), "sheet", **query))
 
     def review_queue(self, limit: int = 100, *, reason: Reason | None = None) -> "pd.DataFrame":
@@ -121,10 +125,15 @@ class Labelling:
         return parse(ReviewProgress, self._patch(answers, "review", "labels"))
 
     def add_review_sheet(
-        self, sheet: uploads.Upload, *, dry_run: bool = False, accept_unrecognised: bool = False
+        self,
+        sheet: uploads.Upload,
+        *,
+        dry_run: bool = False,
+        accept_unrecognised: bool = False,
+        replace: int | None = None,
     ) -> SheetPreview:
         """Add a sheet's labels to the review. A label that is no class yet is refused, unless accepted as a new one."""
-        query = {"dry_run": dry_run, "accept_unrecognised": accept_unrecognised}
+        query = {"dry_run": dry_run, "accept_unrecognised": accept_unrecognised, "replace": replace}
         return parse(SheetPreview, self._upload(sheet, "review", "sheet", **query))
 
     def _route(self, *segments: str) -> str:
@@ -134,7 +143,8 @@ class Labelling:
         texts = {as_text(node): as_text(label) for node, label in answers.items()}
         return self._connection.patch(self._route(*segments), {"answers": texts})
 
-    def _upload(self, labels: uploads.Upload, *segments: str, **query: bool) -> Any:
+    def _upload(self, labels: uploads.Upload, *segments: str, **query: int | None) -> Any:
+        query = {name: value for name, value in query.items() if value is not None}
         with uploads.opened(labels=uploads.label_table(labels)) as files:
             return self._connection.post(self._route(*segments), repeatable=True, files=files, params=query)
 

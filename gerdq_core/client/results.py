@@ -13,12 +13,16 @@ from gerdq_core.client.errors import ApiError
 from gerdq_core.client.labelling import Labelling, audit_id
 from gerdq_core.client.replies.jobs import Job
 from gerdq_core.client.replies.labelling import AuditSummary
+from gerdq_core.client.replies.models import Influence
 from gerdq_core.client.replies.nodes import Node
 from gerdq_core.client.replies.record import parse
+from gerdq_core.explaining.reasons import Explanation
 from gerdq_core.guarantees import Threshold
 from gerdq_core.guarantees.threshold import DEFAULT_PRECISION
 from gerdq_core.reporting import Report
 from gerdq_core.reporting.comparison import Comparison
+from gerdq_core.reporting.plots import Picture
+from gerdq_core.reporting.report import SegmentRow
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -37,11 +41,20 @@ _FILES = {
 _MOST_NEIGHBOURS = 1000
 
 
+def _worklist_query(
+    class_name: str, *, gain: float | str = 1, cost: float | str = 0, capacity: int | None = None, reasons: int = 0
+) -> dict[str, Any]:
+    return {"class": class_name, "gain": gain, "cost": cost, "capacity": capacity, "reasons": reasons}
+
+
 class Results(Labelling):
     """Get one from `Client.wait` or `Client.results`. Each method asks the server anew."""
 
     def __repr__(self) -> str:
         return f"Results(job={self.job.id!r})"
+
+    def _repr_html_(self) -> str:
+        return self.report()._repr_html_()
 
     def report(self, *, audit: AuditSummary | str | None = None) -> Report:
         """The report, showing `audit` or else the newest answered one."""
@@ -50,6 +63,39 @@ class Results(Labelling):
     def predictions(self) -> "pd.DataFrame":
         """`id, predicted, confidence, p_unknown, prob_<class>…`, in the node table's order. Ids stay text."""
         return self._table("predictions").to_pandas()
+
+    def write_predictions(self, url: str, table: str) -> None:
+        """Write the predictions to a table of the SQL database at `url`, in place of earlier ones."""
+        from gerdq_core.client.sql import write_predictions
+
+        write_predictions(url, table, self.predictions())
+
+    def explain(self, node_id: str | int, class_name: str | None = None) -> Explanation:
+        """Say why a node got its probability of a class; by default of the predicted one."""
+        query = {"id": str(node_id), "class": class_name}
+        return parse(Explanation, self._connection.get(self._route("explanation"), **query))
+
+    def influences(self) -> list[Influence]:
+        """List what matters to the model: the mean effects on a sample of nodes, the largest first."""
+        return [parse(Influence, each) for each in self._connection.get(self._route("influences"))]
+
+    def worklist(self, class_name: str, **terms: Any) -> "pd.DataFrame":
+        """List the unlabelled nodes whose score × `gain` − `cost` is positive, best first.
+
+        `gain` and `cost` are numbers or node columns. `capacity` limits the rows, and `reasons` adds that many to each.
+        """
+        return self._table("worklist", **_worklist_query(class_name, **terms)).to_pandas()
+
+    def save_worklist(self, class_name: str, file: str | PathLike[str], **terms: Any) -> Path:
+        """Write that list as CSV, or as Parquet to a name that ends in `.parquet`."""
+        return self._connection.save_table(self._route("worklist"), file, **_worklist_query(class_name, **terms))
+
+    def segments(
+        self, by: str | None = None, *, class_name: str | None = None, value_column: str | None = None
+    ) -> list[SegmentRow]:
+        """Set expected against observed for each value of the category `by`, or of all. The worst come first."""
+        query = {"by": by, "class": class_name, "value_column": value_column}
+        return [parse(SegmentRow, each) for each in self._connection.get(self._route("segments"), **query)]
 
     def edges(self) -> "pd.DataFrame":
         """`row, source, target, input_weight, multiplier, weight`, in the uploaded order."""
@@ -72,7 +118,7 @@ class Results(Labelling):
         return Model.load(BytesIO(self._connection.content(self._route("model"))))
 
     def plot(self, name: str = "reliability", format: Literal["png", "svg"] = "png") -> bytes:
-        return self._connection.content(f"{self._route('plots', name)}.{format}")
+        return Picture(self._connection.content(f"{self._route('plots', name)}.{format}"))
 
     def save(self, folder: str | PathLike[str]) -> list[Path]:
         """Write every file of `gerdq run` into `folder`, and return their paths."""
@@ -103,14 +149,16 @@ class Results(Labelling):
         reply = self._connection.get(self._route("threshold"), **query, delta=delta, audit_id=audit and audit_id(audit))
         return parse(Threshold, reply)
 
-    def accepted(self, threshold: Threshold) -> "pd.DataFrame":
-        """The predictions of exactly the nodes that a result of `threshold` counts as accepted."""
-        return self._table("accepted", **self._still(threshold)).to_pandas()
+    def accepted(self, threshold: Threshold, *, allow: str | None = None) -> "pd.DataFrame":
+        """List the predictions of the nodes that a result of `threshold` counts as accepted.
 
-    def save_accepted(self, threshold: Threshold, file: str | PathLike[str]) -> Path:
+        One whose `basis` is "doubtful" or "contradicted" is refused, unless `allow` names that basis.
+        """
+        return self._table("accepted", **self._still(threshold), allow=allow).to_pandas()
+
+    def save_accepted(self, threshold: Threshold, file: str | PathLike[str], *, allow: str | None = None) -> Path:
         """Write those predictions as CSV, or as Parquet to a name that ends in `.parquet`."""
-        query = self._still(threshold) | {"format": "parquet" if Path(file).suffix == ".parquet" else "csv"}
-        return self._connection.save(self._route("accepted"), Path(file), **query)
+        return self._connection.save_table(self._route("accepted"), file, **self._still(threshold), allow=allow)
 
     def prediction_sets(self, coverage: float = 0.9, *, per_class: bool = False) -> "pd.DataFrame":
         """`id, size, in_<class>…`: sets that hold the class of a known-class node with this probability.

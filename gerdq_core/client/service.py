@@ -5,30 +5,30 @@ import math
 import os
 import time
 from collections.abc import Iterator, Sequence
-from itertools import islice
 from pathlib import Path
 from typing import Any, Literal, Self
 from uuid import uuid4
 
 from gerdq_core.client import uploads
+from gerdq_core.client.arguments import as_json, checked_key, id_of
 from gerdq_core.client.connection import PASSING, Connection, route
 from gerdq_core.client.errors import ApiError, JobFailed, Unreachable, WaitTimeout
 from gerdq_core.client.labelling import audit_id
+from gerdq_core.client.models import Models
 from gerdq_core.client.progress_bar import progress_bar
 from gerdq_core.client.replies.graphs import Graph, LabelSet, ScoreSet
 from gerdq_core.client.replies.jobs import Job
 from gerdq_core.client.replies.labelling import AuditSummary
-from gerdq_core.client.replies.models import NamedModel, Predicted
 from gerdq_core.client.replies.record import parse
 from gerdq_core.client.results import Results
-from gerdq_core.client.uploads import Upload
+from gerdq_core.client.uploads import Tables, Upload
 from gerdq_core.errors import InputError
-from gerdq_core.formats import Options
+from gerdq_core.guarantees.audit import as_text
 
 _OUTAGE_SECONDS = 300
 
 
-class Client:
+class Client(Models):
     """One server. `url` and `api_key` default to GERDQ_URL (or http://127.0.0.1:8000) and GERDQ_API_KEY.
 
     A request gets `timeout` seconds of silence, and up to `retries` repeats where a repeat can do no harm.
@@ -63,12 +63,15 @@ class Client:
         class_names: Sequence[str] | None = None,
         dry_run: bool = False,
         files: Upload | Sequence[Upload] | None = None,
+        tables: Tables | None = None,
         tags: Sequence[str] = (),
         like: Graph | str | None = None,
         idempotency_key: str | None = None,
         **options: Any,
     ) -> Graph:
-        """Upload `edges` with optional `nodes`, `features` and `labels`, or a `graph`: one file, or a PyG `Data`.
+        """Upload `tables`; or `edges` with optional `nodes` and `features`; or a `graph`: a file or a PyG `Data`.
+
+        Each may come with `labels`. `tables` are files, a dict of data frames by name, or a database's URL.
 
         `class_names` names the class numbers of a `Data`. `options` say how to read the columns, such as
         `label_column="fraud"`. A dry run says how they were read, and stores nothing. `like` reads them as those
@@ -77,19 +80,22 @@ class Client:
         """
         given = {"nodes": nodes, "edges": edges, "features": features, "labels": uploads.label_table(labels)}
         parts = {part: content for part, content in given.items() if content is not None}
+        if tables is not None:
+            named, links = uploads.table_parts(tables)
+            parts, options = named | parts, ({"links": links} if links and like is None else {}) | options
         if hasattr(graph, "num_nodes"):
             parts, name = uploads.parts_of(graph, class_names) | parts, name or "PyG graph"
         elif class_names is not None:
             raise InputError("class_names is for a PyG Data; in a table, write the names in the label column.")
         else:
             parts["graph"] = graph
-        form = {"name": name, "tags": _tags(tags), "options": _as_json(options)}
+        form = {"name": name, "tags": _tags(tags), "options": as_json(options)}
         if like is not None:
-            form["like"] = _id(like)
+            form["like"] = id_of(like)
         if files is not None:
             parts["files"] = files
         if all(part is None for part in parts.values()):
-            raise InputError("There is nothing to upload; give edges, or a graph.")
+            raise InputError("There is nothing to upload; give tables, edges, or a graph.")
         return parse(Graph, self._upload("/graphs", parts, form, idempotency_key, dry_run=dry_run))
 
     def upload_version(
@@ -102,6 +108,8 @@ class Client:
         labels: Upload | None = None,
         remove_nodes: Upload | Sequence[Upload] | None = None,
         remove_edges: Upload | Sequence[Upload] | None = None,
+        remove_labels: Upload | None = None,
+        tables: Tables | None = None,
         name: str = "",
         tags: Sequence[str] = (),
         dry_run: bool = False,
@@ -111,19 +119,22 @@ class Client:
         """Make a new graph from `graph` and what changed, read as `graph` was.
 
         Rows of `nodes` and `labels` are added, or replace by id. Rows of `edges` are added. Before that, the tables
-        `remove_nodes` (id) and `remove_edges` (source, target, optional type) are applied.
+        `remove_nodes` (id), `remove_edges` (source, target, optional type) and `remove_labels` (id) are applied.
+        A graph that was made from `tables` takes their new rows.
         """
         parts = {"nodes": nodes, "edges": edges, "features": features, "labels": uploads.label_table(labels)}
-        parts |= {"remove_nodes": remove_nodes, "remove_edges": remove_edges}
+        parts |= {"remove_nodes": remove_nodes, "remove_edges": remove_edges, "remove_labels": remove_labels}
+        if tables is not None:
+            parts = uploads.table_parts(tables)[0] | {part: each for part, each in parts.items() if each is not None}
         if all(part is None for part in parts.values()):
             raise InputError("There is nothing to upload; give the nodes, edges or labels that changed.")
-        form = {"name": name, "tags": _tags(tags), "options": _as_json(options)}
-        path = route("graphs", _id(graph), "versions")
+        form = {"name": name, "tags": _tags(tags), "options": as_json(options)}
+        path = route("graphs", id_of(graph), "versions")
         return parse(Graph, self._upload(path, parts, form, idempotency_key, dry_run=dry_run))
 
     def versions(self, graph: Graph | str) -> Iterator[Graph]:
         """Every stored graph that comes from the same first upload, newest first."""
-        return (parse(Graph, item) for item in self._connection.items(route("graphs", _id(graph), "versions"), 100))
+        return (parse(Graph, item) for item in self._connection.items(route("graphs", id_of(graph), "versions"), 100))
 
     def upload_labels(
         self,
@@ -140,24 +151,21 @@ class Client:
         With `base`, a set or `"newest"`, it is that set plus these labels. Otherwise it stands alone. It needs
         `replace` to leave out most labels of the newest set or, with an older `base`, any.
         """
-        form = {"options": _as_json(options)} | ({} if base is None else {"base": _id(base)})
-        path, parts = route("graphs", _id(graph), "labels"), {"labels": uploads.label_table(labels)}
+        form = {"options": as_json(options)} | ({} if base is None else {"base": id_of(base)})
+        path, parts = route("graphs", id_of(graph), "labels"), {"labels": uploads.label_table(labels)}
         return parse(LabelSet, self._upload(path, parts, form, idempotency_key, replace=replace))
 
     def label_sets(self, graph: Graph | str) -> Iterator[LabelSet]:
         """Newest first."""
-        return (parse(LabelSet, item) for item in self._connection.items(route("graphs", _id(graph), "labels"), 100))
+        return (parse(LabelSet, item) for item in self._connection.items(route("graphs", id_of(graph), "labels"), 100))
 
     def save_labels(self, graph: Graph | str, labels: LabelSet | str, file: str | os.PathLike[str]) -> Path:
         """Write a label set as CSV, or as Parquet to a name that ends in `.parquet`."""
-        format = "parquet" if Path(file).suffix == ".parquet" else "csv"
-        return self._connection.save(
-            route("graphs", _id(graph), "labels", _id(labels), "table"), Path(file), format=format
-        )
+        return self._connection.save_table(route("graphs", id_of(graph), "labels", id_of(labels), "table"), file)
 
     def delete_labels(self, graph: Graph | str, labels: LabelSet | str) -> None:
         """Delete a label set that no job uses."""
-        self._connection.delete(route("graphs", _id(graph), "labels", _id(labels)))
+        self._connection.delete(route("graphs", id_of(graph), "labels", id_of(labels)))
 
     def upload_scores(
         self,
@@ -167,7 +175,7 @@ class Client:
         kind: Literal["logits", "log_probs", "probs"],
         ids: Sequence[Any] | None = None,
         class_names: Sequence[str] | None = None,
-        positive_class: str | None = None,
+        positive_class: str | int | None = None,
         idempotency_key: str | None = None,
     ) -> ScoreSet:
         """Add your model's output: a table of `id` and a column for each class, or a matrix with its rows' `ids`.
@@ -180,13 +188,13 @@ class Client:
             raise InputError("A matrix of scores needs the ids of its rows; for a PyG Data, ids=range(data.num_nodes).")
         form: dict[str, str] = {"kind": kind}
         if positive_class is not None:
-            form["positive_class"] = str(positive_class)
+            form["positive_class"] = as_text(positive_class)
         return parse(
-            ScoreSet, self._upload(route("graphs", _id(graph), "scores"), {"scores": scores}, form, idempotency_key)
+            ScoreSet, self._upload(route("graphs", id_of(graph), "scores"), {"scores": scores}, form, idempotency_key)
         )
 
     def graph(self, graph: Graph | str) -> Graph:
-        return parse(Graph, self._connection.get(route("graphs", _id(graph))))
+        return parse(Graph, self._connection.get(route("graphs", id_of(graph))))
 
     def graphs(self, *, name: str | None = None, tags: Sequence[str] = ()) -> Iterator[Graph]:
         """Newest first. With `tags`, those that have all of them."""
@@ -194,11 +202,11 @@ class Client:
 
     def rename_graph(self, graph: Graph | str, name: str | None = None, *, tags: Sequence[str] | None = None) -> Graph:
         """Change a graph's name, or replace its tags."""
-        return parse(Graph, self._connection.patch(route("graphs", _id(graph)), {"name": name, "tags": _tags(tags)}))
+        return parse(Graph, self._connection.patch(route("graphs", id_of(graph)), {"name": name, "tags": _tags(tags)}))
 
     def delete_graph(self, graph: Graph | str) -> None:
         """Delete a graph with its label sets, scores and jobs."""
-        self._connection.delete(route("graphs", _id(graph)))
+        self._connection.delete(route("graphs", id_of(graph)))
 
     def submit(
         self,
@@ -226,7 +234,7 @@ class Client:
         **settings: Any,
     ) -> Job:
         """Start a job that calibrates, or only measures, uploaded scores."""
-        return self._start("calibrate", graph, labels, idempotency_key, settings | {"scores_id": _id(scores)})
+        return self._start("calibrate", graph, labels, idempotency_key, settings | {"scores_id": id_of(scores)})
 
     def score(
         self,
@@ -240,8 +248,22 @@ class Client:
     ) -> Job:
         """Start a job that applies a finished job's model to a newer graph; a calibrate job's, to its `scores`."""
         if scores is not None:
-            settings["scores_id"] = _id(scores)
-        return self._start("score", graph, labels, idempotency_key, settings | {"job_id": _id(job)})
+            settings["scores_id"] = id_of(scores)
+        return self._start("score", graph, labels, idempotency_key, settings | {"job_id": id_of(job)})
+
+    def score_model(
+        self,
+        model: str,
+        graph: Graph | str,
+        *,
+        scores: ScoreSet | str | None = None,
+        idempotency_key: str | None = None,
+        **settings: Any,
+    ) -> Job:
+        """Start a job that applies a named model to a graph. Its predictions follow the outcomes, and are recorded."""
+        if scores is not None:
+            settings["scores_id"] = id_of(scores)
+        return self._start("score", graph, settings.pop("labels", None), idempotency_key, settings | {"model": model})
 
     def rerun(
         self,
@@ -255,10 +277,10 @@ class Client:
         """Start a finished job again, with its review's answers, an audit's as random labels, or other settings."""
         own: dict[str, Any] = {name: settings.pop(name) for name in ("name", "tags", "webhook") if name in settings}
         body = {"review": review, "audit_id": audit and audit_id(audit), "settings": settings, **own}
-        return self._post_job(route("jobs", _id(job), "rerun"), body, idempotency_key)
+        return self._post_job(route("jobs", id_of(job), "rerun"), body, idempotency_key)
 
     def job(self, job: Job | str) -> Job:
-        return parse(Job, self._connection.get(route("jobs", _id(job))))
+        return parse(Job, self._connection.get(route("jobs", id_of(job))))
 
     def jobs(
         self,
@@ -271,18 +293,18 @@ class Client:
     ) -> Iterator[Job]:
         """Newest first. With `tags`, those that have all of them."""
         filters = {"state": state, "kind": kind, "name": name, "tag": _tags(tags)}
-        items = self._connection.items("/jobs", 100, graph_id=None if graph is None else _id(graph), **filters)
+        items = self._connection.items("/jobs", 100, graph_id=None if graph is None else id_of(graph), **filters)
         return (parse(Job, item) for item in items)
 
     def rename_job(self, job: Job | str, name: str | None = None, *, tags: Sequence[str] | None = None) -> Job:
         """Change a job's name, or replace its tags."""
-        return parse(Job, self._connection.patch(route("jobs", _id(job)), {"name": name, "tags": _tags(tags)}))
+        return parse(Job, self._connection.patch(route("jobs", id_of(job)), {"name": name, "tags": _tags(tags)}))
 
     def cancel(self, job: Job | str) -> Job:
-        return parse(Job, self._connection.post(route("jobs", _id(job), "cancel"), repeatable=True))
+        return parse(Job, self._connection.post(route("jobs", id_of(job), "cancel"), repeatable=True))
 
     def delete_job(self, job: Job | str) -> None:
-        self._connection.delete(route("jobs", _id(job)))
+        self._connection.delete(route("jobs", id_of(job)))
 
     def wait(self, job: Job | str, *, timeout: float | None = None, progress: bool = True) -> Results:
         """The job's results, once it has them. The wait outlasts a restart of the server, up to five minutes."""
@@ -313,92 +335,25 @@ class Client:
             raise ApiError(409, f"Job {latest.id} is {latest.state}, and has no results yet; wait for it.")
         return self.wait(latest, progress=False)
 
-    def predict(
-        self, nodes: Any, edges: Any = (), *, model: str | None = None, job: Job | str | None = None
-    ) -> Predicted:
-        """Predict nodes that the graph has never held, with a named `model` or that of a `job`. Nothing is stored.
-
-        `nodes` and `edges` have the upload's columns, as lists of dicts or as data frames.
-        """
-        if (model is None) == (job is None):
-            raise InputError("Give either model, a name, or job.")
-        path = route("models", model or "", "predict") if job is None else route("jobs", _id(job), "predict")
-        request = {
-            "content": uploads.json_rows(nodes=nodes, edges=edges),
-            "headers": {"Content-Type": "application/json"},
-        }
-        return parse(Predicted, self._connection.post(path, repeatable=True, **request))
-
-    def name_model(self, name: str, job: Job | str) -> NamedModel:
-        """Point a name at a finished job's model, at once."""
-        return parse(NamedModel, self._connection.put(route("models", name), {"job_id": _id(job)}))
-
-    def model(self, name: str) -> NamedModel:
-        return parse(NamedModel, self._connection.get(route("models", name)))
-
-    def models(self) -> Iterator[NamedModel]:
-        """The most lately moved first."""
-        return (parse(NamedModel, item) for item in self._connection.items("/models", 100))
-
-    def model_history(self, name: str) -> Iterator[NamedModel]:
-        """Every job that the name has pointed at, newest first."""
-        return (parse(NamedModel, item) for item in self._connection.items(route("models", name, "history"), 100))
-
-    def roll_back(self, name: str) -> NamedModel:
-        """Undo the name's last move. That is a move too, so a second call undoes the first."""
-        earlier = next(islice(self.model_history(name), 1, None), None)
-        if earlier is None:
-            raise InputError(f"The model {name!r} has never pointed at another job.")
-        return self.name_model(name, earlier.job_id)
-
-    def delete_model(self, name: str) -> None:
-        """Delete a name with its history. The jobs stay."""
-        self._connection.delete(route("models", name))
-
-    def _upload(
-        self, path: str, parts: dict[str, Upload], form: dict[str, Any], key: str | None, **params: bool
-    ) -> Any:
-        """Without a key an upload is sent once, since the server may still be reading it."""
-        headers = {"Idempotency-Key": _checked(key)} if key else {}
-        with uploads.opened(**parts) as files:
-            request = {"files": files, "data": form, "params": params, "headers": headers}
-            return self._connection.post(path, repeatable=bool(key or params.get("dry_run")), **request)
-
     def _start(
         self, kind: str, graph: Graph | str, labels: LabelSet | str | None, key: str | None, settings: dict[str, Any]
     ) -> Job:
-        body = {"graph_id": _id(graph), **({} if labels is None else {"labels_id": _id(labels)}), **settings}
+        body = {"graph_id": id_of(graph), **({} if labels is None else {"labels_id": id_of(labels)}), **settings}
         return self._post_job(route("jobs", kind), body, key)
 
     def _post_job(self, path: str, body: dict[str, Any], key: str | None) -> Job:
-        headers = {"Idempotency-Key": _checked(key or uuid4().hex), "Content-Type": "application/json"}
+        headers = {"Idempotency-Key": checked_key(key or uuid4().hex), "Content-Type": "application/json"}
         content = json.dumps(body, default=_plain)
         return parse(Job, self._connection.post(path, repeatable=True, content=content, headers=headers))
-
-
-def _id(record: Graph | Job | LabelSet | ScoreSet | str) -> str:
-    if (found := record if isinstance(record, str) else record.id) is None:
-        raise InputError("A dry run stores no graph; upload it without dry_run.")
-    return found
-
-
-def _checked(key: str) -> str:
-    if not (key.isascii() and key.isprintable() and key == key.strip()):
-        raise InputError(f"An idempotency key must be printable ASCII without outer spaces, not {key!r}.")
-    return key
 
 
 def _tags(tags: Sequence[str] | None) -> list[str] | None:
     return None if tags is None else [tags] if isinstance(tags, str) else list(tags)
 
 
-def _as_json(options: dict[str, Any]) -> str:
-    """Checked here, so that a typo does not wait for a large upload to end."""
-    checked = Options.of(options).to_dict()
-    return json.dumps({name: checked[name] for name in options})
-
-
 def _plain(value: Any) -> Any:
+    if hasattr(value, "isoformat"):
+        return value.isoformat()
     if not hasattr(value, "tolist"):
         raise InputError(f"A setting must be a number, text, a list or a dict, not {value!r}.")
     return value.tolist()

@@ -4,22 +4,26 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from decimal import Decimal
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, Any, TypeAlias
+from uuid import UUID
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 import scipy.sparse as sp
 
+from gerdq_core.base.frames import write_frame
 from gerdq_core.data.labels import NO_LABEL
 from gerdq_core.errors import InputError
 from gerdq_core.guarantees.audit import as_text
 
 Upload: TypeAlias = Any
 """A path or a table (pandas, Arrow, or a dict of columns); for `features` also a matrix."""
+Tables: TypeAlias = Any
+"""Paths, a dict of tables by name, a database's URL, or what `read_database` gives."""
 Files: TypeAlias = list[tuple[str, tuple[str, IO[bytes]]]]
 
 
@@ -29,6 +33,27 @@ class _NamedMatrix:
     names: Sequence[str]
 
 
+@dataclass(frozen=True)
+class _NamedTable:
+    name: str
+    table: Upload
+
+
+def table_parts(tables: Tables) -> tuple[dict[str, Upload], dict[str, str] | None]:
+    """Turn tables into parts, with the links that their database declares. A table called `labels` is that part."""
+    links = None
+    if isinstance(tables, str) and "://" in tables:
+        from gerdq_core.client.sql import read_database
+
+        tables = read_database(tables)
+    if hasattr(tables, "links") and not hasattr(tables, "columns"):
+        tables, links = tables.tables, tables.links
+    if not isinstance(tables, Mapping):
+        return {"tables": tables}, None
+    named = [_NamedTable(str(name), table) for name, table in tables.items() if name != "labels"]
+    return {"tables": named, "labels": tables.get("labels")}, links
+
+
 @contextmanager
 def opened(**parts: Upload | Sequence[Upload] | None) -> Iterator[Files]:
     """Each part's files, open. Whatever is not a file yet goes through a temporary one."""
@@ -36,11 +61,13 @@ def opened(**parts: Upload | Sequence[Upload] | None) -> Iterator[Files]:
         files: Files = []
         for part, given in parts.items():
             for each in given if isinstance(given, list | tuple) else () if given is None else (given,):
+                name, each = (each.name, each.table) if isinstance(each, _NamedTable) else ("", each)
                 if isinstance(each, str | PathLike):
-                    files.append((part, (Path(each).name, stack.enter_context(Path(each).open("rb")))))
+                    name = name + Path(each).suffix if name else Path(each).name
+                    files.append((part, (name, stack.enter_context(Path(each).open("rb")))))
                 else:
                     file = stack.enter_context(TemporaryFile())
-                    files.append((part, (part + _write(part, each, file), file)))
+                    files.append((part, ((name or part) + _write(part, each, file), file)))
                     # httpx asks the file system for the length.
                     file.flush()
         yield files
@@ -101,16 +128,17 @@ def json_rows(**parts: Any) -> str:
     """Lists of dicts, or data frames, as one JSON object. What pandas or NumPy counts as missing becomes null."""
 
     def plain(value: Any) -> Any:
+        if hasattr(value, "reset_index"):
+            return _indexed(value).astype(object).to_dict("records")
         if str(value) in ("NaT", "<NA>"):
             return None
-        if isinstance(value, np.datetime64) or hasattr(value, "isoformat"):
+        if isinstance(value, np.datetime64) or hasattr(value, "isoformat") or isinstance(value, Decimal | UUID):
             return str(value)
         if not hasattr(value, "tolist"):
             raise InputError(f"A value must be a number, text, a date or a list, not {value!r}.")
         return value.tolist()
 
-    rows = {part: _table(each).to_pylist() if hasattr(each, "reset_index") else each for part, each in parts.items()}
-    return json.dumps(json.loads(json.dumps(rows, default=plain), parse_constant=_blank_unless_infinite))
+    return json.dumps(json.loads(json.dumps(parts, default=plain), parse_constant=_blank_unless_infinite))
 
 
 def _blank_unless_infinite(constant: str) -> str | None:
@@ -130,22 +158,20 @@ def _write(part: str, given: Any, file: IO[bytes]) -> str:
         if part == "features":
             np.save(file, _array(given).astype(np.float32, copy=False))
             return ".npy"
-        pq.write_table(_table(given), file)
+        write_frame(_indexed(given) if hasattr(given, "reset_index") else given, file)
     except (pa.ArrowException, TypeError, ValueError) as error:
         raise InputError(f"{part} must be a path, or a table with one type in each column: {error}") from error
     return ".parquet"
 
 
-def _table(given: Any) -> pa.Table:
-    if not hasattr(given, "reset_index"):
-        return pa.table(given)
-    # An index with a name is a column. One without is left over from filtering, unless it holds text.
+def _indexed(given: Any) -> Any:
+    """Make a data frame's index a column if it has a name or holds text. Any other is left over from filtering."""
     frame = given.rename(columns=str)
     if any(name is not None and name not in frame.columns for name in frame.index.names):
         frame = frame.reset_index()
     elif frame.index.inferred_type == "string" and "id" not in frame.columns:
         frame = frame.reset_index(names="id")
-    return pa.Table.from_pandas(frame, preserve_index=False)
+    return frame.reset_index(drop=True)
 
 
 def _array(values: Any) -> np.ndarray:

@@ -223,12 +223,10 @@ class SnapshotReasons:
         names, rows = case.rows.edge_type_names, case.rows
         kind, total = names[code] if names else "", ""
         amounts = [each.name for each in self._graph.schema.edges if each.kind == "number"]
-        for name in amounts if rows.edge_features is not None and len(case.other) else ():
-            if (
-                not total
-                and np.isfinite(values := rows.edge_features[:, [rows.edge_feature_names.index(name)]].toarray()).any()
-            ):  # type: ignore[index]
-                total = f", with {name} {words.number(float(np.nansum(values)))} in all"
+        if amounts and rows.edge_features is not None and len(case.other):
+            values = rows.edge_features[:, [rows.edge_feature_names.index(amounts[0])]].toarray()
+            if np.isfinite(values).any():
+                total = f", with {amounts[0]} {words.number(float(np.nansum(values)))} in all"
         if labels := self._labels(case.other):
             total += f", linking it to {words.labelled(labels, class_name)}"
         usual = sample.edges[code] if code < len(sample.edges) else 0

@@ -17,7 +17,7 @@ from gerdq_core.data.predictions import Predictions
 from gerdq_core.errors import InputError
 from gerdq_core.explaining.reasons import Explanation
 from gerdq_core.guarantees.audit import class_index
-from gerdq_core.reporting import Report, build_report
+from gerdq_core.reporting import Report, build_report, plots
 from gerdq_core.reporting.worklist import worklist
 
 if TYPE_CHECKING:
@@ -76,6 +76,10 @@ class Result:
     def _repr_html_(self) -> str:
         return self.report._repr_html_()
 
+    def plot(self, name: str = "reliability") -> bytes:
+        """Draw one of the report's plots as a PNG, which a notebook shows."""
+        return plots.render(self.report, name)
+
     def table(self) -> "pa.Table":
         """The table `predictions`, as the server has it."""
         from gerdq_core.reporting import tables
@@ -93,7 +97,11 @@ class Result:
         """Say why a node got its probability of a class; by default of the predicted one."""
         return self._explainer.explain(str(node_id), class_name)
 
-    def worklist(
+    def worklist(self, class_name: str, **terms: Any) -> "pd.DataFrame":
+        """List the unlabelled nodes that are worth acting on, best first, on the terms of `worklist_table`."""
+        return self.worklist_table(class_name, **terms).to_pandas()
+
+    def worklist_table(
         self,
         class_name: str,
         *,
@@ -101,8 +109,8 @@ class Result:
         cost: float | str = 0,
         capacity: int | None = None,
         reasons: int = 0,
-    ) -> "pd.DataFrame":
-        """List the unlabelled nodes that are worth acting on, best first. `gain` and `cost` may name node columns."""
+    ) -> "pa.Table":
+        """Rank the unlabelled nodes by score × `gain` − `cost`, each of which is a number or a node column."""
         from gerdq_core.reporting import tables
 
         k = class_index(self.predictions, class_name)
@@ -117,7 +125,7 @@ class Result:
             for node in self.graph.node_ids[listed.nodes]
             if reasons
         ]
-        return tables.with_reasons(table, told, reasons).to_pandas()
+        return tables.with_reasons(table, told, reasons)
 
     @cached_property
     def _explainer(self) -> Any:

@@ -53,5 +53,6 @@ def verdict(
     weakened = f" It was applied at {power:.0%} of its strength, to limit the risk." if power < 0.995 else ""
     if not Lead.of(learned, uploaded).exceeds(_CLEAR):
         return f"The downloaded weights may help, but the gain could be chance: {figures}{weakened}"
-    alike = "" if Lead.of(learned, uniform).exceeds(_CLEAR) else " It is not clearly better than that one multiplier."
-    return f"Use the downloaded weights: {figures}{alike}{weakened}"
+    if not Lead.of(learned, uniform).exceeds(_CLEAR):
+        return f"The downloaded weights help, but not clearly more than one multiplier for all: {figures}{weakened}"
+    return f"Use the downloaded weights: {figures}{weakened}"

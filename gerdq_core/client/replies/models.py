@@ -1,12 +1,16 @@
 """Named models, their online predictions, and how they do in service."""
 
 from datetime import datetime
+from typing import TYPE_CHECKING
 
 from gerdq_core.client.replies.record import Record
 from gerdq_core.explaining.reasons import Explanation
 from gerdq_core.watching.alerts import Gap
 from gerdq_core.watching.correction import Correction
 from gerdq_core.watching.figures import Bin, Figures, Period, SegmentFigures
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class ModelSettings(Record):
@@ -57,6 +61,16 @@ class Predicted(Record):
     predictions: tuple[Prediction, ...]
     warnings: tuple[str, ...]
     """Keys and categories that the model never saw, and values far outside its range."""
+
+    def to_frame(self) -> "pd.DataFrame":
+        """Give `id, predicted, confidence, p_unknown, prob_<class>…`, as a job's predictions have them."""
+        import pandas as pd
+
+        return pd.DataFrame(
+            {name: getattr(each, name) for name in ("id", "predicted", "confidence", "p_unknown")}
+            | {f"prob_{name}": value for name, value in (each.probs or {}).items()}
+            for each in self.predictions
+        )
 
 
 class LedgerEntry(Record):

@@ -13,6 +13,7 @@ from gerdq_core.reporting.report import Report
 # Each name's module and function, imported on first use, and the part of the report that it needs.
 _PLOTS: dict[str, tuple[str, str, Callable[[Report], object]]] = {
     "reliability": ("reliability", "known_classes", lambda report: report.metrics),
+    "backtest": ("curves", "backtest", lambda report: report.backtest),
     "all-nodes": ("reliability", "all_nodes", lambda report: report.open_world.metrics or report.audit),
     "precision": ("curves", "precision", lambda report: report.acceptance.curve),
     "classes": ("classes", "overview", lambda report: any(row.n or row.audited for row in report.classes)),
@@ -23,6 +24,16 @@ _PLOTS: dict[str, tuple[str, str, Callable[[Report], object]]] = {
 }
 # Matplotlib shares its fonts and text caches between figures.
 _DRAWING = threading.Lock()
+
+
+class Picture(bytes):
+    """The bytes of a PNG or SVG file, which a notebook shows."""
+
+    def __repr__(self) -> str:
+        return f"Picture({len(self):,} bytes)"
+
+    def _repr_mimebundle_(self, **_: object) -> dict[str, bytes | str]:
+        return {"image/png": bytes(self)} if self.startswith(b"\x89PNG") else {"image/svg+xml": self.decode()}
 
 
 def available(report: Report) -> tuple[str, ...]:
@@ -50,7 +61,7 @@ def render(report: Report, name: str, format: Literal["png", "svg"] = "png", nar
         if narrow:
             import_module(f"{__name__}.narrow").stack(figure)
         figure.savefig(file, format=format, dpi=160, metadata={"Date": None} if format == "svg" else None)
-    return _numbered(file.getvalue()) if format == "svg" else file.getvalue()
+    return Picture(_numbered(file.getvalue()) if format == "svg" else file.getvalue())
 
 
 def _numbered(svg: bytes) -> bytes:

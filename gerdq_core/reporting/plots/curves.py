@@ -68,6 +68,27 @@ def _mark(panel: Axes, target: Threshold) -> None:
     )
 
 
+def backtest(report: Report) -> Figure:
+    assert report.backtest
+    periods, name = report.backtest.periods, report.backtest.class_name
+    subtitle = "Each period is predicted from the time before it. Bars are 95% intervals."
+    figure, ((share, right),) = style.canvas("Backtest", subtitle, columns=2)
+    at, observed = np.arange(len(periods)), np.array([each.observed for each in periods])
+    bars = np.abs(np.array([each.interval for each in periods]).T - observed)
+    share.plot(at, [each.expected for each in periods], "o-", color=style.BLUE, linewidth=2, label="Expected")
+    share.errorbar(at, observed, bars, fmt="s", color=style.ORANGE, capsize=3, label=f"Observed: {name[:40]}")
+    right.plot(at, [each.accuracy for each in periods], "o-", color=style.GREEN, linewidth=2, label="Accuracy")
+    right.plot(at, [each.ece for each in periods], "s-", color=style.PURPLE, linewidth=2, label="ECE")
+    for panel, title in ((share, "Share of the rarest class"), (right, "Accuracy and calibration error")):
+        shown = at[:: -(-len(at) // 4)]
+        panel.set_xticks(shown, [periods[k].start[:10] for k in shown])
+        panel.set_ylim(bottom=0)
+        style.heading(panel, title)
+        style.as_percent(panel.yaxis)
+        style.legend(panel)
+    return style.literal(figure)
+
+
 def training(report: Report) -> Figure:
     assert report.reweighting
     episodes = report.reweighting.episodes
