@@ -15,6 +15,7 @@ from app.api import (
     context,
     decisions,
     graphs,
+    holds,
     jobs,
     models,
     nodes,
@@ -56,7 +57,7 @@ def create_app(settings: Settings, **options: Any) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
         **options,
     )
-    of_results = results, comparison, audits, answers, review, decisions, nodes, reasons
+    of_results = results, comparison, audits, answers, holds, review, decisions, nodes, reasons
     for routes in (graphs, versions, submission, rerun, jobs, *of_results, models, predictions, watching):
         app.include_router(routes.router, dependencies=[Depends(scopes.require), Depends(_refuse_unknown_query)])
     app.include_router(operations.router, dependencies=[Depends(scopes.require)])

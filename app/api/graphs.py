@@ -76,6 +76,8 @@ def get_graph(graph_id: str, db: Db) -> Graph:
 @router.patch("/{graph_id}")
 def rename_graph(graph_id: str, body: Renaming, db: Db) -> Graph:
     """Change the graph's name or tags."""
+    if body.name == "":
+        raise InputError("A graph needs a name.")
     with db.write() as tx:
         graphs.rename(tx, graph_id, body.name, body.tags)
         return stored_view(tx, graphs.get(tx, graph_id))

@@ -29,6 +29,7 @@ ROUTES: dict[KeyScope, tuple[str, ...]] = {
     ),
     "label": (
         *("add_audit_answers", "answer_audit", "add_audit_sheet", "add_review_answers", "add_review_sheet"),
+        "hold_nodes",
         *_READ_OR_LABEL,
     ),
     "predict": ("predict_by_job", "predict_by_name"),

@@ -12,10 +12,11 @@ from app.store.schema import has_id
 
 @dataclass(frozen=True)
 class Filter:
-    """Those of exactly this name that have all these tags."""
+    """Those of exactly this name that have all these tags, and have `search` in their name, tags or id."""
 
     name: str | None = None
     tags: Sequence[str] = ()
+    search: str = ""
 
     def conditions(self, tx: sa.Connection, table: sa.Table) -> list[sa.ColumnElement[bool]]:
         each = sa.func.json_each if tx.dialect.name == "sqlite" else sa.func.json_array_elements_text
@@ -23,6 +24,11 @@ class Filter:
         for tag in self.tags:
             own = each(table.c.tags).table_valued(sa.column("value", sa.Text))
             found.append(sa.exists().select_from(own).where(own.c.value == tag))
+        for word in storable(self.search).split():
+            own = each(table.c.tags).table_valued(sa.column("value", sa.Text))
+            tagged = sa.exists().select_from(own).where(own.c.value.icontains(word, autoescape=True))
+            named = table.c.name.icontains(word, autoescape=True)
+            found.append(named | table.c.id.startswith(word, autoescape=True) | tagged)
         return found
 
 

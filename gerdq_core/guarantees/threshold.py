@@ -1,14 +1,14 @@
 """The score above which nodes can be accepted at a wanted precision or recall."""
 
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from gerdq_core.base.arrays import BoolArray
 from gerdq_core.data.predictions import Predictions
 from gerdq_core.errors import InputError
-from gerdq_core.guarantees.audit import MOST_STAGES, Audit, class_index, require_share
+from gerdq_core.guarantees.audit import MOST_STAGES, Audit, class_index, eligible, require_share
 from gerdq_core.guarantees.binomial import fewest_labels
 from gerdq_core.guarantees.claim import Claim, Proof, Shortfall
 from gerdq_core.guarantees.evidence import Evidence
@@ -36,7 +36,8 @@ class Threshold:
 
     The score is `confidence`, or with `class_name` it is (1 - p_unknown) prob_<class>. `precision` is 0 when a
     `recall` was asked for. `accepted` counts among the nodes whose label the job did not use, and `coverage` is
-    their share. The expected figures are the model's own; a lower bound is proven, and null unless `certified`.
+    their share. The expected figures are the model's own, and the measured ones the audit's. A lower bound is proven,
+    and null unless `certified`.
 
     `labels_needed` is the fewest audit labels above a threshold (for a recall: of the class), in all, that could
     prove it given the errors found so far. `next_audit` is an audit that does so with `next_audit_chance`, which
@@ -72,6 +73,8 @@ class Threshold:
     attempts: int = 0
     total_delta: float = 0.0
     proven_by: tuple[str, ...] = ()
+    measured_precision: float | None = None
+    measured_recall: float | None = None
 
 
 def find_threshold(
@@ -123,7 +126,27 @@ def find_threshold(
         proven_by=tuple(each.id for each, result in outcomes.items() if each.id and isinstance(result, Proof)),
         contradiction="" if found.threshold is None else evidence.contradiction(predictions, claim, found.threshold),
     )
+    if audit and audit in finished and found.threshold is not None:
+        found = replace(found, **_measured(predictions, audit.answered(), claim, found.threshold))
     return _judged(found, evidence.doubt)
+
+
+def _measured(predictions: Predictions, audit: Audit, claim: Claim, threshold: float) -> dict[str, Any]:
+    """Find an audit's precision and recall at a threshold. Its nodes above and below its floor stand for their own."""
+    in_frame = eligible(predictions, audit.min_confidence, audit.class_name)
+    above = in_frame[audit.nodes]
+    sizes = in_frame.sum() / max(above.sum(), 1), (predictions.unlabelled & ~in_frame).sum() / max((~above).sum(), 1)
+    weight, taken = np.where(above, *sizes), predictions.score(claim.k)[audit.nodes] >= threshold
+    hit = audit.correct(predictions) if claim.k is None else audit.y == claim.k
+    is_whole = audit.is_uniform or not above.all()
+
+    def share(among: BoolArray) -> float | None:
+        return float(weight[taken & hit].sum() / weight[among].sum()) if among.any() else None
+
+    return {
+        "measured_precision": share(taken) if is_whole or threshold >= audit.min_confidence else None,
+        "measured_recall": share(hit) if is_whole and claim.k is not None else None,
+    }
 
 
 def accepted_nodes(predictions: Predictions, found: Threshold, allow: Basis | None = None) -> BoolArray:

@@ -88,16 +88,16 @@ def _beyond_a_cut(values: FloatArray, labelled: int, ours: FloatArray, others: F
 def _is_another_kind(columns: list[FloatArray], values: FloatArray, labelled: int, beyond: BoolArray) -> bool:
     """Tell whether the nodes past a cut differ in some other column in a way that age cannot explain.
 
-    What changes with age does so smoothly, and so has already changed in the labelled nodes nearest to the cut.
+    What changes with age does so smoothly, so the nodes just before the cut and just after it are alike.
     """
     toward = np.sign(np.nanmedian(values[beyond]) - np.nanmedian(values[:labelled]))
-    order = np.argsort(np.nan_to_num(-toward * values[:labelled], nan=np.inf))
-    nearest, furthest = order[: labelled // 5], order[labelled // 2 :]
+    past, count = np.flatnonzero(beyond), max(_LAST_LABELS, min(labelled, int(beyond.sum())) // 10)
+    before = np.argsort(np.nan_to_num(-toward * values[:labelled], nan=np.inf))[:count]
+    after = past[np.argsort(toward * values[past])[:count]]
     for column in (np.nan_to_num(each, nan=float(np.nanmedian(each))) for each in columns if each is not values):
-        spread = column[:labelled].std() + 1e-12
-        jump = (np.median(column[beyond]) - np.median(column[nearest])) / spread
-        trend = (column[nearest].mean() - column[furthest].mean()) / spread
-        if abs(jump) > _LEAST_SHIFT + 3 * max(trend * np.sign(jump), 0):
+        # The chance of the difference allows for there being many columns.
+        chance = 4 * np.sqrt((column[before].var() + column[after].var()) / count)
+        if abs(column[after].mean() - column[before].mean()) > max(_LEAST_SHIFT * column[:labelled].std(), chance):
             return True
     return False
 

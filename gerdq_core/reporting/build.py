@@ -10,8 +10,10 @@ from gerdq_core.data.findings import Driver, Episode, Findings
 from gerdq_core.data.graph import Graph
 from gerdq_core.data.labels import NO_LABEL, Supervision, Task, Truth
 from gerdq_core.data.node_columns import categories
+from gerdq_core.data.predictions import Predictions
 from gerdq_core.guarantees.evidence import Evidence
 from gerdq_core.guarantees.ranking import Ranking
+from gerdq_core.metrics.calibration import bin_index
 from gerdq_core.metrics.summary import Gain, Metrics, paired_gain, score_classes
 from gerdq_core.metrics.uncertainty import rate_interval
 from gerdq_core.reporting import all_nodes, by_class, cautions, segments
@@ -19,7 +21,7 @@ from gerdq_core.reporting.backtest import backtest
 from gerdq_core.reporting.cells import formulas
 from gerdq_core.reporting.histograms import entropy_histogram, histogram
 from gerdq_core.reporting.judging import with_evidence
-from gerdq_core.reporting.report import EvaluatedOn, GraphCounts, LoweredEdge, Report, ReweightingReport
+from gerdq_core.reporting.report import EvaluatedOn, GraphCounts, LoweredEdge, Report, ReweightingReport, Weighted
 
 _MOST_LOWERED = 20
 _Row = TypeVar("_Row", Episode, Driver)
@@ -62,6 +64,8 @@ def build_report(graph: Graph, task: Task, findings: Findings) -> Report:
         calibrator=findings.calibrator,
         typical=evaluated_on in ("test", None) or _is_typical(findings, task.supervision),
     )
+    if findings.methods.get("class_mix") == "prior" and len(scored.y) and evaluated_on != "test":
+        report = replace(report, weighted=_weighted(predictions, scored))
     if len(scored.y) and report.typical and graph.feature_names:
         matters = segments.class_that_matters(scored.y, len(predictions.classes))
         nodes = scored.nodes if findings.row_nodes is None else findings.row_nodes
@@ -76,6 +80,14 @@ def build_report(graph: Graph, task: Task, findings: Findings) -> Report:
     outdated = cautions.outdated_sample(by_class.unsampled_new_classes(task.supervision))
     warnings = tuple(dict.fromkeys((*task.warnings, *findings.warnings, *graph.cautions, *outdated, *own)))
     return with_evidence(replace(report, warnings=warnings), predictions, Evidence(test=test))
+
+
+def _weighted(predictions: Predictions, scored: Truth) -> Weighted:
+    rates = ((1 - predictions.p_unknown) * predictions.served + 1e-12) @ predictions.probs
+    weight = rates[scored.y] / np.bincount(scored.y)[scored.y]
+    confidence, right = predictions.probs[scored.nodes].max(axis=1), predictions.predicted[scored.nodes] == scored.y
+    gaps = np.bincount(bin_index(confidence, 10), weight * (right - confidence))
+    return Weighted(float(np.average(right, weights=weight)), float(np.abs(gaps).sum() / weight.sum()))
 
 
 def _is_typical(findings: Findings, supervision: Supervision) -> bool:

@@ -24,6 +24,8 @@ def marks(report: Report) -> dict[str, dict[str, Mark]]:
         and weights.choice == "learned"
         and not weights.lowered_share
     )
+    # The controls lack the job's shift to the graph's class mix, so on labels of another mix they would seem better.
+    idle |= not report.typical and "class_mix" in report.methods and "gerdq" not in report.comparison
     found = {name: gain_marks(gain) for name, gain in report.gains.items()}
     for name, row in found.items():
         for figure in row:
@@ -86,6 +88,12 @@ def _quality(report: Report) -> tuple[Tile, ...]:
         metrics = every = max(samples, key=lambda sample: sample.n)
         scope = f"confidence ≥ {every.min_confidence:g}" if every.min_confidence else "all nodes"
         basis = counted(every.n, "test node" if every.evaluated_on == "test" else "audited node")
+    elif metrics and (weighted := report.weighted):
+        basis = f"{counted(metrics.n, 'label')}, weighted by your base rates"
+        return (
+            Tile("accuracy", "Accuracy, known classes", percent(weighted.accuracy), basis, "neutral"),
+            Tile("ece", "ECE, known classes", percent(weighted.ece), basis, "neutral"),
+        )
     elif metrics and report.evaluated_on:
         scope, basis = "known classes", counted(metrics.n, f"{SCORED_ON[report.evaluated_on]} node")
         basis += "" if report.typical else ", not typical of the graph"

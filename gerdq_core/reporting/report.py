@@ -226,6 +226,14 @@ class Backtest:
 
 
 @dataclass(frozen=True)
+class Weighted:
+    """The figures of `metrics`, with each class weighted by its base rate and not by its share of the labels."""
+
+    accuracy: float
+    ece: float
+
+
+@dataclass(frozen=True)
 class Headline:
     """Whether the model may be trusted, in plain words, and the one thing to do next.
 
@@ -302,6 +310,7 @@ class Report:
     backtest: Backtest | None = None
     headline: Headline | None = None
     worst_segment: SegmentRow | None = None
+    weighted: Weighted | None = None
 
     def __repr__(self) -> str:
         opening = [self.headline.verdict, self.headline.text, self.headline.next_step] if self.headline else []

@@ -7,6 +7,8 @@ import { HomeView } from "./views/home.js";
 import { JobView } from "./views/job/job.js";
 import { JobsView } from "./views/job/list.js";
 import { ForgetKey, KeyDialog } from "./views/key.js";
+import { ModelsView } from "./views/models/list.js";
+import { ModelView } from "./views/models/model.js";
 import { ignoreDoubleClicks } from "./widgets/actions.js";
 import { Notice } from "./widgets/feedback.js";
 
@@ -15,7 +17,8 @@ function View({ segments: [section, id, tab, detail], query }) {
   if (crash) return html`<${Notice} tone="bad">This view could not be drawn; reload the page. ${crash.message}<//>`;
   if (section === "graphs" && id) return html`<${GraphView} id=${id} />`;
   if (section === "jobs" && id) return html`<${JobView} id=${id} tab=${tab} detail=${detail} query=${query} />`;
-  return section === "jobs" ? html`<${JobsView} />` : html`<${HomeView} />`;
+  if (section === "models") return id ? html`<${ModelView} name=${id} />` : html`<${ModelsView} />`;
+  return section === "jobs" ? html`<${JobsView} query=${query} />` : html`<${HomeView} query=${query} />`;
 }
 
 function Page() {
@@ -23,7 +26,9 @@ function Page() {
   return html`
     <header class="top">
       <a class="brand" href="#/"><img src="static/icon.svg" alt="" width="26" height="26" />GERDQ</a>
-      <nav aria-label="Site"><a href="#/">Graphs</a><a href="#/jobs">Jobs</a><${ForgetKey} /></nav>
+      <nav aria-label="Site">
+        <a href="#/">Graphs</a><a href="#/jobs">Jobs</a><a href="#/models">Models</a><${ForgetKey} />
+      </nav>
     </header>
     <main class="stack"><${View} key=${segments.slice(0, 2).join("/")} segments=${segments} query=${query} /></main>
     <${KeyDialog} />

@@ -22,11 +22,13 @@ def overview(report: Report) -> Figure:
         f" The {len(rows)} of {len(scored)} classes that are off, new or rarest." if len(rows) < len(scored) else ""
     )
     figure, (reliability, curve) = _canvas("The probability of each class", _figures(report, rows[0])[1] + chosen)
+    letters = enumerate(zip(*(row.name for row in rows), strict=False))
+    shared = next((k for k, column in letters if len(set(column)) > 1), 0)
     for row, colour in zip(rows, _COLOURS, strict=False):
         figures = _figures(report, row)[0]
         points = [(part.confidence, part.accuracy) for part in figures.bins if part.n >= _FEWEST_IN_A_BIN]
         reliability.plot(*np.reshape(points, (-1, 2)).T, color=colour, marker="o", markersize=4, clip_on=False)
-        _curve(curve, figures, colour, quoted(row.name, 24))
+        _curve(curve, figures, colour, quoted(f"…{row.name[shared:]}" if shared > 8 else row.name, 24))
     style.heading(reliability, "Reliability", "Dashes mark perfect calibration")
     style.heading(curve, "Precision against recall", "From the strictest threshold down")
     style.legend(curve, "lower left")

@@ -61,8 +61,21 @@ function noAnswer() {
   throw new ApiError(0);
 }
 
-async function sendJson(method, url, body = {}) {
-  const headers = { "Content-Type": "application/json" };
+export const randomName = () => crypto.getRandomValues(new Uint32Array(4)).join("");
+
+const unanswered = new Map();
+
+/** Post so that a repeat, after the reply was lost, has no second effect. */
+export async function postOnce(url, body) {
+  const request = JSON.stringify([url, body]);
+  if (!unanswered.has(request)) unanswered.set(request, randomName());
+  const reply = await sendJson("POST", url, body, { "Idempotency-Key": unanswered.get(request) });
+  unanswered.delete(request);
+  return reply;
+}
+
+async function sendJson(method, url, body = {}, more = {}) {
+  const headers = { "Content-Type": "application/json", ...more };
   return (await send(url, { method, headers, body: JSON.stringify(body) })).json().catch(noAnswer);
 }
 

@@ -4,6 +4,8 @@ import { get, withQuery } from "./api.js";
 import { useEffect, useMemo, useState } from "./html.js";
 
 const RETRY_MS = 1500;
+/** How far each list has been shown, so that Back finds it as it was left. */
+const unfolded = new Map();
 
 /**
  * Call `load(signal)` whenever `inputs` change. Gives {data, error, isCurrent, reload}.
@@ -54,7 +56,7 @@ export function useGet(url, query, options) {
 /** A list route, or another with `next_cursor`, as far as `more()` has asked. `list` names the part that is paged. */
 export function usePages(url, query = {}, { list = "items", size = 25, ...options } = {}) {
   const address = withQuery(url, query);
-  const wanted = useMemo(() => ({ count: size }), [address]);
+  const wanted = useMemo(() => ({ count: Math.max(size, unfolded.get(address) ?? 0) }), [address]);
   async function load() {
     const items = [];
     let page;
@@ -67,7 +69,7 @@ export function usePages(url, query = {}, { list = "items", size = 25, ...option
   }
   const state = useLoad(load, [address], options);
   function more() {
-    wanted.count *= 2;
+    unfolded.set(address, (wanted.count *= 2));
     state.reload();
   }
   return { ...state, more };

@@ -1,6 +1,6 @@
 // The name and tags of a graph or job, and the names that point at a job's model.
 
-import { patch, path, put } from "../lib/api.js";
+import { get, patch, path, put } from "../lib/api.js";
 import { shortId } from "../lib/format.js";
 import { html, useState } from "../lib/html.js";
 import { usePages } from "../lib/loading.js";
@@ -31,24 +31,31 @@ export function Renaming({ url, item, onChange }) {
   `;
 }
 
-export const ModelNames = ({ job }) => html`<${Folded} title="Serve this model"><${Pointing} job=${job} /><//>`;
+export const ModelNames = ({ job, open }) =>
+  html`<${Folded} title="Serve this model" open=${open}><${Pointing} job=${job} /><//>`;
 
 function Pointing({ job }) {
   const models = usePages("models", {}, { size: 1000 });
   const [name, setName] = useState("");
   const all = models.data?.items ?? [];
   async function point() {
-    const other = all.find((each) => each.name === name && each.job_id !== job.id);
-    if (other && !confirm(`${name} now serves job ${shortId(other.job_id)}. Move its callers to this job?`)) return;
-    await put(path`models/${name}`, { job_id: job.id });
+    // Someone else may have moved the name since the list was read.
+    const now = await get(path`models/${name}`).catch((error) => (error.status === 404 ? null : Promise.reject(error)));
+    const moves = now && now.job_id !== job.id;
+    if (moves && !confirm(`${name} now serves job ${shortId(now.job_id)}. Move its callers to this job?`)) return;
+    await put(path`models/${name}`, { job_id: job.id, expected_job_id: now?.job_id ?? "" });
     models.reload();
   }
-  const route = (each) => html`<p>It answers <code>POST /models/${each.name}/predict</code>.</p>`;
+  const route = (each) => html`
+    <p>
+      It answers <code>POST /models/${each.name}/predict</code>. <a href=${path`#/models/${each.name}`}>Watch it</a>
+    </p>
+  `;
   return html`
     ${all.filter((each) => each.job_id === job.id).map(route)}
     <${Form} work=${point} submit="Point the name at this job" disabled=${!models.data}>
       <${Field} label="Served as" hint="Letters, digits, dots, dashes and underscores.">
-        <${Input} required maxlength="100" value=${name} onValue=${setName} />
+        <${Input} required maxlength="100" pattern="[A-Za-z0-9][\\w.\\-]*" value=${name} onValue=${setName} />
       <//>
     <//>
   `;

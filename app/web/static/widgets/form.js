@@ -43,7 +43,8 @@ export function FileInput({ onValue, ...rest }) {
     target.value = "";
     onValue(undefined);
   }
-  return html`<input type="file" onClick=${forget} onChange=${(event) => onValue(event.target.files[0])} ...${rest} />`;
+  const hand = ({ target: { files } }) => onValue(rest.multiple ? [...files] : files[0]);
+  return html`<input type="file" onClick=${forget} onChange=${hand} ...${rest} />`;
 }
 
 export const Check = ({ value, onValue, children }) => html`

@@ -47,7 +47,7 @@ export function AcceptTab({ job, report, query }) {
       ${claim.class === undefined && threshold.class_name === null && curve.length > 0 && html`
         <${Curve} curve=${curve} found=${threshold} />
       `}
-      <${Threshold} job=${job} found=${threshold} parameters=${parameters} />
+      <${Threshold} job=${job} found=${threshold} parameters=${parameters} onOutdated=${found.reload} />
     </div>
     ${threshold.next_audit && html`
       <${Check} value=${inStages} onValue=${setInStages}>Plan an audit that can be extended once if it falls short<//>

@@ -1,40 +1,63 @@
 // One threshold as the server judges it, its accepted nodes, and the audit that would prove it.
 
-import { path, withQuery } from "../../lib/api.js";
+import { get, path, withQuery } from "../../lib/api.js";
+import { download } from "../../lib/files.js";
 import { counted, level, number, percent } from "../../lib/format.js";
 import { html } from "../../lib/html.js";
-import { Action, Download } from "../../widgets/actions.js";
+import { useGet } from "../../lib/loading.js";
+import { Action } from "../../widgets/actions.js";
 import { Notice } from "../../widgets/feedback.js";
 import { Tile, Tiles } from "../../widgets/layout.js";
 import { Verdict } from "../../widgets/verdicts.js";
 import { drawAudit } from "../audit/draw.js";
+import { fileName } from "../job/names.js";
 import { purposeOf } from "./claim.js";
 
-const proven = (bound) => (bound === null ? "the job's own estimate" : `at least ${percent(bound)} is proven`);
+const CHANGED = "New answers have changed this threshold. Look at it again, and then download.";
 
-export function Threshold({ job, found, parameters }) {
-  const file = (format, style, text) => html`
-    <${Download}
-      class=${style}
-      url=${withQuery(path`jobs/${job.id}/accepted`, { ...parameters, format })}
-      name="accepted.${format}"
-    >
-      ${text}
-    <//>
-  `;
+/** What an audit measured leads. The job's own estimate stands only where there is nothing better. */
+function Figure({ found, name }) {
+  const [measured, bound] = [found[`measured_${name}`], found[`${name}_lower_bound`]];
+  const proven = bound !== null && `at least ${percent(bound)} is proven`;
+  if (measured !== null) {
+    return html`<${Tile} name="Measured ${name}" value=${percent(measured)}>${proven || "by the audit"}<//>`;
+  }
+  const expected = percent(found[`expected_${name}`]);
+  return html`<${Tile} name="Expected ${name}" value=${expected}>${proven || "the job's own estimate"}<//>`;
+}
+
+export function Threshold({ job, found, parameters, onOutdated }) {
+  const audits = useGet(path`jobs/${job.id}/audits`, { limit: 1000 }).data?.items ?? [];
+  const isForThis = ({ id, purpose }) => id === found.audit_id || (purpose?.class_name ?? null) === found.class_name;
+  const begun = !found.certified && audits.find((audit) => audit.n_answered < audit.size && isForThis(audit));
+  const isHalfway = begun && begun.id === found.audit_id;
+  const allow = ["doubtful", "contradicted"].includes(found.basis) ? found.basis : null;
+
+  async function save(format) {
+    const claim = { ...parameters, audit_id: found.audit_id };
+    const now = await get(path`jobs/${job.id}/threshold`, claim);
+    if (now.threshold !== found.threshold || now.basis !== found.basis) {
+      onOutdated();
+      throw new Error(CHANGED);
+    }
+    const url =
+      found.class_name === null
+        ? withQuery(path`jobs/${job.id}/accepted`, { ...claim, allow, format })
+        : withQuery(path`jobs/${job.id}/worklist`, { class: found.class_name, min_score: found.threshold, format });
+    await download(url, fileName(job, `accepted.${format}`));
+  }
+
+  const ask = allow && `This estimate is ${allow}, so more of these nodes may be wrong. Download them all the same?`;
+  const file = (format, style, text) => html`<${Action} class=${style} ask=${ask} work=${() => save(format)}>${text}<//>`;
   return html`
     <div class="stack" aria-live="polite">
-      <${Verdict} of=${{ ...found, text: found.reason }} />
+      ${isHalfway
+        ? html`<${Notice}><strong class="headline">Not proven yet</strong>The audit is not finished.<//>`
+        : html`<${Verdict} of=${{ ...found, text: found.reason }} />`}
       <${Tiles}>
         <${Tile} name="Accepted" value=${number(found.accepted)}>${percent(found.coverage)} of the nodes<//>
-        <${Tile} name="Expected precision" value=${percent(found.expected_precision)}>
-          ${proven(found.precision_lower_bound)}
-        <//>
-        ${found.class_name !== null && html`
-          <${Tile} name="Expected recall" value=${percent(found.expected_recall)}>
-            ${proven(found.recall_lower_bound)}
-          <//>
-        `}
+        <${Figure} found=${found} name="precision" />
+        ${found.class_name !== null && html`<${Figure} found=${found} name="recall" />`}
       <//>
       ${found.attempts > 1 && html`
         <${Notice}>
@@ -49,10 +72,17 @@ export function Threshold({ job, found, parameters }) {
           ${file("parquet", "link", "as Parquet")}
         </div>
       `}
-      <${NextAudit} job=${job} found=${found} />
+      ${begun ? html`<${GoOn} job=${job} audit=${begun} />` : html`<${NextAudit} job=${job} found=${found} />`}
     </div>
   `;
 }
+
+const GoOn = ({ job, audit }) => html`
+  <div class="row">
+    <a class="button primary" href=${path`#/jobs/${job.id}/audit/${audit.id}`}>Go on with the audit</a>
+    <span class="muted">${number(audit.n_answered)} of ${number(audit.size)} answered</span>
+  </div>
+`;
 
 function NextAudit({ job, found }) {
   const { next_audit: plan, can_extend: canExtend } = found;

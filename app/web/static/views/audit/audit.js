@@ -8,6 +8,7 @@ import { Action } from "../../widgets/actions.js";
 import { Loaded } from "../../widgets/feedback.js";
 import { Card, Folded } from "../../widgets/layout.js";
 import { claimFor } from "../accept/claim.js";
+import { fileName } from "../job/names.js";
 import { runAgain } from "../job/rerun.js";
 import { useAnswers } from "../labelling/answers.js";
 import { Labeller, Progress } from "../labelling/labeller.js";
@@ -35,7 +36,7 @@ export function AuditView({ job, report, id }) {
         ${isComplete ? html`<${Folded} title="Look over the answers">${labeller}<//>` : labeller}
         <${Progress} nodes=${audit.nodes} answers=${answers} />
       <//>
-      <${SheetCard} url="${url}/sheet" name="audit" classes=${audit.classes} answers=${answers} />
+      <${SheetCard} url="${url}/sheet" name=${fileName(job, "audit")} classes=${audit.classes} answers=${answers} />
     `;
   }
   return html`<${Loaded} state=${answers}>${draw}<//>`;
@@ -61,7 +62,9 @@ function Complete({ job, report, audit, answers }) {
           Run again with ${counted(audit.nodes.length, "answer")}
         <//>
       </div>
-      <small>A job that learns from these answers needs an audit of its own for a proof.</small>
+      <small>
+        The new job also learns from the review's answers, if there are any. It needs an audit of its own for a proof.
+      </small>
     <//>
   `;
 }

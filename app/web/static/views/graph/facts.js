@@ -1,6 +1,6 @@
 // What a graph holds, whether it is stored or only checked.
 
-import { counted, number } from "../../lib/format.js";
+import { counted, day, number } from "../../lib/format.js";
 import { html } from "../../lib/html.js";
 import { Tile, Tiles } from "../../widgets/layout.js";
 
@@ -24,5 +24,11 @@ export const GraphFacts = ({ graph }) => html`
       ${graph.labelled > 0 && `in ${counted(graph.classes.length, "class", "classes")}`}
     <//>
   <//>
+  ${graph.timeline && html`
+    <p>
+      <strong>A timeline:</strong> labels from ${day(graph.timeline.first)} to ${day(graph.timeline.last)}. Each is
+      predicted from what happened before its time.
+    </p>
+  `}
   ${types("Node types", graph.node_types)} ${types("Edge types", graph.edge_types)}
 `;

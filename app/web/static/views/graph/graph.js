@@ -1,7 +1,7 @@
 // One graph: what it holds, its labels, its jobs, and starting another.
 
 import { path, remove } from "../../lib/api.js";
-import { when } from "../../lib/format.js";
+import { graphTitle, when } from "../../lib/format.js";
 import { html } from "../../lib/html.js";
 import { useGet, usePages } from "../../lib/loading.js";
 import { go } from "../../lib/route.js";
@@ -13,6 +13,7 @@ import { JobTable, useJobs } from "../job/list.js";
 import { forgetGraphName } from "../job/names.js";
 import { Renaming, Tags } from "../naming.js";
 import { Columns } from "../upload/columns.js";
+import { Diagram } from "../upload/diagram.js";
 import { GraphFacts } from "./facts.js";
 import { LabelsCard } from "./labels.js";
 import { StartCard } from "./start.js";
@@ -35,7 +36,7 @@ export function GraphView({ id }) {
     go("#/");
   }
   const draw = ([graph, sets]) => html`
-    <div><${Heading}>${graph.name}<//><small>Uploaded ${when(graph.created_at)}</small></div>
+    <div><${Heading}>${graphTitle(graph)}<//><small>Uploaded ${when(graph.created_at)}</small></div>
     <${Tags} of=${graph.tags} />
     <${GraphFacts} graph=${graph} />
     <${Warnings} of=${graph.warnings} />
@@ -46,11 +47,18 @@ export function GraphView({ id }) {
     <${LabelsCard} graph=${graph} sets=${sets} onChange=${onLabels} />
     <${VersionsCard} graph=${graph} />
     <${Card}>
+      ${graph.tables.length > 0 && html`
+        <${Folded} title="The tables and their links"><${Diagram} tables=${graph.tables} /><//>
+      `}
       <${Folded} title="How the columns were read"><${Columns} columns=${graph.columns} /><//>
       <${Renaming} key=${id} url=${path`graphs/${id}`} item=${graph} onChange=${onRenamed} />
     <//>
     <div class="row end">
-      <${Action} class="link danger" ask="Delete ${graph.name}, with its labels, jobs and results?" work=${deleteGraph}>
+      <${Action}
+        class="link danger"
+        ask="Delete ${graphTitle(graph)}, with its labels, jobs and results?"
+        work=${deleteGraph}
+      >
         Delete graph
       <//>
     </div>

@@ -10,7 +10,7 @@ import { Card, Folded, noted, Tile, Tiles } from "../../widgets/layout.js";
 import { Table } from "../../widgets/table.js";
 import { Reading, useReading } from "../upload/reading.js";
 
-const OPTIONS = ["on_missing_node", "header", "id_column", "label_column", "unlabelled_values"];
+const OPTIONS = ["on_missing_node", "header", "id_column", "label_column", "time_column", "unlabelled_values"];
 const NEWEST = "newest";
 const MOST_NEW_CLASSES = 20;
 
@@ -41,7 +41,7 @@ export function LabelsCard({ graph, sets, onChange }) {
       <${Download}
         class="link"
         url="${url}/${set.id}/table"
-        name="labels.csv"
+        name="labels-${shortId(set.id)}.csv"
         aria-label="Download label set ${shortId(set.id)}"
       >
         Download
@@ -92,7 +92,7 @@ function LabelForm({ url, sets, onAdded }) {
   }
   return html`
     <div class="halves">
-      <${Field} label="Label table" hint="A table of id, label and an optional split.">
+      <${Field} label="Label table" hint="A table of id and label, with an optional split or time.">
         <${FileInput} onValue=${setFile} />
       <//>
       ${sets.length > 0 && html`

@@ -15,14 +15,16 @@ const LABELLING = [
 const AGE = "New nodes that lack labels are then not taken for unknown.";
 const AS_GIVEN = [...Object.keys(MENUS), "open_world", "labelling", "age_column", "text_encoder", "target_types"];
 
-/** The server's messages call a setting by its key, so its hint starts with that, unless its label is the key. */
-const keyed = (name, hint) => [name in MENUS ? "" : name, hint].filter(Boolean).join(" · ");
 const isGiven = (value) => value !== undefined && value.length !== 0;
 const knownClasses = (classes, values) => classes.filter((name) => !values.unknown_classes?.includes(name));
 
 /** The request's settings, of those `fields` that the route takes. */
 export function requestOf(values, fields, classes) {
   const shares = knownClasses(classes, values).filter((name) => isGiven(values[`prior ${name}`]));
+  const total = shares.reduce((sum, name) => sum + Number(values[`prior ${name}`]), 0);
+  if ("class_prior" in fields && shares.length > 0 && Math.abs(total - 100) > 1) {
+    throw new Error(`The classes' shares sum to ${Number(total.toFixed(2))}%; they must sum to 100%.`);
+  }
   const request = {
     ...Object.fromEntries(AS_GIVEN.map((name) => [name, values[name]])),
     unknown_classes: values.unknown_classes?.filter((name) => classes.includes(name)),
@@ -40,7 +42,7 @@ export function Settings({ fields, graph, classes, values, bind }) {
   const [ages, types] = [[...new Set([...columns("date"), ...columns("number")])], Object.keys(graph.node_types)];
   const menu = (name, label, choices, hint) =>
     name in fields &&
-    html`<${Field} label=${label} hint=${keyed(name, hint)}><${Select} choices=${choices} ...${bind(name)} /><//>`;
+    html`<${Field} label=${label} hint=${hint}><${Select} choices=${choices} ...${bind(name)} /><//>`;
   const whole = (name, label, min) =>
     html`<${Field} label=${label}><${Input} type="number" min=${min} placeholder="Default" ...${bind(name)} /><//>`;
   return html`
@@ -52,7 +54,7 @@ export function Settings({ fields, graph, classes, values, bind }) {
       ${menu("labelling", "The labels were chosen", LABELLING)}
       ${ages.length > 0 && menu("age_column", "A node's age is in", [[undefined, "Its dates, if any"], ...ages], AGE)}
       ${"text_encoder" in fields && columns("text").length > 0 && html`
-        <${Field} label="Text encoder" hint=${keyed("text_encoder", "One that this server allows.")}>
+        <${Field} label="Text encoder" hint="One that this server allows.">
           <${Input} placeholder="None: only word counts" ...${bind("text_encoder")} />
         <//>
       `}
@@ -60,7 +62,7 @@ export function Settings({ fields, graph, classes, values, bind }) {
     ${"target_types" in fields && types.length > 1 && html`
       <${Checks}
         label="Node types that get a class"
-        hint=${keyed("target_types", "With none ticked: the types that have labels.")}
+        hint="With none ticked: the types that have labels."
         choices=${types}
         ...${bind("target_types")}
       />
@@ -68,7 +70,6 @@ export function Settings({ fields, graph, classes, values, bind }) {
     ${classes.length > 0 && html`
       <${Checks}
         label="Labels that mean “none of the known classes”"
-        hint="unknown_classes"
         choices=${classes}
         ...${bind("unknown_classes")}
       />
@@ -81,7 +82,7 @@ export function Settings({ fields, graph, classes, values, bind }) {
 
 const Prior = ({ classes, bind }) => html`
   <${Folded} title="I know how common each class is">
-    <small>${keyed("class_prior", "Each class's share of the known nodes, in per cent. They sum to 100.")}</small>
+    <small>Each class's share of the known nodes, in per cent. They sum to 100.</small>
     <div class="fields">
       ${classes.map((name) => html`
         <${Field} key=${name} label="${name}, %">

@@ -1,13 +1,13 @@
 // Starting a job of one of the three kinds.
 
-import { path, post, upload } from "../../lib/api.js";
+import { get, path, postOnce, upload } from "../../lib/api.js";
 import { html, useState } from "../../lib/html.js";
 import { useLoad } from "../../lib/loading.js";
 import { go } from "../../lib/route.js";
 import { requestFields } from "../../lib/schema.js";
 import { Form } from "../../widgets/actions.js";
 import { Loaded, Warnings } from "../../widgets/feedback.js";
-import { binder, Field, FileInput, Select, Switch } from "../../widgets/form.js";
+import { binder, Field, FileInput, Input, Select, Switch } from "../../widgets/form.js";
 import { Card, Folded } from "../../widgets/layout.js";
 import { finishedJobs, jobChoice } from "../job/names.js";
 import { labelSetChoice } from "./labels.js";
@@ -34,7 +34,7 @@ const SCORE_KINDS = [
 
 export function StartCard({ graph, labelSets }) {
   // A graph without labels is most likely there to be scored, if there is a model to do it.
-  const models = useLoad(async () => (await finishedJobs()).filter((job) => "model" in job.artifacts), []);
+  const models = useLoad(applicable, []);
   const [chosenKind, setKind] = useState();
   const kind = chosenKind ?? (labelSets.length === 0 && models.data?.length > 0 ? "score" : "gerdq");
   const [values, setValues] = useState({});
@@ -42,22 +42,27 @@ export function StartCard({ graph, labelSets }) {
   const fields = useLoad(() => requestFields(`/jobs/${kind}`), [kind]);
   const labels = labelSets.find(({ id }) => id === values.labels_id) ?? labelSets[0];
   const classes = labels?.classes ?? [];
-  const applied = kind === "score" && models.data?.find(({ id }) => id === values.job_id);
+  const applied = kind === "score" && models.data?.find(({ choice }) => choice[0] === values.job_id);
   const takesScores = kind === "calibrate" || applied?.kind === "calibrate";
 
   // Scores that were read with warnings wait for a second click, unless the form changes.
   const [uploaded, setUploaded] = useState({});
-  const doubted = takesScores && uploaded.values === values ? uploaded.scores : undefined;
+  const stored = takesScores && uploaded.values === values ? uploaded.scores : undefined;
+  const doubted = stored?.warnings.length > 0 && stored;
 
   async function start() {
     const request = { graph_id: graph.id, labels_id: labels?.id, ...requestOf(values, fields.data, classes) };
     if (takesScores) {
-      const scores = doubted ?? (await uploadScores(graph, values));
-      if (!doubted && scores.warnings.length > 0) return setUploaded({ scores, values });
+      const scores = stored ?? (await uploadScores(graph, values));
+      setUploaded({ scores, values });
+      if (!stored && scores.warnings.length > 0) return;
       request.scores_id = scores.id;
     }
-    if (kind === "score") request.job_id = values.job_id;
-    go(path`#/jobs/${(await post(`jobs/${kind}`, request)).id}`);
+    if (kind === "score") {
+      Object.assign(request, applied.model ? { model: applied.model } : { job_id: applied.id });
+      if (values.as_of) request.as_of = values.as_of;
+    }
+    go(path`#/jobs/${(await postOnce(`jobs/${kind}`, request)).id}`);
   }
   const settings = (taken) =>
     html`<${Settings} fields=${taken} graph=${graph} classes=${classes} values=${values} bind=${bind} />`;
@@ -78,6 +83,18 @@ export function StartCard({ graph, labelSets }) {
       <//>
     <//>
   `;
+}
+
+/** The named models, whose predictions are recorded, and then the jobs that fitted one. */
+async function applicable() {
+  const [jobs, { items: names }] = await Promise.all([finishedJobs(), get("models", { limit: 1000 })]);
+  const served = ({ name, model_id: id }) => ({
+    ...jobs.find((job) => job.id === id),
+    model: name,
+    choice: [`name ${name}`, `${name}, as it is served and recorded`],
+  });
+  const fitted = jobs.filter((job) => "model" in job.artifacts).map((job) => ({ ...job, choice: jobChoice(job) }));
+  return [...names.map(served), ...fitted];
 }
 
 function uploadScores(graph, { scores, scores_kind: kind, positive_class: positive }) {
@@ -102,8 +119,15 @@ const ScoreFields = ({ classes, bind }) => html`
 
 function ModelField({ models, bind }) {
   function draw(jobs) {
-    const choices = [[undefined, jobs.length > 0 ? "Choose…" : "There is none yet"], ...jobs.map(jobChoice)];
-    return html`<${Field} label="Finished job"><${Select} required choices=${choices} ...${bind("job_id")} /><//>`;
+    const choices = [[undefined, jobs.length > 0 ? "Choose…" : "There is none yet"], ...jobs.map((job) => job.choice)];
+    return html`
+      <div class="halves">
+        <${Field} label="Finished job"><${Select} required choices=${choices} ...${bind("job_id")} /><//>
+        <${Field} label="Predict as of" hint="In UTC. If blank, just after the newest event.">
+          <${Input} type="datetime-local" ...${bind("as_of")} />
+        <//>
+      </div>
+    `;
   }
   return html`<${Loaded} state=${models}>${draw}<//>`;
 }

@@ -38,7 +38,7 @@ export function CompareTab({ job, detail }) {
           onValue=${(id) => go(path`#/jobs/${job.id}/compare/${id}`)}
         />
       <//>
-      <${Comparison} jobs=${[job, { id: otherId }]} />
+      <${Comparison} jobs=${[job, others.find(({ id }) => id === otherId) ?? { id: otherId, name: "The other" }]} />
     `;
   }
   return html`<${Card} title="Compare two jobs"><${Loaded} state=${finished}>${choose}<//><//>`;
@@ -46,7 +46,7 @@ export function CompareTab({ job, detail }) {
 
 function Comparison({ jobs }) {
   const comparison = useGet(path`jobs/${jobs[0].id}/comparison`, { with: jobs[1].id });
-  const headings = [`This job, ${shortId(jobs[0].id)}`, `The other, ${shortId(jobs[1].id)}`];
+  const headings = jobs.map((job, k) => `${job.name || (k ? "The other" : "This job")}, ${shortId(job.id)}`);
   const sides = (cell, style) => SIDES.map((side, k) => [headings[k], (row) => cell(row, side), style]);
   const figure = (row, side) => html`${row.better === side && better()} ${percent(row[side])}`;
   const draw = ({ verdict, rows, differences, shared_nodes: shared, changed_predictions: changed }) => html`

@@ -9,6 +9,8 @@ import { Loaded } from "../../widgets/feedback.js";
 import { Card, noted } from "../../widgets/layout.js";
 import { Table } from "../../widgets/table.js";
 
+import { fileName } from "./names.js";
+
 const FIRST_PLOTS = 12;
 const FORMATS = { csv: "CSV", parquet: "Parquet", html: "HTML", json: "JSON", npz: "NPZ", png: "PNG", svg: "SVG" };
 
@@ -84,7 +86,7 @@ export function DownloadTab({ job, report, query }) {
   const button = ([name, route, parameters], large) => html`
     <${Download}
       url=${withQuery(`${url}/${route}`, parameters)}
-      name=${name}
+      name=${fileName(job, name)}
       large=${large}
       aria-label="Download ${name}"
     >

@@ -6,10 +6,10 @@ import { html } from "../../lib/html.js";
 import { useLoad } from "../../lib/loading.js";
 import { go } from "../../lib/route.js";
 import { Action } from "../../widgets/actions.js";
-import { Loaded, Notice } from "../../widgets/feedback.js";
+import { Loaded, Notice, told } from "../../widgets/feedback.js";
 import { Card, Heading } from "../../widgets/layout.js";
 import { ModelNames, Renaming, Tags } from "../naming.js";
-import { isUnfinished, jobTitle, stateBadge, withGraphNames } from "./names.js";
+import { isUnfinished, jobLink, jobTitle, stateBadge, withGraphNames } from "./names.js";
 import { Results } from "./results.js";
 
 const POLL_MS = 600;
@@ -37,6 +37,8 @@ function Job({ job, place, onChange }) {
       <small>
         <a href=${graph}>${job.graphName}</a> · ${when(job.created_at)} · ${shortId(job.id)}
         ${job.rerun_of && html` · <a href=${path`#/jobs/${job.rerun_of}`}>runs ${shortId(job.rerun_of)} again</a>`}
+        ${job.source_job_id && html` · applies ${jobLink(job.source_job_id, `the model of ${shortId(job.source_job_id)}`)}`}
+        ${job.model && html` · served as <a href=${path`#/models/${job.model}`}>${job.model}</a>`}
       </small>
       <${Tags} of=${job.tags} />
     </div>
@@ -78,7 +80,7 @@ const Progress = ({ job, done }) => html`
 
 const Stopped = ({ job, graph }) => html`
   <${Card}>
-    <${Notice} tone=${job.error ? "bad" : "warn"}>${job.error ?? "The job was cancelled."}<//>
+    <${Notice} tone=${job.error ? "bad" : "warn"}>${told(job.error ?? "The job was cancelled.")}<//>
     <a href=${graph}>Start another job on this graph</a>
   <//>
 `;

@@ -5,16 +5,22 @@ import { shortId, when } from "../../lib/format.js";
 import { html } from "../../lib/html.js";
 import { useLoad, usePages } from "../../lib/loading.js";
 import { Loaded } from "../../widgets/feedback.js";
+import { Field, Select } from "../../widgets/form.js";
 import { Card, Heading, noted } from "../../widgets/layout.js";
+import { Search, useFilters, usePlace } from "../../widgets/search.js";
 import { More, Table } from "../../widgets/table.js";
 import { isUnfinished, jobTitle, stateBadge, withGraphNames } from "./names.js";
 
 const [BUSY_MS, QUIET_MS] = [1000, 5000];
 
 export const useJobs = (query) =>
-  usePages("jobs", query, { again: ({ items }) => (items.some(isUnfinished) ? BUSY_MS : QUIET_MS) });
+  usePages("jobs", query, { keep: true, again: ({ items }) => (items.some(isUnfinished) ? BUSY_MS : QUIET_MS) });
 
-const origin = (job) => shortId(job.id) + (job.rerun_of ? ` · runs ${shortId(job.rerun_of)} again` : "");
+const STATES = [[undefined, "Any"], "queued", "running", "succeeded", "failed", "cancelled"];
+const KINDS = [[undefined, "Any"], ["gerdq", "Trained"], ["calibrate", "Calibrated"], ["score", "Applied"]];
+
+const origin = (job) =>
+  [shortId(job.id), ...(job.rerun_of ? [`runs ${shortId(job.rerun_of)} again`] : []), ...job.tags].join(" · ");
 
 export function JobTable({ jobs }) {
   const columns = [
@@ -26,15 +32,24 @@ export function JobTable({ jobs }) {
   return html`<${Table} label="Jobs" columns=${columns} items=${jobs} keyOf=${(job) => job.id} />`;
 }
 
-export function JobsView() {
-  const jobs = useJobs();
+export function JobsView({ query }) {
+  const { filters, bind } = useFilters(query);
+  const jobs = useJobs({ search: filters.search, state: filters.state, kind: filters.kind });
   const named = useLoad(() => jobs.data && withGraphNames(jobs.data.items), [jobs.data], { keep: true });
+  usePlace("jobs", Boolean(named.data));
   const list = (items) =>
     items.length > 0
       ? html`<${JobTable} jobs=${items} /><${More} pages=${jobs} />`
-      : html`<p>There are no jobs yet. <a href="#/">Upload a graph</a> to start one.</p>`;
+      : html`<p>There are no ${Object.values(filters).some(Boolean) ? "such jobs" : "jobs yet"}. <a href="#/">Upload a graph</a> to start one.</p>`;
   return html`
     <${Heading}>Jobs<//>
-    <${Card}><${Loaded} state=${{ data: named.data, error: jobs.error ?? named.error }}>${list}<//><//>
+    <${Card}>
+      <div class="row">
+        <${Search} bind=${bind} />
+        <${Field} label="State"><${Select} choices=${STATES} ...${bind("state")} /><//>
+        <${Field} label="Kind"><${Select} choices=${KINDS} ...${bind("kind")} /><//>
+      </div>
+      <${Loaded} state=${{ data: named.data, error: jobs.error ?? named.error }}>${list}<//>
+    <//>
   `;
 }

@@ -1,7 +1,7 @@
 // What jobs, their graphs and their nodes are called, and links to them.
 
 import { get, path } from "../../lib/api.js";
-import { shortId, when } from "../../lib/format.js";
+import { graphTitle, shortId, when } from "../../lib/format.js";
 import { html } from "../../lib/html.js";
 import { Badge } from "../../widgets/layout.js";
 
@@ -31,12 +31,18 @@ export function jobTitle({ name: given, kind, config }) {
   );
 }
 
+export const jobLink = (id, text = shortId(id)) => html`<a href=${path`#/jobs/${id}`}>${text}</a>`;
+
+/** A download's name, which tells its job. */
+export const fileName = (job, name) =>
+  `${(job.name || job.graphName).replace(/[^\p{L}\p{N}]+/gu, "-").slice(0, 40)}-${shortId(job.id)}-${name}`;
+
 export const forgetGraphName = (id) => graphNames.delete(id);
 
 /** The jobs, each with its `graphName`. */
 export async function withGraphNames(jobs) {
   const missing = new Set(jobs.map((job) => job.graph_id).filter((id) => !graphNames.has(id)));
-  await Promise.all([...missing].map(async (id) => graphNames.set(id, (await get(path`graphs/${id}`)).name)));
+  await Promise.all([...missing].map(async (id) => graphNames.set(id, graphTitle(await get(path`graphs/${id}`)))));
   return jobs.map((job) => ({ ...job, graphName: graphNames.get(job.graph_id) }));
 }
 

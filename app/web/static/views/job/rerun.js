@@ -1,8 +1,11 @@
 // Running a job again with the answers that were given on it.
 
-import { path, post } from "../../lib/api.js";
+import { get, path, postOnce } from "../../lib/api.js";
 import { go } from "../../lib/route.js";
 
-export async function runAgain(job, answers) {
-  go(path`#/jobs/${(await post(path`jobs/${job.id}/rerun`, answers)).id}`);
+/** The review's answers always go with it, if it has any. */
+export async function runAgain(job, request = {}) {
+  const { answers } = await get(path`jobs/${job.id}/review/labels`);
+  const body = { review: Object.keys(answers).length > 0, ...request };
+  go(path`#/jobs/${(await postOnce(path`jobs/${job.id}/rerun`, body)).id}`);
 }

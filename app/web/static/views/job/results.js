@@ -9,11 +9,13 @@ import { AuditTab } from "../audit/audits.js";
 import { NodeTab } from "../node/node.js";
 import { ReportTab } from "../report/report.js";
 import { ReviewTab } from "../review/review.js";
+import { WorklistTab } from "../worklist/worklist.js";
 import { CompareTab } from "./compare.js";
 import { DownloadTab } from "./download.js";
 
 const TABS = new Map([
   ["report", ["Report", ReportTab]],
+  ["worklist", ["Worklist", WorklistTab]],
   ["accept", ["Accept", AcceptTab]],
   ["review", ["Review", ReviewTab]],
   ["audit", ["Audit", AuditTab]],

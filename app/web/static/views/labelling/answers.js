@@ -15,11 +15,10 @@ class Answers extends EventTarget {
   data;
   error;
   saved = new Map();
-  /** The nodes that someone else has answered since this was opened. */
-  fromOthers = new Set();
   /** What the server said of the answers given here. */
   remarks = [];
-  #givenHere = new Map();
+  /** For each unsent answer, the saved one that was in view when it was given. */
+  #saw = new Map();
   #turn = Promise.resolve();
   #retry;
 
@@ -39,6 +38,7 @@ class Answers extends EventTarget {
 
   /** A null label takes the answer back. */
   give(id, label) {
+    if (!this.unsent.has(id)) this.#saw.set(id, this.saved.get(id) ?? null);
     this.unsent.keep(id, label);
     this.remarks = [];
     this.#changed();
@@ -48,7 +48,6 @@ class Answers extends EventTarget {
   /** Save many [id, label] pairs. A failure is the caller's. */
   async giveAll(pairs) {
     await this.refresh();
-    for (const [id, label] of pairs) this.#givenHere.set(id, label);
     for (let start = 0; start < pairs.length; start += MOST_IN_A_REQUEST) {
       await patch(this.to, { answers: Object.fromEntries(pairs.slice(start, start + MOST_IN_A_REQUEST)) });
     }
@@ -82,7 +81,8 @@ class Answers extends EventTarget {
     while (this.unsent.size > 0) {
       const [[id, label]] = this.unsent;
       try {
-        this.#note(id, label, await patch(this.to, { answers: { [id]: label } }));
+        const saw = this.#saw.has(id) ? { [id]: this.#saw.get(id) } : {};
+        this.#note(id, label, await patch(this.to, { answers: { [id]: label }, saw }));
       } catch (error) {
         if (error.status !== 422) throw error;
         this.remarks.push(`The answer for ${id} was not saved. ${error.message}`);
@@ -92,27 +92,20 @@ class Answers extends EventTarget {
     }
   }
 
-  #note(id, label, { replaced, warnings }) {
-    const earlier = new Map(Object.entries(replaced)).get(id);
-    const isRecent = this.fromOthers.has(id) || earlier !== this.saved.get(id);
-    if (earlier && isRecent && earlier !== this.#givenHere.get(id)) {
-      this.fromOthers.add(id);
-      this.remarks.push(
-        `Someone else had just answered ${id} with “${earlier}”. Your answer has replaced theirs.`,
-      );
+  #note(id, label, { clashes, warnings }) {
+    const theirs = new Map(Object.entries(clashes)).get(id);
+    if (theirs) {
+      this.remarks.push(`Someone else had just answered ${id} with “${theirs}”. It stands, unless you answer again.`);
     }
     this.remarks = [...new Set([...this.remarks, ...warnings])];
-    this.#givenHere.set(id, label);
-    if (label) this.saved.set(id, label);
+    this.#saw.set(id, theirs ?? label);
+    if (theirs ?? label) this.saved.set(id, theirs ?? label);
     else this.saved.delete(id);
   }
 
   async #read() {
     const data = await get(this.from);
     const saved = new Map(Object.entries(data.answers ?? {}));
-    for (const [id, label] of this.data ? saved : []) {
-      if (this.saved.get(id) !== label && this.#givenHere.get(id) !== label) this.fromOthers.add(id);
-    }
     Object.assign(this, { data, saved });
     takeDraft(this.draft, this.classes, NO_CLASS, (id, label) => saved.has(id) || this.give(id, label));
   }

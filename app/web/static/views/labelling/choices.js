@@ -7,14 +7,14 @@ import { NO_CLASS } from "./answers.js";
 
 const MOVES = { ArrowLeft: -1, ArrowRight: 1 };
 
-export const folded = (text) => text.normalize("NFKC").trim().toLowerCase();
+export const folded = (text) => text.normalize("NFKD").replace(/(?<=[a-z])\p{M}+/giu, "").trim().toLowerCase();
 
 /**
- * Each choice with its number. All numbers are equally long, so none is the start of another. Where a name starts
- * with a digit there are none, since "1" could then mean two classes.
+ * Each choice with its number. All numbers are equally long, so none is the start of another. Where a name is itself
+ * a number there are none, since "1" could then mean two classes.
  */
 function numbered(classes) {
-  const hasNumbers = !classes.some((name) => /^\d/.test(name));
+  const hasNumbers = !classes.some((name) => /^\d+$/.test(name));
   const code = (position) => (hasNumbers ? String(position).padStart(String(classes.length).length, "0") : null);
   return [
     { label: NO_CLASS, wording: "None of these", code: code(0) },
@@ -35,7 +35,7 @@ function matching(choices, typed) {
   return { fitting, meant: text ? (fitting.find(({ wording }) => wording === typed) ?? only) : undefined };
 }
 
-export function Choices({ node, classes, given, isReady, onAnswer, onMove }) {
+export function Choices({ node, classes, given, onAnswer, onMove }) {
   const [typed, setTyped] = useState("");
   const [input, isNarrow] = [useRef(), useIsNarrow()];
   const choices = numbered(classes);
@@ -63,7 +63,8 @@ export function Choices({ node, classes, given, isReady, onAnswer, onMove }) {
   }
   function onInput({ target: { value } }) {
     const complete = choices.find(({ code }) => code === value);
-    if (complete) answer(complete);
+    // "3" may be the start of "3D prints", and then waits for Enter.
+    if (complete && !classes.some((name) => name.startsWith(value))) answer(complete);
     else setTyped(value);
   }
   function onKeyDown(event) {
@@ -77,7 +78,6 @@ export function Choices({ node, classes, given, isReady, onAnswer, onMove }) {
       type="button"
       class=${choice === meant ? "meant" : null}
       aria-pressed=${choice.label === given}
-      aria-disabled=${!isReady}
       onClick=${() => answer(choice)}
     >
       ${choice.code && html`<kbd aria-hidden="true">${choice.code}</kbd>`}${choice.wording}

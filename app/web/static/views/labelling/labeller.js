@@ -2,32 +2,49 @@
 
 import { path } from "../../lib/api.js";
 import { counted, number } from "../../lib/format.js";
-import { html, useEffect, useState } from "../../lib/html.js";
+import { useIsNarrow } from "../../lib/hooks.js";
+import { html, useEffect, useRef, useState } from "../../lib/html.js";
 import { usePages } from "../../lib/loading.js";
 import { Loaded, Warnings } from "../../widgets/feedback.js";
 import { Choices } from "./choices.js";
+import { useTaken } from "./holds.js";
 import { Item } from "./item.js";
 
 const [FIRST_NEIGHBOURS, NEAR_THE_END] = [5, 3];
 
 const saving = ({ size }) => (size ? `${counted(size, "answer")} kept in this browser, not yet saved` : "all saved");
 
-/** The position to show after an answer at `at`: the next open node, or any where someone else is working here. */
-function following(nodes, at, answers) {
-  const open = [...nodes.keys()].filter((position) => !answers.get(nodes[position]));
-  const isCrowded = nodes.slice(at, at + 2).some((id) => answers.fromOthers.has(id));
-  const next = isCrowded ? open[Math.floor(Math.random() * open.length)] : open.find((position) => position > at);
-  return next ?? open[0] ?? at;
+/** The nodes without an answer, from `id` on and then from the start. */
+function openFrom(id, nodes, answers) {
+  const at = Math.max(0, nodes.indexOf(id));
+  return [...nodes.slice(at), ...nodes.slice(0, at)].filter((node) => !answers.get(node));
 }
+
+const firstFree = (open, taken) => open.find((node) => !taken.includes(node)) ?? open[0];
 
 /**
  * `about(id)` adds what else to show of a node, and `extra(give)` another way to answer. Where `nodes` are the first
  * of a `total`, `onNearEnd` asks for more.
  */
-export function Labeller({ job, nodes, total = nodes.length, classes, answers, about, extra, onNearEnd }) {
+export function Labeller(props) {
+  const { job, nodes, answers } = props;
   // The place is an id, so that the node in view stays put whatever others answer.
-  const [id, show] = useState(() => nodes.find((node) => !answers.get(node)) ?? nodes[0]);
+  const [id, show] = useState();
+  const open = openFrom(id, nodes, answers);
+  const taken = useTaken(job, open);
+  useEffect(() => {
+    if (taken && id === undefined) show(firstFree(open, taken) ?? nodes[0]);
+  }, [taken]);
+  if (id === undefined) return html`<p class="muted waiting" aria-busy="true">Loading…</p>`;
+  return html`<${Shown} ...${props} id=${id} show=${show} taken=${taken} />`;
+}
+
+function Shown({ job, id, show, taken, nodes, total = nodes.length, classes, answers, about, extra, onNearEnd }) {
   const at = nodes.indexOf(id);
+  const [box, isNarrow] = [useRef(), useIsNarrow()];
+  useEffect(() => {
+    if (isNarrow) box.current.scrollIntoView();
+  }, []);
   const item = usePages(path`jobs/${job.id}/item`, { id }, { list: "neighbours", size: FIRST_NEIGHBOURS });
   const done = nodes.filter((node) => answers.get(node)).length;
 
@@ -36,16 +53,12 @@ export function Labeller({ job, nodes, total = nodes.length, classes, answers, a
   }, [at, done, nodes.length]);
 
   const move = (by) => show(nodes[Math.min(Math.max(at + by, 0), nodes.length - 1)]);
-  /** Whether the answer was taken. */
   function give(label) {
-    // An answer typed before the node is in view would be for a node that nobody has seen.
-    if (!item.data) return false;
     answers.give(id, label);
-    if (label) show(nodes[following(nodes, at, answers)]);
-    return true;
+    if (label) show(firstFree(openFrom(id, nodes, answers), taken) ?? id);
   }
   return html`
-    <div class="labeller">
+    <div class="labeller" ref=${box}>
       <div class="stack scrolls">
         <div aria-live="polite">
           <small>Node ${number(at + 1)} of ${number(total)}</small>
@@ -59,7 +72,6 @@ export function Labeller({ job, nodes, total = nodes.length, classes, answers, a
           node=${id}
           classes=${classes}
           given=${answers.get(id)}
-          isReady=${Boolean(item.data)}
           onAnswer=${give}
           onMove=${move}
         />

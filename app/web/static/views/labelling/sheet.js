@@ -58,7 +58,7 @@ export function SheetCard({ url, query, name, classes, answers, takesNewClasses 
 
 function Preview({ of: sheet, classes, answers, takesNewClasses, onSave }) {
   const [meanings, setMeanings] = useState(new Map());
-  const [replaces, setReplaces] = useState(true);
+  const [replaces, setReplaces] = useState(false);
   // A row that repeats a saved answer is not sent, or it could undo a correction made since the preview.
   const [savedThen] = useState(() => answers.all);
 
@@ -67,11 +67,14 @@ function Preview({ of: sheet, classes, answers, takesNewClasses, onSave }) {
   if (!replaces) for (const { id } of sheet.changed) labels.delete(id);
   const pairs = [...labels].filter(([id, label]) => label && label !== savedThen.get(id));
 
+  const others = (label) => sheet.unrecognised.map((each) => each.label).filter((name) => name !== label);
+
   function meaning({ label, suggestion }) {
     const choices = [
       [undefined, "Choose…"],
       ...(suggestion ? [[suggestion, `${suggestion} (suggested)`]] : []),
       ...(takesNewClasses ? [[label, `A new class, ${label}`]] : []),
+      ...(takesNewClasses ? others(label).map((name) => [name, `The same as ${name}`]) : []),
       ...[...classes, NO_CLASS].filter((name) => name !== suggestion),
       [null, "Leave these rows out"],
     ];

@@ -5,13 +5,14 @@ import { counted, decimal, percent } from "../../lib/format.js";
 import { html, useLayoutEffect, useState } from "../../lib/html.js";
 import { useGet, usePages } from "../../lib/loading.js";
 import { go } from "../../lib/route.js";
-import { Loaded } from "../../widgets/feedback.js";
+import { Loaded, Notice } from "../../widgets/feedback.js";
 import { Field, Input } from "../../widgets/form.js";
 import { Bar, Card, noted, Tile, Tiles } from "../../widgets/layout.js";
 import { More, Table } from "../../widgets/table.js";
 import { nodeLink } from "../job/names.js";
 import { Attributes, Glimpse } from "../labelling/item.js";
 import { Picture } from "./picture.js";
+import { ReasonsCard } from "./reasons.js";
 
 const FIRST_CLASSES = 5;
 const PROBABILITIES = [
@@ -35,7 +36,7 @@ export function NodeTab({ job, report, detail: id }) {
       <//>
       <button>Show node</button>
     </form>
-    ${id ? html`<${Node} job=${job} report=${report} id=${id} />` : html`<${Suggestions} job=${job} />`}
+    ${id ? html`<${Node} key=${id} job=${job} report=${report} id=${id} />` : html`<${Suggestions} job=${job} />`}
   `;
 }
 
@@ -48,13 +49,19 @@ function Suggestions({ job }) {
 }
 
 function Node({ job, report, id }) {
-  const pages = usePages(path`jobs/${job.id}/node`, { id }, { list: "neighbours" });
+  const pages = usePages(path`jobs/${job.id}/node`, { id, by: "relevance" }, { list: "neighbours" });
+  const [className, setClassName] = useState();
+  const classes = report.classes.map(({ name }) => name);
+  const canExplain = pages.data?.target && job.scores_id === null;
+  const explanation = useGet(canExplain && path`jobs/${job.id}/explanation`, { id, class: className });
+  const reasons = explanation.data?.reasons.filter(({ kind }) => kind === "neighbour").map(({ name }) => name) ?? [];
   const likeliest = (probs) => Object.entries(probs).toSorted((a, b) => b[1] - a[1]);
   const draw = (node) => html`
     <${Prediction} node=${node} />
+    ${node.target && html`<${ReasonsCard} ...${{ job, node, classes, explanation, className }} onClass=${setClassName} />`}
     <div class="halves">
       <${Card} title="${node.id} and its ${counted(node.degree, "neighbour")}">
-        <${Picture} job=${job} node=${node} classes=${report.classes.map(({ name }) => name)} />
+        <${Picture} job=${job} node=${node} classes=${classes} reasons=${reasons} />
       <//>
       <div class="stack">
         <${Card} title="Its columns"><${Attributes} of=${node.attributes} /><//>
@@ -66,7 +73,7 @@ function Node({ job, report, id }) {
       </div>
     </div>
     ${node.degree > 0 && html`
-      <${Card} title="Neighbours, the most lowered first">
+      <${Card} title="Neighbours, those that matter first">
         <${Neighbours} job=${job} node=${node} /><${More} pages=${pages} />
       <//>
     `}
@@ -77,6 +84,9 @@ function Node({ job, report, id }) {
 function Prediction({ node }) {
   if (!node.target) return html`<p>Nodes of the type “${node.type}” get no class. They only pass information on.</p>`;
   return html`
+    ${node.label !== null && node.label !== node.predicted && html`
+      <${Notice} tone="bad">This node is labelled ${node.label}, but the model predicts ${node.predicted}.<//>
+    `}
     <${Tiles}>
       <${Tile} name="Predicted" value=${words(node.predicted)} />
       <${Tile} name="Confidence" value=${percent(node.confidence)}>that the prediction is right<//>

@@ -20,10 +20,14 @@ function shortened(id, ids) {
   return `${start > 0 ? "…" : ""}${letters.slice(start, end).join("")}${end < letters.length ? "…" : ""}`;
 }
 
-export function Picture({ job, node, classes }) {
-  const drawn = node.neighbours.slice(0, MOST_DRAWN);
+const classOf = ({ label, predicted }) => label ?? predicted;
+
+/** `reasons` are the ids of the neighbours that the explanation names. They are drawn first. */
+export function Picture({ job, node, classes, reasons }) {
+  const isReason = ({ id }) => reasons.includes(id);
+  const drawn = node.neighbours.toSorted((a, b) => isReason(b) - isReason(a)).slice(0, MOST_DRAWN);
   const ids = [node, ...drawn].map(({ id }) => id);
-  const present = [...new Set([node, ...drawn].map(({ predicted }) => predicted))].filter(Boolean);
+  const present = [...new Set([node, ...drawn].map(classOf))].filter(Boolean);
   // A class keeps its colour from node to node, unless there are more classes than colours.
   const coloured = classes.length <= COLOURS.length ? classes : present;
   const colour = (name) => ({ "--colour": COLOURS[coloured.indexOf(name)] ?? OTHER });
@@ -33,8 +37,9 @@ export function Picture({ job, node, classes }) {
       cx=${x}
       cy=${y}
       r=${r}
-      style=${colour(each.predicted)}
+      style=${colour(classOf(each))}
     />
+    ${classOf(each) !== each.predicted && html`<circle class="clash" cx=${x} cy=${y} r=${r + 4} />`}
   `;
 
   function spoke(each, k) {
@@ -44,7 +49,7 @@ export function Picture({ job, node, classes }) {
     const [end, text] = [at(RADIUS), at(RADIUS + 18)];
     return html`
       <line
-        class="link ${each.multiplier < 1 ? "lowered" : ""}"
+        class="link ${each.multiplier < 1 ? "lowered" : ""} ${isReason(each) ? "reason" : ""}"
         x1=${CENTRE.x}
         y1=${CENTRE.y}
         x2=${end.x}
@@ -71,8 +76,9 @@ export function Picture({ job, node, classes }) {
       ${(present.length > COLOURS.length || [node, ...drawn].some((each) => !each.predicted)) && key("", "others")}
     </div>
     <small>
-      Thin, dashed lines were lowered. Hollow nodes are likely
-      unknown.${node.degree > MOST_DRAWN && ` The ${MOST_DRAWN} most lowered are drawn.`}
+      A node has the colour of its label, or else of its prediction, and a red ring where those clash. Blue lines lead
+      to reasons, and thin, dashed ones were lowered. Hollow nodes are likely
+      unknown.${node.degree > MOST_DRAWN && ` The ${MOST_DRAWN} that matter most are drawn.`}
     </small>
   `;
 }

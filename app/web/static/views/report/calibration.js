@@ -13,7 +13,7 @@ const CONTROLS = {
   shuffled: "The learned weights, shuffled",
   gerdq: "The learned weights",
 };
-const SCORED_ON = { test: "test", "cross-validation": "cross-validated", validation: "validation" };
+const SCORED_ON = { "cross-validation": "cross-validated", backtest: "backtested" };
 const FIGURES = { accuracy: "accuracy", ece: "ECE", nll: "log loss" };
 const MARK_TONES = { better: "good", worse: "bad" };
 
@@ -46,7 +46,7 @@ export function CalibrationCard({ report, figure }) {
   return html`
     <${Card} title="Is the confidence right?">
       <p class="muted">
-        Scored on ${counted(metrics.n, `${SCORED_ON[scoredOn]} node`)} of known classes. The calibration
+        Scored on ${counted(metrics.n, `${SCORED_ON[scoredOn] ?? scoredOn} node`)} of known classes. The calibration
         error (ECE) is the mean gap between confidence and accuracy. Ranges are 95% intervals.
       </p>
       ${!typical && html`

@@ -1,26 +1,37 @@
 // The models that the backbone was stacked from, and the columns that mattered.
 
+import { path } from "../../lib/api.js";
 import { decimal, percent } from "../../lib/format.js";
 import { html } from "../../lib/html.js";
-import { Bar, Card } from "../../widgets/layout.js";
+import { useGet } from "../../lib/loading.js";
+import { Loaded } from "../../widgets/feedback.js";
+import { Bar, Card, Folded } from "../../widgets/layout.js";
 import { Table } from "../../widgets/table.js";
 
-const IMPORTANCE = [
-  ["Column", ({ name, importance }) => html`${name}<${Bar} share=${importance} />`],
-  ["Share of the trees' gain", ({ importance }) => percent(importance), "number"],
-];
+const FIRST_ROWS = 10;
 
-export function CandidatesCard({ report: { backbone, candidates, columns } }) {
-  if (!backbone && columns.length === 0) return null;
+export function CandidatesCard({ job, report: { backbone, candidates } }) {
+  if (job.scores_id !== null) return null;
   return html`
     <${Card} title="The model">
-      ${backbone && html`<${Stack} backbone=${backbone} scores=${candidates} />`}
-      ${columns.length > 0 && html`
-        <h3>The columns that mattered</h3>
-        <${Table} label="Columns that mattered" columns=${IMPORTANCE} items=${columns} />
+      ${backbone && html`
+        <p class="muted">The backbone is the model that tells the classes apart. It may be a stack: a blend of several.</p>
+        <${Stack} backbone=${backbone} scores=${candidates} />
       `}
+      <${Folded} title="What mattered"><${Influences} job=${job} /><//>
     <//>
   `;
+}
+
+function Influences({ job }) {
+  function draw(rows) {
+    const columns = [
+      ["Column or edges", ({ name, effect }) => html`${name}<${Bar} share=${effect / rows[0].effect} />`],
+      ["Mean effect, in points", ({ effect }) => decimal(100 * effect, 1), "number"],
+    ];
+    return html`<${Table} label="What mattered" columns=${columns} items=${rows} first=${FIRST_ROWS} />`;
+  }
+  return html`<${Loaded} state=${useGet(path`jobs/${job.id}/influences`)}>${draw}<//>`;
 }
 
 function Stack({ backbone: { verdict, held_out_loss: losses, weights, dropped }, scores }) {

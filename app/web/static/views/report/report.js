@@ -12,11 +12,14 @@ import { Verdicts } from "../../widgets/verdicts.js";
 import { AuditChoice } from "../audit/choice.js";
 import { drawAudit } from "../audit/draw.js";
 import { runAgain } from "../job/rerun.js";
+import { BacktestCard } from "./backtest.js";
 import { CalibrationCard } from "./calibration.js";
 import { CandidatesCard } from "./candidates.js";
 import { ClassesCard } from "./classes.js";
 import { DriftCard } from "./drift.js";
 import { EdgesCard } from "./edges.js";
+import { Headline } from "./headline.js";
+import { SegmentsCard } from "./segments.js";
 import { UnknownCard } from "./unknown.js";
 
 const tile = ({ title, value, detail, tone }) => html`<${Tile} name=${title} value=${value} tone=${tone}>${detail}<//>`;
@@ -27,11 +30,14 @@ export function ReportTab({ job, report, query }) {
     const figure = (name, description) =>
       available.includes(name) &&
       html`<${Plot} job=${job} audit=${query.audit} name=${name} description=${description} />`;
-    const cards = [DriftCard, CalibrationCard, ClassesCard, UnknownCard, CandidatesCard, EdgesCard];
+    const cards = [DriftCard, BacktestCard, CalibrationCard, SegmentsCard, ClassesCard, UnknownCard];
+    cards.push(CandidatesCard, EdgesCard);
     return cards.map((Evidence) => html`<${Evidence} ...${{ job, report, figure, audit: query.audit }} />`);
   }
   return html`
+    <${Headline} job=${job} report=${report} />
     <${Tiles}>${report.tiles.map(tile)}<//>
+    <small>Precision is the share of accepted nodes that are right. ECE is the mean gap between confidence and accuracy.</small>
     <${RandomSample} job=${job} report=${report} />
     <${Card} title="In short">
       <${AuditChoice} job=${job} query=${query} only=${(audit) => audit.class_name === null} />

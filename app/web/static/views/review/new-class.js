@@ -8,8 +8,9 @@ import { folded } from "../labelling/choices.js";
 /** The classes that the answers add. They keep their order while the view is open, so that their keys stay the same. */
 export function useNewClasses(known, answers) {
   const { current: added } = useRef(new Set());
-  for (const label of answers.all.values()) if (label !== NO_CLASS && !known.includes(label)) added.add(label);
-  return [...added];
+  const used = new Set(answers.all.values());
+  for (const label of used) if (label !== NO_CLASS && !known.includes(label)) added.add(label);
+  return [...added].filter((label) => used.has(label));
 }
 
 export function NewClass({ classes, onAnswer }) {
@@ -17,7 +18,7 @@ export function NewClass({ classes, onAnswer }) {
   function onSubmit(event) {
     event.preventDefault();
     const same = [...classes, NO_CLASS].find((each) => folded(each) === folded(name));
-    if (!onAnswer(same ?? name.normalize().trim())) return;
+    onAnswer(same ?? name.normalize().trim());
     setName("");
     // The next key is then an answer, and not the start of another name.
     document.activeElement.blur();

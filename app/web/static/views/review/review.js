@@ -10,7 +10,7 @@ import { Loaded, Notice } from "../../widgets/feedback.js";
 import { Switch } from "../../widgets/form.js";
 import { Card, Folded, noted } from "../../widgets/layout.js";
 import { More, Table } from "../../widgets/table.js";
-import { nodeLink } from "../job/names.js";
+import { fileName, nodeLink } from "../job/names.js";
 import { runAgain } from "../job/rerun.js";
 import { useAnswers } from "../labelling/answers.js";
 import { Labeller, Progress } from "../labelling/labeller.js";
@@ -44,7 +44,7 @@ function Review({ job, reason, known, answers }) {
     <${SheetCard}
       url=${path`jobs/${job.id}/review/sheet`}
       query=${{ reason, limit: Math.min(queue.data?.items.length || FIRST_PAGE, LARGEST_SHEET) }}
-      name="review"
+      name=${fileName(job, "review")}
       classes=${classes}
       answers=${answers}
       takesNewClasses

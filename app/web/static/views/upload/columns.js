@@ -10,6 +10,8 @@ export const ROLES = {
   id: "Node id",
   label: "Class",
   split: "Split",
+  time: "Time",
+  known_at: "Known since",
   node_type: "Node type",
   source: "Edge source",
   target: "Edge target",
@@ -25,9 +27,10 @@ export const ROLES = {
 };
 const FEATURES = ["number", "category", "date", "text", "ignored"];
 const OFFERED = {
-  nodes: ["id", "label", "node_type", ...FEATURES],
-  edges: ["source", "target", "weight", "edge_type", ...FEATURES],
-  labels: ["id", "label", "ignored"],
+  nodes: ["id", "label", "node_type", "time", ...FEATURES],
+  edges: ["source", "target", "weight", "edge_type", "time", ...FEATURES],
+  labels: ["id", "label", "time", "known_at", "ignored"],
+  tables: ["label", "time", ...FEATURES],
 };
 const FIRST_ROWS = 12;
 

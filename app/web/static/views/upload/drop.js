@@ -22,7 +22,7 @@ export function DropZone({ isFilled, onFiles, children }) {
   }
   return html`
     <div class="drop ${isFilled ? "filled" : ""} ${isOver ? "over" : ""}">
-      <strong>Drop a node table and an edge table here</strong>
+      <strong>Drop your tables here: events and what they point at, or nodes and edges</strong>
       <small>CSV, Parquet, Excel or JSON Lines; or one file with the whole graph, such as GraphML</small>
       <button type="button" onClick=${() => input.current.click()}>Choose files</button>
       <input ref=${input} type="file" multiple hidden onChange=${onChange} />

@@ -19,7 +19,7 @@ const lines = ({ value = [], onValue }) => html`
   />
 `;
 
-/** Each option's label and control. The server's messages call it by its key, which is shown under it. */
+/** Each option's label and control. */
 const OPTIONS = {
   on_missing_node: [
     "A row that names a missing node",
@@ -57,7 +57,7 @@ export function OptionFields({ only = Object.keys(OPTIONS), said, say, open }) {
   wasOpened.current ||= open;
   function field(option) {
     const [label, control] = OPTIONS[option];
-    return html`<${Field} label=${label} hint=${option}>${control(bind(option))}<//>`;
+    return html`<${Field} label=${label}>${control(bind(option))}<//>`;
   }
   return html`
     <${Folded} title="Reading options" open=${wasOpened.current}><div class="fields">${only.map(field)}</div><//>

@@ -2,7 +2,7 @@
 
 /** The part for files that the server is to sort by their content. */
 export const UNSORTED = "files";
-export const SINGLE_ROLES = ["id", "label", "node_type", "source", "target", "weight", "edge_type"];
+export const SINGLE_ROLES = ["id", "label", "node_type", "source", "target", "weight", "edge_type", "time", "known_at"];
 
 /**
  * `general` holds options for every file. `roles` are corrections {scope, name, role} and `answers` are replies
@@ -40,7 +40,11 @@ function isPresent(scope, files) {
 export function optionsOf(said, files) {
   const byScope = new Map([["", {}]]);
   const at = (scope) => byScope.get(scope) ?? byScope.set(scope, {}).get(scope);
-  for (const { scope, options } of said.answers) Object.assign(at(scope), options);
+  for (const { scope, options, text } of said.answers) {
+    Object.assign(at(scope), options);
+    // Whoever answers "payer → payee" has given the edges a direction.
+    if (options.source_column && text.includes("→")) at("").directed = true;
+  }
   for (const [option, value] of Object.entries(said.general)) {
     const given = Array.isArray(value) ? value.filter(Boolean) : value;
     if (given !== undefined && given.length !== 0) at("")[option] = given;

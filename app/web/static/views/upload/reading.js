@@ -1,9 +1,9 @@
 // How the server reads some files: a dry run, its questions, and the means to correct it.
 
 import { upload, withQuery } from "../../lib/api.js";
-import { html, useMemo, useState } from "../../lib/html.js";
+import { html, useEffect, useMemo, useState } from "../../lib/html.js";
 import { useLoad } from "../../lib/loading.js";
-import { Notice, Warnings } from "../../widgets/feedback.js";
+import { Notice, told, Warnings } from "../../widgets/feedback.js";
 import { Columns } from "./columns.js";
 import { OptionFields } from "./fields.js";
 import { NOTHING_SAID, optionsOf, scopeOf } from "./options.js";
@@ -25,7 +25,8 @@ function afterRefusal(earlier, listed) {
  * corrected file need not be explained again.
  */
 export function useReading(url, files, { fields = [], general = {} } = {}) {
-  const [said, say] = useState({ ...NOTHING_SAID, general });
+  const [atFirst] = useState({ ...NOTHING_SAID, general });
+  const [said, say] = useState(atFirst);
   const [askedFor, askFor] = useState();
   const options = optionsOf(said, files);
   const texts = [...fields, ["options", JSON.stringify(options)]];
@@ -45,11 +46,19 @@ export function useReading(url, files, { fields = [], general = {} } = {}) {
 
   const known = useMemo(() => ({ columns: [] }), [files]);
   known.columns = reply?.columns ?? afterRefusal(known.columns, refusal?.problem.columns ?? []);
+  useEffect(() => {
+    // A correction goes with its column, which a mended file may lack.
+    const listed = refusal?.problem.columns ?? [];
+    const isGone = ({ scope, name }) =>
+      listed.some((each) => scopeOf(each) === scope) &&
+      !listed.some((each) => scopeOf(each) === scope && each.name === name);
+    if (said.roles.some(isGone)) say((old) => ({ ...old, roles: old.roles.filter((role) => !isGone(role)) }));
+  }, [refusal]);
   const isRefused = check.isCurrent && refusal !== undefined && !refusal.isPassing;
   return {
     form,
     said,
-    options,
+    undo: JSON.stringify(options) !== JSON.stringify(optionsOf(atFirst, files)) && (() => say(atFirst)),
     say,
     reply,
     refusal,
@@ -61,11 +70,14 @@ export function useReading(url, files, { fields = [], general = {} } = {}) {
   };
 }
 
-/** `children(reply)` draws what the files hold. `fields` names the options on offer; by default all are. */
-export function Reading({ reading, fields, children: draw }) {
-  const { said, say, options, reply, refusal, columns, isBusy, isWaiting, ask } = reading;
+/**
+ * `children(reply)` draws what the files hold, and `more` follows it. `fields` names the options on offer; by default
+ * all are. With `isFixed` the columns' roles are settled already.
+ */
+export function Reading({ reading, fields, isFixed, more, children: draw }) {
+  const { said, say, undo, reply, refusal, columns, isBusy, isWaiting, ask } = reading;
   const asked = reply?.questions.map(({ text }) => text) ?? [];
-  const hasCorrections = Object.keys(options).length > 0;
+  const undecided = refusal?.problem.questions ?? [];
   return html`
     <div class="stack" aria-live="polite" aria-busy=${isBusy}>
       ${isWaiting && html`
@@ -75,7 +87,8 @@ export function Reading({ reading, fields, children: draw }) {
         </div>
       `}
       ${isBusy && !reply && !refusal && !isWaiting && html`<p class="muted">Reading…</p>`}
-      ${refusal && html`<${Notice} tone="bad">${refusal.message}<//>`}
+      ${refusal && undecided.length === 0 && html`<${Notice} tone="bad">${told(refusal.message)}<//>`}
+      ${undecided.map((question) => html`<${Question} of=${question} say=${say} isOpen />`)}
       ${reply && html`
         ${draw(reply)}
         ${reply.questions.map((question) => html`<${Question} key=${question.text} of=${question} say=${say} />`)}
@@ -83,22 +96,21 @@ export function Reading({ reading, fields, children: draw }) {
       `}
       ${said.answers.map(({ text }) => html`<small>You chose: ${text}</small>`)}
     </div>
-    ${columns.length > 0 && html`<${Columns} columns=${columns} said=${said} say=${say} />`}
+    ${more}
+    ${columns.length > 0 && !isFixed && html`<${Columns} columns=${columns} said=${said} say=${say} />`}
     <${OptionFields} only=${fields} said=${said} say=${say} open=${refusal !== undefined} />
-    ${hasCorrections && html`
-      <div><button type="button" class="link" onClick=${() => say(NOTHING_SAID)}>Undo my corrections</button></div>
-    `}
+    ${undo && html`<div><button type="button" class="link" onClick=${undo}>Undo my corrections</button></div>`}
   `;
 }
 
-function Question({ of: { text, scope, choices }, say }) {
+function Question({ of: { text, scope, choices }, say, isOpen }) {
   const answer = (choice) => say((said) => ({ ...said, answers: [...said.answers, { scope, ...choice }] }));
   const button = (choice, k) =>
-    html`<button type="button" onClick=${() => answer(choice)}>${choice.text}${k === 0 && " (taken)"}</button>`;
+    html`<button type="button" onClick=${() => answer(choice)}>${choice.text}${k === 0 && !isOpen && " (taken)"}</button>`;
   return html`
     <${Notice} tone="warn">
       <div class="stack" role="group" aria-label="A question on the files">
-        <p><strong class="headline">Is this right?</strong>${text}</p>
+        <p><strong class="headline">${isOpen ? "Which is it?" : "Is this right?"}</strong>${told(text)}</p>
         <div class="row">${choices.map(button)}</div>
       </div>
     <//>

@@ -1,11 +1,12 @@
 // Choosing a graph's files, seeing how they are read, and uploading them.
 
 import { blob, path, upload } from "../../lib/api.js";
-import { bytes, when } from "../../lib/format.js";
-import { html, useEffect, useRef, useState } from "../../lib/html.js";
+import { bytes, graphTitle, when } from "../../lib/format.js";
+import { html, useEffect, useMemo, useRef, useState } from "../../lib/html.js";
+import { useGet } from "../../lib/loading.js";
 import { go } from "../../lib/route.js";
 import { Action, Form } from "../../widgets/actions.js";
-import { Field, Input, Select } from "../../widgets/form.js";
+import { Field, Input, Select, Switch } from "../../widgets/form.js";
 import { Card, noted } from "../../widgets/layout.js";
 import { Table } from "../../widgets/table.js";
 import { GraphFacts } from "../graph/facts.js";
@@ -13,6 +14,19 @@ import { DropZone } from "./drop.js";
 import { UNSORTED } from "./options.js";
 import { Reading, useReading } from "./reading.js";
 
+import { withFiles } from "./same-name.js";
+import { Tables } from "./tables.js";
+
+const SHAPES = [
+  [UNSORTED, "Nodes and edges"],
+  ["tables", "Tables with keys, or events"],
+];
+const TABLE_PARTS = [
+  ["tables", "A table"],
+  ["labels", "Labels"],
+];
+const GRAPH_FILES = [["nodes", "nodes.csv"], ["edges", "edges.csv"]];
+const SHOP_FILES = ["customers", "products", "orders"].map((name) => [UNSORTED, `${name}.csv`]);
 const PARTS = [
   [UNSORTED, "Work it out"],
   ["nodes", "Nodes"],
@@ -24,19 +38,28 @@ const PARTS = [
 const EXAMPLES = [
   { kind: "catalogue", name: "Example catalogue", offer: "Try an example" },
   { kind: "payments", name: "Example payments", offer: "Try a typed, directed one", options: { directed: true } },
+  { kind: "timeline", name: "Example shop", offer: "Try dated orders", files: [...SHOP_FILES, ["labels", "labels.csv"]] },
 ];
 
-/** `earlier` are the stored graphs whose reading of the columns can be repeated. */
-export function UploadCard({ earlier }) {
+/** Three files or more, of which none is called nodes or edges, are most likely a database's tables. */
+function likelyShape(files) {
+  const names = files.map(([, { name }]) => name.toLowerCase()).filter((name) => !name.includes("label"));
+  const isDatabase = names.some((name) => /\.(db|sqlite3?|duckdb)$/.test(name));
+  const isGraph = names.some((name) => /node|edge|link|vert|feat|adj|part/.test(name));
+  return isDatabase || (names.length > 2 && !isGraph) ? "tables" : UNSORTED;
+}
+
+export function UploadCard() {
   const [{ files, example }, setChosen] = useState({ files: [] });
-  function add(added) {
-    const isKept = ([, file]) => !example && !added.some(({ name }) => name === file.name);
-    setChosen({ files: [...files.filter(isKept), ...added.map((file) => [UNSORTED, file])] });
-  }
+  const earlier = useGet(files.length > 0 && "graphs", { limit: 1000 }).data?.items ?? [];
+  const add = async (added) => setChosen({ files: await withFiles(example ? [] : files, added, UNSORTED) });
+
   async function tryOut(chosen) {
-    const fetched = async (name) => new File([await blob(`static/example/${name}?kind=${chosen.kind}`)], name);
-    const [nodes, edges] = await Promise.all(["nodes.csv", "edges.csv"].map(fetched));
-    setChosen({ files: Object.entries({ nodes, edges }), example: chosen });
+    const fetched = async ([part, name]) => [
+      part,
+      new File([await blob(`static/example/${name}?kind=${chosen.kind}`)], name),
+    ];
+    setChosen({ files: await Promise.all((chosen.files ?? GRAPH_FILES).map(fetched)), example: chosen });
   }
   const offer = (each) => html`<${Action} class="link" work=${() => tryOut(each)}>${each.offer}<//>`;
   return html`
@@ -59,8 +82,14 @@ function Chosen({ files, example, earlier, onFiles }) {
   const [name, setName] = useState(example?.name ?? "");
   const [sent, setSent] = useState(null);
   const [like, setLike] = useState();
-  const reading = useReading("graphs", files, { general: example?.options, fields: like ? [["like", like]] : [] });
-  const precedents = earlier.map((graph) => [graph.id, `${graph.name} · ${when(graph.created_at)}`]);
+  const [chosenShape, setShape] = useState();
+  const shape = chosenShape ?? likelyShape(files);
+  const parts = useMemo(
+    () => files.map(([part, file]) => [shape === "tables" && part !== "labels" ? "tables" : part, file]),
+    [files, shape],
+  );
+  const reading = useReading("graphs", parts, { general: example?.options, fields: like ? [["like", like]] : [] });
+  const precedents = earlier.map((graph) => [graph.id, `${graphTitle(graph)} · ${when(graph.created_at)}`]);
   // A long upload must not pull the user away from where they have gone meanwhile.
   const isShown = useRef(true);
   useEffect(() => () => (isShown.current = false), []);
@@ -71,8 +100,10 @@ function Chosen({ files, example, earlier, onFiles }) {
     if (isShown.current) go(path`#/graphs/${graph.id}`);
   }
   return html`
+    <${Switch} label="What the files are" choices=${SHAPES} value=${shape} onValue=${setShape} />
     <${Files}
       files=${files}
+      choices=${shape === "tables" ? TABLE_PARTS : PARTS}
       sorted=${reading.reply?.files ?? reading.refusal?.problem.files ?? []}
       onFiles=${onFiles}
     />
@@ -81,7 +112,9 @@ function Chosen({ files, example, earlier, onFiles }) {
         <${Select} choices=${[[undefined, "No earlier graph"], ...precedents]} value=${like} onValue=${setLike} />
       <//>
     `}
-    <${Reading} reading=${reading}>${(graph) => html`<${GraphFacts} graph=${graph} />`}<//>
+    <${Reading} reading=${reading} more=${shape === "tables" && !like && html`<${Tables} reading=${reading} />`}>
+      ${(graph) => html`<${GraphFacts} graph=${graph} />`}
+    <//>
     <${Form} work=${store} submit="Upload graph" disabled=${reading.isRefused}>
       <${Field} label="Name">
         <${Input} maxlength="200" placeholder=${reading.reply?.name} value=${name} onValue=${setName} />
@@ -92,12 +125,12 @@ function Chosen({ files, example, earlier, onFiles }) {
 }
 
 /** `sorted` is what the server took each file to hold. */
-function Files({ files, sorted, onFiles }) {
+function Files({ files, choices, sorted, onFiles }) {
   function holds(entry) {
     const [part, file] = entry;
     const taken = part === UNSORTED ? sorted.find(({ name }) => name === file.name)?.part : part;
-    const choose = (other) => onFiles(files.map((each) => (each === entry ? [other, file] : each)));
-    return html`<${Select} aria-label="What ${file.name} holds" choices=${PARTS} value=${taken} onValue=${choose} />`;
+    const choose = (other) => onFiles(files.map((each) => (each === entry ? [other === "tables" ? UNSORTED : other, file] : each)));
+    return html`<${Select} aria-label="What ${file.name} holds" choices=${choices} value=${taken} onValue=${choose} />`;
   }
   const removal = (entry) => html`
     <button
