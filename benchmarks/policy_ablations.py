@@ -20,6 +20,7 @@ from gerdq_core.reweighters.ladder import LADDER, MOVES, EdgeStates
 from gerdq_core.reweighters.q_network import QNetwork
 from gerdq_core.reweighters.replay import Transitions
 from gerdq_core.reweighters.uniform import UniformSearch
+from gerdq_core.selection.crossfit import CrossFit
 from gerdq_core.selection.folds import Fold
 
 SETTINGS = JobConfig.of({}).gerdq
@@ -97,7 +98,7 @@ class Ablations:
 
     @cached_property
     def _search(self) -> UniformSearch:
-        return UniformSearch.run(self.gcn, self.inputs.graph.edges, self.folds)
+        return UniformSearch.run(self.gcn, CrossFit.train(self.gcn, self.inputs.graph.edges, self.folds))
 
     def _learned(
         self,

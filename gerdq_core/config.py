@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 from gerdq_core.base.quoting import listing, quoted
 from gerdq_core.base.settings import CheckedConfig, setting
-from gerdq_core.base.times import micros
 from gerdq_core.errors import InputError
 from gerdq_core.methods import BACKBONES, CALIBRATORS, candidates
 
@@ -87,6 +86,9 @@ class ScoreConfig(_OnDevice):
 
 def time_of(as_of: str | date | None) -> int | None:
     """Read `as_of`. Without a zone it is in UTC."""
+    # It brings NumPy, which the commands' help does without.
+    from gerdq_core.base.times import micros
+
     try:
         return None if as_of is None else micros(datetime.fromisoformat(str(as_of)))
     except (ValueError, OverflowError):

@@ -47,7 +47,7 @@ def _refusals(path: str, method: str, operation: dict[str, Any]) -> set[int]:
     if PUBLIC.fullmatch(path):
         return {503} if path == "/ready" else set()
     codes = {401, 403, 422, 503} | (set() if method == "get" else {507})
-    if "{" in path:
+    if "{" in path or (path, method) == ("/graphs", "post"):
         codes |= {404, 409}
     if body := operation.get("requestBody"):
         codes |= {400, 413} | ({415, 429} if "multipart/form-data" in body["content"] else set())

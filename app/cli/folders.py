@@ -24,7 +24,7 @@ _RESULTS = (*_FILES, "worklist.csv", *(f"{plot}.png" for plot in PLOTS))
 _SIGNATURES = {
     "predictions.csv": r"id,(.*,)?predicted,confidence,p_unknown,",
     "edges.csv": "row,source,target,input_weight,",
-    "worklist.csv": "rank,",
+    "worklist.csv": "(.*,)?rank,",
 }
 
 

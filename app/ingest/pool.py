@@ -143,7 +143,8 @@ class Readers:
     async def run(self, task: Callable[[Upload], T], parts: Mapping[str, Sequence[UploadFile]], limits: Limits) -> T:
         """What `task` gives, or raises, for these files."""
         files = [(part, file) for part, some in parts.items() for file in some]
-        named = [(part, file.filename or "upload", file.size or 0) for part, file in files]
+        # Browsers and httpx write a quote in a file's name as %22.
+        named = [(part, (file.filename or "upload").replace("%22", '"'), file.size or 0) for part, file in files]
         order = Order(task, limits, named, logs.request_id.get())
         try:
             async with asyncio.timeout(_WAIT_SECONDS):

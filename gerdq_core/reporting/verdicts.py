@@ -75,7 +75,7 @@ def unknown(report: Report) -> Verdict:
         missed = (
             f"Up to {most} could be missed."
             if basis
-            else f"Any that look like known ones would be missed, and up to {most} may; an audit counts them."
+            else f"Any that look like known ones would be missed. They may be up to {most}; an audit counts them."
         )
         return Verdict("unknown", "good" if basis else "neutral", "No sign of unknown nodes", f"{text} {missed}")
     low, high = found.unknown_share_interval

@@ -54,10 +54,13 @@ def reweight(
     labelled nodes and on `tested` alone.
     """
     edges, rng = inputs.graph.edges, np.random.default_rng(config.seed)
-    search = UniformSearch.run(gcn, edges, folds)
+    uploaded = CrossFit.train(gcn, edges, folds)
+    if backbone is gcn and not guard.leaves_room(uploaded.out_of_fold):
+        return _as_uploaded(uploaded, config)
+    search = UniformSearch.run(gcn, uploaded)
     learned = _learn(inputs, gcn, search, config, rng, progress)
     if backbone is not gcn:
-        search = UniformSearch.run(backbone, edges, folds)
+        search = UniformSearch.run(backbone, CrossFit.train(backbone, edges, folds))
         learned = replace(learned, fit=CrossFit.train_apart(backbone, learned.fit.edges, folds))
     learned = _weakened(learned, backbone, search.fits[0])
 
@@ -105,6 +108,15 @@ def reweight(
     )
     saved = learned.policy.state() if choice == "learned" else {}
     return Reweighted(multiplier, summary, trained.with_rows(nested), controls, saved)
+
+
+def _as_uploaded(fit: CrossFit, config: JobConfig) -> Reweighted:
+    """Leave every multiplier at 1, which makes all the controls alike."""
+    controls = ("raw", "uniform", "shuffled", "gerdq") if config.controls else ("raw",)
+    trained, loss = CrossFitted.of(fit, judged=fit), fit.out_of_fold.losses.mean()
+    verdict = f"Keep the uploaded weights: their held-out log loss of {loss:.3f} leaves nothing for a policy to gain."
+    summary, ones = Reweighting(False, "none", 0, verdict, None), np.ones(len(fit.edges[0]), np.float32)
+    return Reweighted(ones, summary, trained, dict.fromkeys(controls, trained.logits), {})
 
 
 def _learn(

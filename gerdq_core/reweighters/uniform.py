@@ -1,14 +1,11 @@
 """The best single multiplier for all edges: the policy's starting point, and the control that it must beat."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from gerdq_core.backbones.base import Backbone
 from gerdq_core.base.arrays import FloatArray
-from gerdq_core.data.edges import Edges
 from gerdq_core.reweighters.ladder import LADDER
 from gerdq_core.selection.crossfit import CrossFit
-from gerdq_core.selection.folds import Fold
 
 _TRIED = tuple(map(LADDER.index, (1, 0.3, 0.012, 0.06)))
 
@@ -20,14 +17,14 @@ class UniformSearch:
     fits: dict[int, CrossFit]
 
     @staticmethod
-    def run(backbone: Backbone, edges: Edges, folds: Sequence[Fold]) -> "UniformSearch":
+    def run(backbone: Backbone, uploaded: CrossFit) -> "UniformSearch":
         """Cross-fit the backbone on a few uniform multipliers. The last is skipped if the uploaded weights still lead.
 
         The lowest is always tried. Where neighbours differ, the loss first rises as a node's own features and its
         neighbours' cancel, and falls only when the edges are all but gone.
         """
-        search = UniformSearch({})
-        for rung in _TRIED:
+        search, edges, folds = UniformSearch({0: uploaded}), uploaded.edges[0], uploaded.folds
+        for rung in _TRIED[1:]:
             if rung != _TRIED[-1] or search.losses(search.best_lowered).mean() < search.losses(0).mean():
                 search.fits[rung] = CrossFit.train(backbone, edges.scaled(LADDER[rung]), folds)
         return search

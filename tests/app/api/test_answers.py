@@ -42,6 +42,13 @@ def job(server, finished):
         server.call("DELETE", f"{finished}/audits/{audit['id']}", 204)
 
 
+@pytest.fixture
+def fresh_job(server, finished):
+    """The same job again, on which no audit has spent any risk."""
+    again = server.call("POST", f"{finished}/rerun", 202, json={"settings": {"seed": 0}}).json()["id"]
+    return f"/jobs/{server.finish(again)['id']}"
+
+
 def draw(server, job, **body):
     audit = server.call("POST", f"{job}/audits", 201, json=body).json()
     return f"{job}/audits/{audit['id']}", audit
@@ -110,6 +117,9 @@ def test_a_sheet_is_previewed_and_merged(server, job):
     assert "another audit" in send(server, path, [(a, "games"), *other], 422)["detail"]
     assert server.get(path)["answers"] == {a: "books", b: "books"}
     send(server, path, rows, accept_unrecognised=True)
+    assert server.get(path)["answers"][b] == "books"
+    send(server, path, rows, 409, accept_unrecognised=True, replace=2)
+    send(server, path, rows, accept_unrecognised=True, replace=1)
     assert server.get(path)["answers"] == {a: "books", b: "games", c: "gmaes", d: "?", e: "none of these"}
 
 
@@ -151,7 +161,8 @@ def test_a_sheet_survives_libreoffice(server, job, tmp_path):
     assert send(server, path, saved.read_bytes(), name="audit.xlsx")["answers"] == truth(audit["nodes"])
 
 
-def test_an_audit_in_stages_is_extended_once_and_any_other_never(server, job):
+def test_an_audit_in_stages_is_extended_once_and_any_other_never(server, fresh_job):
+    job = fresh_job
     path, audit = draw(server, job, size=60, extend_to=[100])
     patch(server, path, truth(audit["nodes"]))
     short = server.get(f"{job}/threshold")
@@ -166,8 +177,8 @@ def test_an_audit_in_stages_is_extended_once_and_any_other_never(server, job):
     server.call("POST", f"{draw(server, job, size=5)[0]}/extend", 422, json={"stage": 2})
 
 
-def test_an_earlier_proof_can_be_chosen_and_a_deleted_audit_still_counts(server, job):
-    before = server.get(f"{job}/threshold")["attempts"]
+def test_an_earlier_proof_can_be_chosen_and_a_deleted_audit_still_counts(server, fresh_job):
+    job = fresh_job
     (proof_path, proof), (small_path, small) = draw(server, job, size=150), draw(server, job, size=5)
     patch(server, proof_path, truth(proof["nodes"]))
     patch(server, small_path, truth(small["nodes"]))
@@ -178,14 +189,15 @@ def test_an_earlier_proof_can_be_chosen_and_a_deleted_audit_still_counts(server,
     server.call("DELETE", small_path, 204)
 
     found = server.get(f"{job}/threshold")
-    assert (found["certified"], found["attempts"]) == (True, before + 2)
-    assert found["total_delta"] == pytest.approx(0.05 * (before + 2))
+    assert (found["certified"], found["attempts"]) == (True, 2)
+    assert found["total_delta"] == pytest.approx(0.05 + 0.05 / 4)
     assert server.get(f"{job}/report")["acceptance"]["target"] == found
     assert [audit["id"] for audit in server.get(f"{job}/audits")["items"]] == [proof["id"]]
     server.call("GET", small_path, 404)
 
 
-def test_one_class_is_proven_and_its_accepted_nodes_are_downloaded(server, job):
+def test_one_class_is_proven_and_its_accepted_nodes_are_downloaded(server, fresh_job):
+    job = fresh_job
     report = server.get(f"{job}/report")
     path, audit = draw(server, job, size=40, min_confidence=0.5, **{"class": "books"})
     patch(server, path, truth(audit["nodes"]))

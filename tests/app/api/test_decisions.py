@@ -10,6 +10,13 @@ IDS = ["a/b", "=1+1", "50% ?#é", *(f"n{k}" for k in range(3, 400))]
 UNKNOWN = set(IDS[340:])
 
 
+@pytest.fixture
+def fresh_job(server, job):
+    """The same job again, on which no audit has spent any risk."""
+    again = server.call("POST", f"{job}/rerun", 202, json={"settings": {"seed": 0}}).json()["id"]
+    return f"/jobs/{server.finish(again)['id']}"
+
+
 @pytest.fixture(scope="module")
 def job(server):
     """Measures given scores: 299 sure nodes, one that is torn, and 100 unsure ones. Only the last has a label."""
@@ -56,7 +63,8 @@ def test_an_audit_certifies_a_threshold_that_holds_in_the_download(server, job):
     assert report.json()["open_world"]["metrics"] == outcome["metrics"]
 
 
-def test_the_newest_answered_audit_counts_never_the_most_favourable(server, job):
+def test_the_newest_answered_audit_counts_never_the_most_favourable(server, fresh_job):
+    job = fresh_job
     good, bad, unanswered = (draw(server, job, size=100, min_confidence=0.9, seed=7) for _ in range(3))
     assert good["nodes"] == bad["nodes"] and not UNKNOWN & set(good["nodes"])
     answer(server, job, bad, [(node, "no") for node in bad["nodes"]])
@@ -73,12 +81,14 @@ def test_the_newest_answered_audit_counts_never_the_most_favourable(server, job)
     assert server.get(f"{job}/audits", cursor=first["next_cursor"])["items"][0]["id"] == good["id"]
 
 
-def test_five_labels_do_not_certify(server, job):
+def test_five_labels_do_not_certify(server, fresh_job):
+    job = fresh_job
     audit, other = draw(server, job, size=5, min_confidence=0.9), draw(server, job, size=5, min_confidence=0.9)
     assert audit["nodes"] != other["nodes"]
     answer(server, job, audit)
     refusal = server.get(f"{job}/threshold", audit_id=audit["id"])
-    assert (refusal["certified"], refusal["labels_needed"]) == (False, 59)
+    # The next attempt may take a risk of 0.05 / 4, and 0.95 ** 86 is the first power below that.
+    assert (refusal["certified"], refusal["labels_needed"]) == (False, 86)
     follow_up = draw(server, job, **refusal["next_audit"])
     answer(server, job, follow_up)
     assert server.get(f"{job}/threshold")["certified"]

@@ -29,13 +29,12 @@ def test_labels_extend_a_base_and_the_download_reads_back_as_the_same_set(api):
 
     added = response.json()
     assert added | tried == added and api.get(response.headers["location"]) == added
-    assert (added["labelled"], added["class_counts"], added["selected"]) == (3, {"OK": 1, "ok": 2}, 1)
-    assert added["changes"] == {"added": 1, "changed": 1, "unchanged": 0, "new_classes": ["OK"]}
-    assert 'looks like the earlier "ok"' in added["warnings"][-1]
+    assert (added["labelled"], added["class_counts"], added["selected"]) == (3, {"ok": 3}, 1)
+    assert added["changes"] == {"added": 1, "changed": 1, "unchanged": 0, "new_classes": []}
     stored = api.call("GET", f"{path}/{added['id']}/table?format=parquet", 200).content
     assert pq.read_table(io.BytesIO(stored)).to_pydict() == {
         "id": ["a", "b", "=c"],
-        "label": ["ok", "ok", "OK"],
+        "label": ["ok", "ok", "ok"],
         "split": ["train", "test", "train"],
         "selected": [False, False, True],
     }

@@ -40,7 +40,7 @@ def expected(method, path):
     if path.endswith("/predict"):
         return {"predict"}
     if method != "get":
-        return {"label"} if re.fullmatch(r"/jobs/.*/(labels|sheet)", path) else {"write"}
+        return {"label"} if re.fullmatch(r"/jobs/.*/(labels|sheet|holds)", path) else {"write"}
     return {"read", "label"} if re.fullmatch(r"/jobs/\{job_id\}(|/audits.*|/review.*|/item)", path) else {"read"}
 
 

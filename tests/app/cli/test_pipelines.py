@@ -20,7 +20,7 @@ def test_versions_tags_and_model_names(gerdq, server, finished_job, monkeypatch)
     gerdq(f"name-model cli-model {job}")
     assert gerdq("model cli-model").out == job and job in gerdq("models").out
     assert [each["job_id"] for each in json.loads(gerdq("model-history cli-model --json").out)] == [job]
-    assert "never pointed" in gerdq("roll-back cli-model", 2).err
+    assert "no other model" in gerdq("roll-back cli-model", 5).err
     assert "not JSON" in gerdq("predict gone.csv --model cli-model", 2).err
     gerdq("delete-model cli-model")
     gerdq("model cli-model", 2)

@@ -25,8 +25,8 @@ def test_a_run_here_and_on_a_server_write_the_same_files(gerdq, server):
     there = gerdq(f"run {FILES} {QUICK} --out there --url {server.url} --json --quiet")
 
     assert here.out.splitlines()[-1] == "here/report.html"
-    assert "100% |" in here.err
-    assert "% |" not in there.err
+    assert here.err.count("% training\n") == 1 and "100% succeeded" in here.err
+    assert "% training" not in there.err
     assert json.loads(there.out) == json.loads(Path("there/report.json").read_text())
     assert names("here") == names("there")
     assert {"predictions.csv", "edges.csv", "report.html", "reliability.png", "model.npz"} <= set(names("here"))
@@ -53,7 +53,7 @@ def test_a_run_here_and_on_a_server_write_the_same_files(gerdq, server):
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        ("--nodes nodes.csv", "Give --edges"),
+        ("--nodes nodes.csv", "--edges, --graph"),
         ("--edges absent.csv", "no file absent.csv"),
         ("--edges .", "not a regular file"),
         ("--edges edges.csv", "no labels"),

@@ -6,13 +6,15 @@ from tests.uploads import table
 
 
 def assert_still_says(now, then):
-    """Later releases may add fields, and nothing else."""
+    """Later releases may add fields, or a sentence to a verdict, and nothing else."""
     if isinstance(then, dict):
         for name in then:
             assert_still_says(now[name], then[name])
     elif isinstance(then, list):
         for pair in zip(now, then, strict=True):
             assert_still_says(*pair)
+    elif isinstance(then, str) and then.endswith("."):
+        assert f"{now} ".startswith(f"{then} ")
     else:
         # An audit's figures are worked out when they are read, and another processor may round them otherwise.
         assert now == (pytest.approx(then, rel=1e-9) if isinstance(then, float) else then)

@@ -2,6 +2,7 @@ import numpy as np
 import torch
 
 from app.store import blobs, graphs
+from gerdq_core.features.sentences import PROBE
 from worker.vectors import KeptVectors
 
 
@@ -9,7 +10,7 @@ def test_vectors_are_made_once_for_an_encoder_and_its_texts_and_go_with_the_grap
     calls = []
 
     def lengths(encoder, texts, device):
-        calls.append((encoder, *texts))
+        calls.extend([] if texts is PROBE else [(encoder, *texts)])
         return np.array([[len(encoder), len(text)] for text in texts], np.float32)
 
     asked = [("a", "x", "yy"), ("a", "x", "yy"), ("bb", "x", "yy"), ("a", "xy", "y")]

@@ -167,7 +167,7 @@ def test_a_job_can_be_waited_for_in_vain_and_cancelled(client, finished_job):
     [
         (lambda client: client.upload(), "nothing to upload"),
         (lambda client: client.upload(edges=ring([1, 2]), lable_column="x"), "no setting 'lable_column'"),
-        (lambda client: client.upload(edges=pd.DataFrame({"source": [1, "a"], "target": [2, 3]})), "one type"),
+        (lambda client: client.upload(edges={"source": [1, "a"], "target": [2, 3]}), "one type"),
         (lambda client: client.upload_scores("g", np.eye(2), kind="logits"), "ids of its rows"),
         (lambda client: client.upload_scores("g", np.eye(2), kind="logits", ids=[1]), "a row for each id"),
         (lambda client: client.submit(client.upload(edges=ring([1, 2]), dry_run=True)), "dry run stores no graph"),

@@ -57,8 +57,12 @@ def test_attempts_add_up_deleted_ones_included():
     evidence = Evidence((good, small), (gone,))
     newest, chosen = find_threshold(SURE, evidence=evidence), find_threshold(SURE, audit=good, evidence=evidence)
     assert (newest.certified, newest.audit_id, newest.proven_by) == (False, "5", ("400",))
-    assert (chosen.certified, chosen.attempts, chosen.total_delta) == (True, 3, 0.15)
-    assert "up to 15%" in chosen.reason
+    assert (chosen.certified, chosen.attempts, chosen.total_delta) == (
+        True,
+        3,
+        pytest.approx(0.05 * (1 + 1 / 4 + 1 / 9)),
+    )
+    assert "6.8" in chosen.reason and chosen.measured_precision == 1
 
 
 def test_the_suggested_audit_passes_as_often_as_it_says_when_the_model_is_somewhat_off():

@@ -48,24 +48,22 @@ def test_new_nodes_are_predicted_and_counted(fitted):
     assert drift.changed_predictions == (differs & ~fitted.predictions.label_used[nodes[old]]).sum()
 
 
-def test_new_nodes_with_hardly_any_edges_get_a_warning(fitted):
+def test_new_nodes_without_edges_are_scored_with_caution(fitted):
     rows = np.maximum(GRAPH.source, GRAPH.target) < 860
     bare = replace(GRAPH, source=GRAPH.source[rows], target=GRAPH.target[rows], weight=GRAPH.weight[rows])
-    (warning,) = (line for line in fitted.model.predict(bare).report.warnings if "fewer edges" in line)
-    degree = np.diff(bare.edges.indptr)
-    few = (degree[750:] < np.sort(degree[:750])[22]).sum()
-
-    assert few >= 40 and warning.startswith(f"{few} of the 150 new nodes")
-    assert not any("fewer edges" in line for line in fitted.model.predict(GRAPH).report.warnings)
+    linked, alone = (fitted.model.predict(each).predictions.probs[860:].max(axis=1).mean() for each in (GRAPH, bare))
+    assert alone < linked - 0.05
 
 
 def test_the_same_graph_shows_no_drift():
     graph, y = planted(400, 3, signal=0.1, homophily=0.3)
     result = run_gerdq(graph, draw_labels(y, 120), JobConfig.of({"reweighter": "none"}))
 
-    drift = result.model.predict(graph).report.drift
-
-    assert (drift.changed_predictions, drift.retrain) == (0, False)
+    again = result.model.predict(graph)
+    drift, changed = again.report.drift, again.predictions.predicted != result.predictions.predicted
+    # Only the labelled nodes can change, since the job predicted each without its own label.
+    assert not changed[~result.predictions.label_used].any()
+    assert (drift.changed_predictions, drift.retrain) == (changed.sum(), False)
     assert drift.mean_confidence_after == pytest.approx(drift.mean_confidence_before, abs=1e-3)
 
 

@@ -47,7 +47,8 @@ def test_the_encoder_runs_once_and_the_saved_model_uses_it_on_new_texts():
     (graph, y), (newer, newer_y), calls = titled(0), titled(1), []
 
     def counted(*arguments):
-        calls.append(arguments[0])
+        # A few fixed sentences are also encoded, to see that the encoder is still the same.
+        calls.extend([arguments[0]] * (len(arguments[1]) > 10))
         return letters(*arguments)
 
     def score(graph, embed):
@@ -82,7 +83,7 @@ def test_a_graph_without_text_or_an_install_without_the_extra_gets_a_message(mon
 
     with pytest.raises(InputError, match="text_columns"):
         run_gerdq(replace(graph, texts={}), draw_labels(y, 60), config)
-    with pytest.raises(ResourceError, match=r"gerdq\[text\]"):
+    with pytest.raises(ResourceError, match=r"\.\[text\]"):
         run_gerdq(graph, draw_labels(y, 60), config)
 
 

@@ -15,6 +15,7 @@ from gerdq_core.guarantees import draw_audit
 from gerdq_core.reporting import build_report, page, plots, with_audit
 from gerdq_core.reporting.files import write_all
 from gerdq_core.reporting.plots import classes, narrow, reliability
+from gerdq_core.reporting.tables import predictions_table
 from tests.jobs_by_hand import calibrated_job, graph_of, unlabelled
 
 MARKUP, MATHS = "<b>bold</b>", r"$\nonesuch{$"
@@ -44,7 +45,13 @@ def report():
 
 def test_writes_every_file_and_text_stays_text(report, tmp_path):
     settings = dict(matplotlib.rcParams.copy()) | {"backend": None}
-    write_all(tmp_path / "out", JOB.graph, PREDICTIONS, JOB.graph.per_row(JOB.findings.multiplier), report)
+    write_all(
+        tmp_path / "out",
+        JOB.graph,
+        predictions_table(JOB.graph.node_ids, PREDICTIONS),
+        JOB.graph.per_row(JOB.findings.multiplier),
+        report,
+    )
     files = {path.name: path.read_bytes() for path in (tmp_path / "out").iterdir()}
     for name in ("reliability", "all-nodes", "precision", "classes", "unknown", "entropy", "multipliers", "training"):
         assert files.pop(f"{name}.png").startswith(b"\x89PNG")

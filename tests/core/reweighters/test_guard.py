@@ -49,7 +49,7 @@ def test_no_difference_or_a_single_label_gives_the_least_strength(losses):
     ("learned", "uniform", "power", "said", "unsaid"),
     [
         (1.5, 0, 0.55, ["could be chance", "55% of its strength"], ["Use the"]),
-        (5, 4, 1, ["Use the", "not clearly better than that one multiplier"], ["chance", "strength"]),
+        (5, 4, 1, ["not clearly more than one multiplier"], ["Use the", "chance", "strength"]),
         (9, 1, 1, ["Use the", "log loss 1.550, against 2.000", "1.950"], ["chance", "not clearly"]),
     ],
 )
