@@ -2,7 +2,7 @@
 #   CPU:   docker build -t gerdq .
 #   CUDA:  docker build -t gerdq:cuda --build-arg TORCH_INDEX= .
 # The usual build of this torch brings CUDA 13.0: the host needs only NVIDIA's container toolkit and driver 580 or newer.
-# For an older driver or card, see "GPUs" in docs/deploying.md.
+# For an older driver or card, see "GPUs" in docs/guides/deploying.md.
 FROM python:3.12-slim AS build
 ARG TORCH_INDEX=https://download.pytorch.org/whl/cpu
 ENV PATH=/opt/gerdq/bin:$PATH PIP_NO_CACHE_DIR=1

@@ -87,7 +87,9 @@ def _asked(
     gain: Amount = "1",
     cost: Amount = "0",
     capacity: Annotated[int | None, Query(ge=1, description="The most rows.")] = None,
-    min_score: Annotated[float, Query(ge=0, le=1, description="Leave out nodes with a lower score.")] = 0,
+    min_score: Annotated[
+        float | None, Query(ge=0, le=1, description="List just the nodes with this score or more.")
+    ] = None,
 ) -> _Asked:
     predictions = results.predictions()
     k = class_index(predictions, class_name)

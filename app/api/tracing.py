@@ -27,6 +27,13 @@ class Traffic:
         self.seconds = Counter("gerdq_http_request_seconds", "Time spent answering them.", labels, registry=None)
 
 
+def _leave_naming_to_the_page(scope: Scope, message: Message) -> None:
+    """The web page names a download after its job, and a name in the reply would overrule that."""
+    headers = MutableHeaders(scope=message)
+    if "content-disposition" in headers and Headers(scope=scope).get("sec-fetch-site") == "same-origin":
+        headers["Content-Disposition"] = "attachment"
+
+
 class Tracing:
     def __init__(self, app: ASGIApp, traffic: Traffic) -> None:
         self._app, self._traffic = app, traffic
@@ -44,6 +51,7 @@ class Tracing:
             if message["type"] == "http.response.start":
                 status = message["status"]
                 MutableHeaders(scope=message)["X-Request-ID"] = request_id
+                _leave_naming_to_the_page(scope, message)
             await send(message)
 
         try:

@@ -51,14 +51,16 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "time_column": _ONE | {"help": "the column that dates an edge, a node's birth or a label"},
     "known_at_column": _ONE | {"help": "the column of when each label was learned"},
     "links": _MANY | {"type": _link, "metavar": "TABLE.COLUMN=TABLE", "help": "all the foreign keys of --tables"},
-    "entity_columns": _MANY | {"help": "columns whose values are nodes without a table, such as a customer"},
+    "entity_columns": _MANY
+    | {"nargs": "*", "help": "columns whose values are nodes without a table, such as a customer"},
     "feature_columns": _MANY | {"help": "the only node columns to use as features"},
     "number_columns": _MANY | {"help": "columns of measurements"},
     "category_columns": _MANY | {"help": "columns of categories, even if they are numbers"},
     "date_columns": _MANY | {"help": "columns of dates, even as serial numbers or Unix times"},
     "text_columns": _MANY | {"help": "columns of free text, whose words become features"},
     "ignore_columns": _MANY | {"help": "columns to leave out"},
-    "unlabelled_values": _MANY | {"metavar": "LABEL", "help": "the labels that mean no label, beside a blank"},
+    "unlabelled_values": _MANY
+    | {"nargs": "*", "metavar": "LABEL", "help": "the labels that mean no label, beside a blank"},
     "directed": _SWITCH | {"help": "whether the two directions of a pair may get different multipliers"},
     "edge_layout": {
         "choices": ("auto", "edge_list", "adjacency_list", "adjacency_matrix", "sif"),

@@ -95,10 +95,8 @@ class TimelineReasons:
             return "No earlier label of it is known"
         shares = {name: ever[f"mean {name}"] for name in self._plan.label_classes}
         name = max(shares, key=lambda name: shares[name])
-        return (
-            f"{round(shares[name] * ever['count']):,} of its {words.counted(ever['count'], 'earlier label')} were "
-            f"{name}"
-        )
+        count = round(shares[name] * ever["count"])
+        return f"Was {name} in {count:,} of its {words.counted(ever['count'], 'earlier label')}"
 
     def _edges(self, name: str, columns: IntArray, record: FloatArray) -> str:
         features, thing = self._plan.features, "edge" if name == "edges" else f"{name} edge"
@@ -114,10 +112,17 @@ class TimelineReasons:
         for statistic in ("since last", "mean"):
             if known := [k for k in columns.tolist() if features[k].statistic == statistic and not np.isnan(record[k])]:
                 k = self._strangest(known, record)
-                mean = f"{features[k].column} averages {words.number(record[k])} {_when(features[k])}"
-                fact = mean if statistic == "mean" else f"the last was {words.counted(record[k], 'day')} ago"
-                facts.append(f"{fact} (typical {words.number(self._usual(k))})")
+                facts.append(self._fact(k, float(record[k])))
         return "; ".join(facts)
+
+    def _fact(self, k: int, value: float) -> str:
+        feature, usual = self._plan.features[k], self._usual(k)
+        if feature.statistic == "since last":
+            return f"the last was {words.counted(value, 'day')} ago (typical {words.number(usual)})"
+        column, is_flag, category = feature.column.partition("=")
+        if is_flag and column:
+            return f"{column} is {category} for {value:.0%} of them {_when(feature)} (typical {usual:.0%})"
+        return f"{feature.column} averages {words.number(value)} {_when(feature)} (typical {words.number(usual)})"
 
     def _neighbour(self, star: Stars, node: int) -> tuple[Kind, str, str]:
         if node < 0:

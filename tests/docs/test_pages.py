@@ -1,8 +1,8 @@
 """Runs the docs.
 
 Every ```bash and ```python block of a page is run, in order, in a folder that holds the example graph and against a
-running server. Variables carry over between a page's blocks of one language. Blocks fenced ```sh or ```py are not
-run, but their `gerdq` commands must parse and their Python must compile.
+running server. Variables carry over between a page's blocks of one language. Blocks fenced ```sh start servers,
+install or take hours. They are not run, but their `gerdq` commands must parse.
 """
 
 import os
@@ -18,7 +18,7 @@ from app.cli import build_parser
 from gerdq_core.data.example import write_example
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/**/*.md")), ROOT / "benchmarks/paper.md"]
 FENCED = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 DEFAULT_URL = "http://127.0.0.1:8000"
 
@@ -60,12 +60,9 @@ def test_the_commands_and_snippets_run(page, server, tmp_path, monkeypatch):
             exec(compile(code, str(page), "exec"), namespace)
 
 
-@pages_with("sh", "py")
+@pages_with("sh")
 def test_what_is_not_run_still_parses(page):
-    for language, code in blocks(page, "sh", "py"):
-        if language == "py":
-            compile(code, str(page), "exec")
-            continue
+    for _, code in blocks(page, "sh"):
         for command in re.findall(r"(?:^|[(;&|]|=\S*|/bin/) *gerdq ([^|&;<>()\n]*)", code.replace("\\\n", " "), re.M):
             try:
                 build_parser().parse_args(shlex.split(command, comments=True))

@@ -16,11 +16,24 @@ _SAMPLE = 2000
 _FEWEST_LABELS = 6
 
 
+def _missing(graph: Graph) -> IntArray:
+    """List the column of each missing number. A column that a type of node never has is not missing there."""
+    features, is_blank = graph.features, np.isnan(graph.features.data)
+    if graph.node_type is None or not is_blank.any():
+        return features.indices[is_blank]
+    types = graph.node_type[np.searchsorted(features.indptr, np.flatnonzero(is_blank), "right") - 1]
+    pairs, counts = np.unique(
+        types.astype(np.int64) * features.shape[1] + features.indices[is_blank], return_counts=True
+    )
+    is_partial = counts < np.bincount(graph.node_type)[pairs // features.shape[1]]
+    return np.repeat(pairs % features.shape[1], counts * is_partial)
+
+
 def review(graph: Graph, labels: Labels) -> Iterator[str]:
     features = graph.features
     if not graph.feature_names:
         yield "The graph has no features, so structural ones (a spectral embedding of its edges) will be used."
-    if (missing := features.indices[np.isnan(features.data)]).size:
+    if (missing := _missing(graph)).size:
         columns = list(dict.fromkeys(re.sub(r"\[\d+\]$", "", graph.feature_names[k]) for k in np.unique(missing)))
         yield f"Numbers are missing in {listing(columns)} ({len(missing):,} in all), and will be imputed."
     if not labels.count:

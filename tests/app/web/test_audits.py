@@ -67,11 +67,21 @@ def test_two_browsers_and_a_second_tab_lose_no_answer(new_page, server, job):
         visit(page, address(server, route))
     assert ann.locator("main").get_by_text("onfiden").count() == 0
 
-    # Both have the first node in view. The later answer wins, and its giver is told.
+    # Bo goes back to the node that Ann has in view, and answers it just after her. Hers stands, and he is told.
+    shown_node(bo)
+    bo.keyboard.press("ArrowLeft")
+    while shown_node(bo) != nodes[0]:
+        button(bo, "Back").click()
+    bo.route("**/audits/*", lambda route: route.abort())
     label_by_keyboard(ann, 1, lambda _: "0")
     expect_saved(ann, 1)
     given = set(label_by_keyboard(bo, 1, keys))
-    expect(bo.get_by_text("none of these”. Your answer has replaced theirs")).to_be_visible()
+    expect(bo.get_by_text("none of these”. It stands")).to_be_visible()
+    assert server.get(route)["answers"] == {nodes[0]: "none of these"}
+    bo.unroute("**/audits/*")
+    while shown_node(bo) != nodes[0]:
+        button(bo, "Back").click()
+    label_by_keyboard(bo, 1, keys)
     turns = cycle(pages)
     while len(given) < len(nodes):
         given.update(label_by_keyboard(next(turns), 1, keys))
@@ -106,6 +116,8 @@ def test_a_sheet_is_previewed_corrected_and_merged(page, server, job):
     assert len(server.get(route)["answers"]) == 2
     page.get_by_label("What boks means").select_option("books (suggested)")
     page.get_by_label("What ? means").select_option("Leave these rows out")
+    expect(button(page, "Save 2 answers")).to_be_visible()
+    page.get_by_label("Let the sheet replace 1 saved answer").check()
     button(page, "Save 3 answers").click()
 
     expect_saved(page, 4)

@@ -39,8 +39,9 @@ def test_drop_tables_train_explain_serve_and_watch(page, server, tmp_path):
     page.get_by_label("Gain from a hit").fill("yearly_value")
     page.get_by_label("Room for").fill("4")
     listed = rows_of(downloaded(page, "Download 4 rows"))
-    values = [float(row["score"]) * float(row["yearly_value"]) for row in listed]
+    values = [float(row["score"]) * float(row["customers.yearly_value"]) for row in listed]
     assert values == sorted(values, reverse=True)
+    settle(page)
     page.get_by_role("table", name="Worklist").get_by_role("link", name=listed[0]["id"]).click()
     expect(page.get_by_role("table", name="Reasons")).to_contain_text("orders")
 
@@ -65,7 +66,7 @@ def test_drop_tables_train_explain_serve_and_watch(page, server, tmp_path):
     button(page, "Send the outcomes").click()
     expect(page.get_by_text(f"{len(asked)} outcomes matched")).to_be_visible()
     expect(page.get_by_text("turned out")).to_be_visible()
-    page.get_by_label("Divide by").select_option("plan")
+    page.get_by_label("Divide by").select_option("customers.plan")
     expect(page.get_by_role("table", name="Segments")).to_contain_text(MARKUP)
     button(page, "Delete name").click()
     expect(page.get_by_role("heading", name="Models")).to_be_visible()

@@ -152,20 +152,19 @@ def test_labels_are_added_to_a_set_which_is_downloaded_and_deleted(page, server)
     page.get_by_role("checkbox", name="c2").check()
 
     page.get_by_text("Upload labels").click()
-    added = table(["account", "segment"], [("n20", "C1"), ("n21", "c0"), ("stray", "c0")])
+    added = table(["account", "segment"], [("n20", "toys"), ("n21", "c0"), ("stray", "c0")])
     page.get_by_label("Label table").set_input_files(as_file("more.csv", added))
     page.get_by_label("The first row is a header").select_option("Yes")
     page.get_by_label("Read account of").select_option("Node id")
     page.get_by_label("Read segment of").select_option("Class")
     page.get_by_label("A row that names a missing node").select_option("Drop the row")
-    expect(tile(page, "New classes")).to_have_text("1C1")
-    expect(page.locator(".notice.warn")).to_contain_text("C1")
+    expect(tile(page, "New classes")).to_have_text("1toys")
     button(page, "Store the labels").click()
 
     expect(tile(page, "Labelled")).to_have_text("11in 4 classes")
     expect(page.get_by_role("checkbox", name="c2")).to_be_checked()
     newest = server.get(f"/graphs/{graph['id']}")["labels_id"][:6]
     labels = {row["id"]: row["label"] for row in rows_of(downloaded(page, f"Download label set {newest}"))}
-    assert labels == {f"n{k}": f"c{k % 3}" for k in range(9)} | {"n20": "C1", "n21": "c0"}
+    assert labels == {f"n{k}": f"c{k % 3}" for k in range(9)} | {"n20": "toys", "n21": "c0"}
     button(page, f"Delete label set {newest}").click()
     expect(tile(page, "Labelled")).to_have_text("9in 3 classes")

@@ -1,19 +1,19 @@
 // Why a node got its probability of a class.
 
+import { path } from "../../lib/api.js";
 import { percent, signed } from "../../lib/format.js";
 import { html } from "../../lib/html.js";
 import { Loaded } from "../../widgets/feedback.js";
 import { Field, Select } from "../../widgets/form.js";
 import { Bar, Card } from "../../widgets/layout.js";
 import { Table } from "../../widgets/table.js";
-import { nodeLink } from "../job/names.js";
 import { NO_CLASS } from "../labelling/answers.js";
 
 export function ReasonsCard({ job, node, classes, explanation, className, onClass }) {
   if (job.scores_id !== null) return html`<p class="muted">Your own model's scores cannot be explained here.</p>`;
   const choices = [...classes, ...(node.p_unknown_estimated ? [[NO_CLASS, "No known class"]] : [])];
   const reason = ({ kind, name, text, effect }) =>
-    html`${text} ${kind === "neighbour" && nodeLink(job, name)}<${Bar} share=${Math.abs(effect)} />`;
+    html`${text} ${kind === "neighbour" && html`<a href=${path`#/jobs/${job.id}/node/${name}`}>Open</a>`}<${Bar} share=${Math.abs(effect)} />`;
   const columns = [
     ["Reason", reason],
     ["Points", ({ effect }) => signed(effect), "number"],

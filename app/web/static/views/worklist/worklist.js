@@ -59,7 +59,7 @@ export function WorklistTab({ job, report, query }) {
 
   const why = (row) => [1, 2, 3].map((k) => row[`reason_${k}`]).filter(Boolean);
   const columns = [
-    ["Node", (row) => noted(html`${row.rank}. ${nodeLink(job, row.id)}`, row.answer && `found to be ${row.answer}`)],
+    ["Node", (row) => noted(html`${row.rank}. ${nodeLink(job, row.id)}`, row.answer && `found to be ${row.answer}`), "node"],
     reasons > 0 && ["Why", (row) => html`<${Lines} of=${why(row)} />`],
     ["Score", (row) => percent(row.score), "number"],
     (gain || cost) && ["Expected value", (row) => amount(row.expected_value), "number"],
