@@ -54,6 +54,19 @@ def find_age_bias(graph: Graph, labelled: IntArray, unlabelled: IntArray, age_co
     return AgeBias(tuple(signs[:1]), (*known_ages, *cut))
 
 
+def youngest(graph: Graph, old: IntArray, new: IntArray) -> IntArray:
+    """Choose the `old` nodes that came last, over as long a time as the `new` ones did. Without an age, keep all."""
+    nodes, best, chosen = np.r_[old, new[:: 1 + len(new) // _SAMPLE]], 0.9, old
+    for _, values in _measurements(graph, nodes, graph.dates):
+        for age in (values, -values):
+            ours, theirs = age[: len(old)], age[len(old) :]
+            if np.isfinite(ours).any() and (younger := (theirs < np.nanquantile(ours, 0.01)).mean()) > best:
+                span = np.ptp(np.nanquantile(theirs, [0.02, 0.98]))
+                count = max(int((ours <= np.nanquantile(ours, 0.002) + span).sum()), 2 * _LAST_LABELS)
+                best, chosen = younger, np.sort(old[np.argsort(ours)[:count]])
+    return chosen
+
+
 def _measurements(graph: Graph, nodes: IntArray, ages: tuple[str, ...]) -> Iterator[tuple[str | None, FloatArray]]:
     """Yield the nodes' first edge's time (named None), then their age columns and the fullest other columns."""
     rows = graph.features[nodes]

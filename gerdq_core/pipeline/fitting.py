@@ -98,7 +98,7 @@ def fit(
         not scores
         and config.calibrator != "none"
         and fewest_usual(edges[supervision.labelled])
-        and (edges[subjects.unlabelled] == 0).mean() > 0.02
+        and (edges[subjects.unlabelled] == 0).sum() > 0.02 * subjects.unlabelled.sum()
     ):
         caution = chain.fit_caution(setup, subjects, found, supervision.labelled[edges[supervision.labelled] > 0], 1)
         chain, found = replace(chain, caution=caution), caution.apply(found, edges)

@@ -30,7 +30,6 @@ def _missing(graph: Graph) -> IntArray:
 
 
 def review(graph: Graph, labels: Labels) -> Iterator[str]:
-    features = graph.features
     if not graph.feature_names:
         yield "The graph has no features, so structural ones (a spectral embedding of its edges) will be used."
     if (missing := _missing(graph)).size:

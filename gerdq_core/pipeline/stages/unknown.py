@@ -15,7 +15,7 @@ from gerdq_core.data.labels import Supervision
 from gerdq_core.data.model_file import ModelFile
 from gerdq_core.features.inputs import Inputs
 from gerdq_core.features.scope import Keeping
-from gerdq_core.open_world.age import find_age_bias
+from gerdq_core.open_world.age import find_age_bias, youngest
 from gerdq_core.open_world.clusters import find_clusters
 from gerdq_core.pipeline.values import Logits, Probabilities, Setup, Subjects, Surroundings
 from gerdq_core.selection.trained import CrossFitted, Holdout
@@ -83,7 +83,8 @@ class UnknownDetection:
                 return rows, np.flatnonzero((subjects.previous >= 0) & subjects.classified)
             old, rows = np.flatnonzero(np.isin(subjects.previous, self.memory["nodes"])), rows.copy()
             rows[old] = self.memory["embedding"][np.searchsorted(self.memory["nodes"], subjects.previous[old])]
-            return rows, old
+            # New nodes are young, so they are set against old ones as those were while they were as young.
+            return rows, youngest(subjects.graph, old, np.flatnonzero((subjects.previous < 0) & subjects.classified))
 
         estimate = open_world.apply(self.parameters, observed, subjects.previous, own, inputs.encoder is not None)
         return _with_estimate(setup, subjects, found, observed, estimate)

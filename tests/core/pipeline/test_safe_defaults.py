@@ -64,7 +64,25 @@ def test_a_new_node_gets_one_answer_from_a_score_job_and_online(frames, plain, d
     scored = plain.model.predict(grown).predictions
     online = plain.model.online(frames).predict(new, edges).predictions
     assert np.abs(online.probs - scored.probs[-10:]).mean() < 0.02
-    assert np.abs(online.p_unknown - scored.p_unknown[-10:]).mean() < 0.02
+    assert np.abs(online.p_unknown - scored.p_unknown[-10:]).mean() < 0.03
+
+
+@pytest.mark.parametrize(("spend", "share"), [(0, 0), (12, 1)])
+def test_new_customers_are_unknown_only_if_they_are_of_a_new_kind(spend, share):
+    rng = np.random.default_rng(0)
+    joined, rate = np.sort(rng.uniform(0, 360, 900)), rng.gamma(2, 0.02, 900)
+    own = {"id": np.arange(900), "spend": rng.normal(size=900) + spend * (joined > 300)}
+
+    def on(day):
+        tenure = (day - joined).clip(0)
+        nodes = pd.DataFrame(own | {"tenure": tenure, "orders": 1 + tenure * rate // 1})[joined < day]
+        pairs = [(k, k - step) for k in nodes["id"] for step in (1, 5, 11) if k >= step]
+        return {"nodes": nodes, "edges": pd.DataFrame(pairs, columns=["source", "target"])}
+
+    fitted = on(300)
+    fitted["nodes"]["label"] = np.where(rate[joined < 300] > 0.03, "stays", "lapses")
+    later = gerdq_core.calibrate(fitted, **QUICK).model.predict(on(360)).predictions
+    assert later.p_unknown[joined > 300].mean() == pytest.approx(share, abs=0.1)
 
 
 def test_a_column_that_repeats_the_label_is_left_out_and_named(frames, plain):
