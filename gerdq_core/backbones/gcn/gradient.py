@@ -37,7 +37,8 @@ def log_weight_gradient(network: GcnNetwork, edges: Edges, nodes: IntArray, d_lo
     summed = at_inner * (pooled @ tensor(sent))
     hidden = ((summed if rest is None else summed @ tensor(rest)) + tensor(b1)).relu()
     logits = at_nodes * (Sparse(patterns[1], weights[1]) @ (at_inner * (hidden @ tensor(w2))))
-    gradients = torch.autograd.grad(logits, [degree, *weights], tensor(d_logits.astype(np.float32)))
+    # Given a gradient to start from, autograd would import SymPy, which takes each job's process a second.
+    gradients = torch.autograd.grad((logits * tensor(d_logits.astype(np.float32))).sum(), [degree, *weights])
 
     by_degree, *by_entry = (gradient.numpy(force=True) for gradient in gradients)
     by_edge = np.zeros(len(edges) + 1, np.float32)

@@ -95,7 +95,10 @@ def holds_dates(column: Column) -> bool:
     if pc.any(pc.is_in(pc.utf8_lower(cells), pa.array(_NO_DATE))).as_py():
         cells = pc.unique(column.cells)
         cells = cells.filter(pc.invert(pc.is_in(pc.utf8_lower(cells), pa.array(_NO_DATE))))[:200]
-    return bool(len(cells) and flags(pc.match_substring_regex(cells, DATE)).mean() > 0.5)
+    # The full pattern takes 30 ms to compile, which a table of many columns of numbers or words is spared.
+    if not len(cells) or flags(pc.match_substring_regex(cells, r"^[-+]?\d*[.,]?\d{0,3}$|^\D*$")).mean() >= 0.5:
+        return False
+    return bool(flags(pc.match_substring_regex(cells, DATE)).mean() > 0.5)
 
 
 def with_day_order(columns: Sequence[Column]) -> list[Column]:

@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from tests.app.compatibility import databases, payments
+from tests.app.compatibility import databases, payments, shop
 from tests.uploads import table
 
 
@@ -34,7 +34,9 @@ def assert_old_audit_goes_on(server, then):
 
 
 @pytest.mark.parametrize("kind", ["sqlite", "postgres"])
-@pytest.mark.parametrize("release", sorted(databases.RELEASES.iterdir()), ids=lambda folder: folder.name)
+@pytest.mark.parametrize(
+    "release", sorted(file.parent for file in databases.RELEASES.glob("*/sqlite.*")), ids=lambda folder: folder.name
+)
 def test_a_released_database_opens_answers_as_it_did_and_runs_its_queued_job(
     release, kind, postgres, start_server, tmp_path
 ):
@@ -59,6 +61,21 @@ def test_a_released_database_opens_answers_as_it_did_and_runs_its_queued_job(
     row = table(["id", "label", *(f"f{k}" for k in range(8))], [["new", "c0", *range(8)]])
     newer = server.call("POST", f"/graphs/{then['graph']}/versions", 201, files={"nodes": ("new.csv", row)}).json()
     assert (newer["nodes"], newer["features"], newer["labelled"], newer["warnings"]) == (91, 8, 46, [])
+
+
+@pytest.mark.parametrize(
+    "file", sorted(databases.RELEASES.glob("*/shop.*")), ids=lambda file: f"{file.parent.name}/{file.name}"
+)
+def test_released_tables_timelines_layers_and_ledgers_open_whole_and_predict_as_before(
+    file, postgres, start_server, tmp_path
+):
+    url = f"sqlite:///{tmp_path}/old.db" if "sqlite" in file.name else postgres.create_database()
+    then = databases.restore(file, url)
+    server = start_server(GERDQ_DATABASE_URL=url)
+
+    assert_still_says(shop.stored(server, then), then["stored"])
+    for now, before in zip(shop.predicted(server, then), then["predicted"], strict=True):
+        assert now == pytest.approx(before, abs=1e-4)
 
 
 def assert_predicts_as_before(now, then, case):
