@@ -24,6 +24,7 @@ from gerdq_core.reweighters.policy import Policy
 from gerdq_core.reweighters.uniform import UniformSearch
 from gerdq_core.selection.crossfit import CrossFit
 from gerdq_core.selection.folds import Fold
+from gerdq_core.selection.racing import leaves_room
 from gerdq_core.selection.trained import CrossFitted
 
 
@@ -55,7 +56,7 @@ def reweight(
     """
     edges, rng = inputs.graph.edges, np.random.default_rng(config.seed)
     uploaded = CrossFit.train(gcn, edges, folds)
-    if backbone is gcn and not guard.leaves_room(uploaded.out_of_fold):
+    if backbone is gcn and not leaves_room(uploaded.out_of_fold):
         return _as_uploaded(uploaded, config)
     search = UniformSearch.run(gcn, uploaded)
     learned = _learn(inputs, gcn, search, config, rng, progress)

@@ -6,11 +6,9 @@ real gain and undoes most of a false one.
 """
 
 import numpy as np
-from scipy.special import entr
 
 from gerdq_core.base.arrays import FloatArray
 from gerdq_core.data.findings import Choice
-from gerdq_core.selection.out_of_fold import OutOfFold
 from gerdq_core.selection.selector import Lead, Selector
 
 SELECTOR = Selector(over_baseline={"learned": 0.5, "uniform": 2}, over_contender=2)
@@ -18,16 +16,6 @@ SELECTOR = Selector(over_baseline={"learned": 0.5, "uniform": 2}, over_contender
 _LEADS, _STRENGTHS = (1, 3), (0.4, 1)
 _EVIDENCE, _CONTRASTS = (20, 60), (0.5, 1)
 _CLEAR = 2
-_LITTLE_LOSS, _LITTLE_SHARE = 0.04, 0.05
-_UNSEEN_LOSS = 15
-"""What the labels may have missed by chance: three errors, of five nats each."""
-
-
-def leaves_room(held_out: OutOfFold) -> bool:
-    """Tell whether a policy has anything to gain. It has not where many labels show that hardly any loss is left."""
-    losses, shares = held_out.losses, np.bincount(held_out.y) / len(held_out.y)
-    most = losses.mean() + 2 * losses.std() / np.sqrt(len(losses)) + _UNSEEN_LOSS / len(losses)
-    return bool(most > min(_LITTLE_LOSS, _LITTLE_SHARE * entr(shares).sum()))
 
 
 def contrast(start: FloatArray) -> float:

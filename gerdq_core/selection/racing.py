@@ -16,6 +16,10 @@ _FAR_BEHIND = 1.15
 """A candidate with this many times the stack's log loss seldom adds to it."""
 _LEAST_GAIN = 0.005
 """Of the log loss of guessing by the class mix. Where the stack is all but perfect, halving its loss gains nothing."""
+_LITTLE_LOSS, _LITTLE_SHARE = 0.04, 0.05
+"""In nats, and as a share of the loss of guessing, which is small itself where one class is rare."""
+_UNSEEN_LOSS = 15
+"""What the labels may have missed by chance: three errors, of five nats each."""
 _FEWEST_FOR_A_TRIAL = 500
 """With fewer labels, one fold seldom tells a gain from chance."""
 
@@ -52,11 +56,22 @@ def pays(new: OutOfFold, old: OutOfFold, share: float, errors: float) -> bool:
 
 def is_beatable(stack: OutOfFold) -> bool:
     """Tell whether enough loss is left for any candidate to pay, even a perfect one."""
-    return bool(stack.losses.mean() > _least_gain(stack))
+    return bool(stack.losses.mean() > _least_gain(stack)) and leaves_room(stack)
+
+
+def leaves_room(held_out: OutOfFold) -> bool:
+    """Tell whether anything is to be gained. Nothing is where many labels show that hardly any loss is left."""
+    losses = held_out.losses
+    most = losses.mean() + 2 * losses.std() / np.sqrt(len(losses)) + _UNSEEN_LOSS / len(losses)
+    return bool(most > min(_LITTLE_LOSS, _LITTLE_SHARE * _guessing(held_out)))
 
 
 def _least_gain(stack: OutOfFold) -> float:
-    return _LEAST_GAIN * entr(np.bincount(stack.y) / len(stack.y)).sum()
+    return _LEAST_GAIN * _guessing(stack)
+
+
+def _guessing(stack: OutOfFold) -> float:
+    return float(entr(np.bincount(stack.y) / len(stack.y)).sum())
 
 
 def _first(whole: OutOfFold, count: int) -> OutOfFold:

@@ -17,7 +17,7 @@ from gerdq_core.open_world.few_edges import EDGES, fewer_than, shuffled_edges
 from gerdq_core.pipeline.values import Probabilities
 
 _RARE = 0.03
-_SAMPLE = 200
+_FEWEST, _MOST = 200, 700
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +64,7 @@ def fewest_usual(edges: IntArray) -> int:
 
 
 def sample_of(nodes: IntArray) -> IntArray:
-    return np.random.default_rng(0).permutation(nodes)[:_SAMPLE]
+    return np.random.default_rng(0).permutation(nodes)[: np.clip(len(nodes) // 2, _FEWEST, _MOST)]
 
 
 def thinned_graph(graph: Graph, nodes: Sequence[int] | IntArray, most: int) -> Graph:

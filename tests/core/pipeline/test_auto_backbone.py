@@ -5,6 +5,7 @@ from functools import cache
 import numpy as np
 import pytest
 import scipy.sparse as sp
+from scipy.stats import chi2
 
 from gerdq_core import backbones
 from gerdq_core.config import JobConfig
@@ -49,7 +50,9 @@ def test_the_gcn_stays_where_nothing_else_can_help():
     auto, named = (run(graph, y, 90, backbone=name, calibrator="none") for name in ("auto", "gcn"))
 
     assert auto.report.methods["backbone"] == auto.report.backbone.choice == "gcn"
-    assert auto.report.backbone.held_out_loss["linear"] == pytest.approx(np.log(2), abs=0.03)
+    # A line can do no better than guessing, but for the luck of its one fitted temperature on 90 labels.
+    luck = 2 * 90 * (np.log(2) - auto.report.backbone.held_out_loss["linear"])
+    assert -0.2 < luck < chi2.ppf(0.99, 1)
     assert auto.report.backbone.dropped == ("kernel", "trees", "relational")
     np.testing.assert_allclose(auto.predictions.probs, named.predictions.probs, atol=1e-6)
     assert named.report.backbone is None

@@ -112,6 +112,13 @@ def test_unknown_nodes_that_cannot_be_found_are_not_ruled_out():
     assert found.unknown_share < truth / 2 and found.unknown_share_interval[1] >= truth
 
 
+def test_no_policy_is_trained_where_many_labels_leave_nothing_to_gain():
+    frames, y = tables(0, 1500, 1000, known=4, signal=3)
+    result = gerdq_core.calibrate(frames)
+    assert (result.predictions.predicted == y).mean() > 0.995 and (result.multiplier == 1).all()
+    assert result.report.reweighting.episodes == () and "nothing for a policy" in result.report.reweighting.verdict
+
+
 def test_of_fifty_graphs_with_random_labels_at_most_one_is_judged_selected():
     cases = (tables(seed, 500, 150, known=4 + seed % 2, classes=5, signal=0.5 + seed % 4)[0] for seed in range(50))
     reports = [gerdq_core.calibrate(case, **QUICK, training={"folds": 2}).report for case in cases]

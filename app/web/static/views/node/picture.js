@@ -25,7 +25,9 @@ const classOf = ({ label, predicted }) => label ?? predicted;
 /** `reasons` are the ids of the neighbours that the explanation names. They are drawn first. */
 export function Picture({ job, node, classes, reasons }) {
   const isReason = ({ id }) => reasons.includes(id);
-  const drawn = node.neighbours.toSorted((a, b) => isReason(b) - isReason(a)).slice(0, MOST_DRAWN);
+  // A reason that lies past the neighbours loaded so far is drawn by its id alone.
+  const named = (id) => node.neighbours.find((each) => each.id === id) ?? { id, predicted: "", multiplier: 1 };
+  const drawn = [...reasons.map(named), ...node.neighbours.filter((each) => !isReason(each))].slice(0, MOST_DRAWN);
   const ids = [node, ...drawn].map(({ id }) => id);
   const present = [...new Set([node, ...drawn].map(classOf))].filter(Boolean);
   // A class keeps its colour from node to node, unless there are more classes than colours.
