@@ -62,7 +62,7 @@ def large_ledger(rows: int, days: int = 365) -> None:
     with tempfile.TemporaryDirectory() as folder, Server(GERDQ_DATA_DIR=folder) as server:
         job = server.run(graph_id=server.upload(small_graph())["id"], **QUICK)["id"]
         server.call("PUT", "/models/live", json={"job_id": job})
-        db, rng = open_database(Settings(data_dir=folder)), np.random.default_rng(0)  # type: ignore[arg-type]
+        db, rng = open_database(Settings(data_dir=folder)), np.random.default_rng(0)
         for day in range(_FIRST_DAY, _FIRST_DAY + days):
             with db.write() as tx:
                 for _, page in ledger_pages.in_pages(day_of(("c0", "c1", "c2"), day, -(-rows // days), rng)):

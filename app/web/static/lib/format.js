@@ -12,7 +12,8 @@ export const shortId = (id) => id.slice(0, 6);
 export const signed = (share) => `${share < 0 ? "−" : "+"}${Math.abs(100 * share).toFixed(1)}`;
 export const amount = (value) => value?.toLocaleString("en", { maximumFractionDigits: value > 100 ? 0 : 1 }) ?? NONE;
 export const day = (time) => time.slice(0, 10);
-export const graphTitle = ({ name, version, id }) => (version > 1 ? `${name}, version ${version} (${shortId(id)})` : name);
+export const graphTitle = ({ name, version, id }) =>
+  version > 1 ? `${name}, version ${version} (${shortId(id)})` : name;
 export const capitalised = (text) => text.replace(/^./, (first) => first.toUpperCase());
 
 /** Only exactly none reads as 0%, and only exactly all as 100%. */

@@ -36,7 +36,8 @@ export function HomeView({ query }) {
     <div>
       <${Heading}>Know which predictions to trust<//>
       <p class="muted">
-        Upload your tables or a graph, with some labels. Get a calibrated confidence for every node, unknown kinds included.
+        Upload your tables or a graph, with some labels. Get a calibrated confidence for every node,
+        unknown kinds included.
       </p>
     </div>
     <${UploadCard} />

@@ -15,7 +15,8 @@ export const told = (message) =>
   );
 
 export const Warnings = ({ of }) =>
-  of.length > 0 && html`<${Notice} tone="warn">${of.length > 1 ? html`<${Lines} of=${of.map(told)} />` : told(of[0])}<//>`;
+  of.length > 0 &&
+  html`<${Notice} tone="warn">${of.length > 1 ? html`<${Lines} of=${of.map(told)} />` : told(of[0])}<//>`;
 
 /** Why something that the user asked for has failed. */
 export function Failure({ error }) {

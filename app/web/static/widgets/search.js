@@ -28,4 +28,4 @@ export function usePlace(name, isShown) {
 }
 
 export const Search = ({ bind }) =>
-  html`<${Field} label="Search"><${Input} type="search" placeholder="Words, a tag or an id" ...${bind("search")} /><//>`;
+  html`<${Field} label="Search"><${Input} type="search" placeholder="Name, tag or id" ...${bind("search")} /><//>`;

@@ -48,7 +48,8 @@ export function Threshold({ job, found, parameters, onOutdated }) {
   }
 
   const ask = allow && `This estimate is ${allow}, so more of these nodes may be wrong. Download them all the same?`;
-  const file = (format, style, text) => html`<${Action} class=${style} ask=${ask} work=${() => save(format)}>${text}<//>`;
+  const file = (format, style, text) =>
+    html`<${Action} class=${style} ask=${ask} work=${() => save(format)}>${text}<//>`;
   return html`
     <div class="stack" aria-live="polite">
       ${isHalfway

@@ -35,7 +35,9 @@ export function VersionsCard({ graph }) {
   const lineage = usePages(path`graphs/${graph.id}/versions`);
   const items = lineage.data?.items ?? [];
   const link = ({ id, version }) =>
-    id === graph.id ? `${version} (this one)` : html`<a href=${path`#/graphs/${id}`}>Version ${version}</a> ${shortId(id)}`;
+    id === graph.id
+      ? `${version} (this one)`
+      : html`<a href=${path`#/graphs/${id}`}>Version ${version}</a> ${shortId(id)}`;
   const columns = [
     ["Version", link],
     ["Changes", changed],
@@ -63,7 +65,9 @@ function NextVersion({ graph }) {
   const store = async () => go(path`#/graphs/${(await upload(url, reading.form)).id}`);
   const parts = graph.tables.length > 0 ? [TABLES, ...PARTS.filter(([part]) => /labels|remove/.test(part))] : PARTS;
   const field = ([part, label, hint]) => html`
-    <${Field} label=${label} hint=${hint}><${FileInput} multiple=${part === "tables"} onValue=${bind(part).onValue} /><//>
+    <${Field} label=${label} hint=${hint}>
+      <${FileInput} multiple=${part === "tables"} onValue=${bind(part).onValue} />
+    <//>
   `;
   const preview = (version) => html`
     <p><strong>This would change:</strong> ${changed(version)}</p>

@@ -22,7 +22,7 @@ export function JobView({ id, ...place }) {
 }
 
 function Job({ job, place, onChange }) {
-  const graph = path`#/graphs/${job.graph_id}`;
+  const [graph, source] = [path`#/graphs/${job.graph_id}`, job.source_job_id];
   const done = `${Math.floor(100 * job.progress.fraction)}%`;
   async function deleteJob() {
     await remove(path`jobs/${job.id}`);
@@ -37,7 +37,7 @@ function Job({ job, place, onChange }) {
       <small>
         <a href=${graph}>${job.graphName}</a> · ${when(job.created_at)} · ${shortId(job.id)}
         ${job.rerun_of && html` · <a href=${path`#/jobs/${job.rerun_of}`}>runs ${shortId(job.rerun_of)} again</a>`}
-        ${job.source_job_id && html` · applies ${jobLink(job.source_job_id, `the model of ${shortId(job.source_job_id)}`)}`}
+        ${source && html` · applies ${jobLink(source, `the model of ${shortId(source)}`)}`}
         ${job.model && html` · served as <a href=${path`#/models/${job.model}`}>${job.model}</a>`}
       </small>
       <${Tags} of=${job.tags} />

@@ -37,10 +37,11 @@ export function JobsView({ query }) {
   const jobs = useJobs({ search: filters.search, state: filters.state, kind: filters.kind });
   const named = useLoad(() => jobs.data && withGraphNames(jobs.data.items), [jobs.data], { keep: true });
   usePlace("jobs", Boolean(named.data));
+  const lacking = Object.values(filters).some(Boolean) ? "such jobs" : "jobs yet";
   const list = (items) =>
     items.length > 0
       ? html`<${JobTable} jobs=${items} /><${More} pages=${jobs} />`
-      : html`<p>There are no ${Object.values(filters).some(Boolean) ? "such jobs" : "jobs yet"}. <a href="#/">Upload a graph</a> to start one.</p>`;
+      : html`<p>There are no ${lacking}. <a href="#/">Upload a graph</a> to start one.</p>`;
   return html`
     <${Heading}>Jobs<//>
     <${Card}>

@@ -31,7 +31,9 @@ export function LedgerCard({ url, name, onChange }) {
           <${Table} label="Ledger" columns=${COLUMNS} items=${items} /><${More} pages=${rows} />
           ${id && html`
             <div class="row">
-              <${Action} class="link danger" ask="Erase all that is recorded of ${id}?" work=${erase}>Erase this node<//>
+              <${Action} class="link danger" ask="Erase all that is recorded of ${id}?" work=${erase}>
+                Erase this node
+              <//>
             </div>
           `}
         `;

@@ -25,7 +25,8 @@ function figureColumns({ class_name: name, whole }) {
     [`Expected ${what}`, (row) => expected(counts(row)), "number"],
     ["Observed", (row) => counts(row) && observed(counts(row)), "number"],
   ];
-  const expected = (count) => count && noted(amount(count.expected ?? count.estimate), count.expected === null && "estimate");
+  const expected = (count) =>
+    count && noted(amount(count.expected ?? count.estimate), count.expected === null && "estimate");
   return [
     ["Answered", (row) => `${number(row.answered)} of ${number(row.predictions)}`, "number"],
     ["Accuracy", (row) => percent(row.accuracy), "number"],
@@ -38,7 +39,9 @@ function figureColumns({ class_name: name, whole }) {
 /** The share of the class that matters, or else of right answers: as expected, and as observed. */
 function shares({ class_name: name, periods }) {
   const line = (title, share) => ({ name: title, points: periods.map((row) => [Date.parse(row.start), share(row)]) });
-  if (name === null) return [line("Expected accuracy", (row) => row.estimated_accuracy), line("Observed", (row) => row.accuracy)];
+  if (name === null) {
+    return [line("Expected accuracy", (row) => row.estimated_accuracy), line("Observed", (row) => row.accuracy)];
+  }
   const expected = ({ classes: { [name]: count }, counted: n, predictions }) =>
     !count ? null : n ? count.expected / n : count.estimate / predictions;
   return [
@@ -98,14 +101,18 @@ export function Monitor({ url, round }) {
       <//>
       ${found.columns.length > 0 && html`
         <${Card} title="Segments">
-          ${worst && html`<p>Furthest from what was expected is ${segmentOf(worst)}${worst.is_off ? "" : ", within chance"}.</p>`}
+          ${worst && html`<p>Furthest from what was expected is ${segmentOf(worst)}.</p>`}
           <div class="row">
             <${Field} label="Divide by">
               <${Select} choices=${[[undefined, "Choose…"], ...found.columns]} value=${by} onValue=${setBy} />
             <//>
           </div>
           ${found.segments.length > 0 && html`
-            <${Table} label="Segments" columns=${[["Segment", segmentOf], ...figureColumns(found)]} items=${found.segments} />
+            <${Table}
+              label="Segments"
+              columns=${[["Segment", segmentOf], ...figureColumns(found)]}
+              items=${found.segments}
+            />
           `}
         <//>
       `}

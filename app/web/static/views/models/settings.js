@@ -30,7 +30,7 @@ export function Settings({ url, model, onChange }) {
         ${input("value_column", "Column of amounts", { placeholder: "None" })}
         ${menu("default_class", "If nothing is heard, the outcome is", "Left open")}
         ${input("default_after_days", "After how many days", { type: "number", min: 0 })}
-        ${input("retention_days", "Delete predictions after, in days", { type: "number", min: 0, placeholder: "Never" })}
+        ${input("retention_days", "Days to keep predictions", { type: "number", min: 0, placeholder: "All" })}
         ${input("webhook", "Send alerts to", { type: "url", placeholder: "https://…" })}
       </div>
     <//>

@@ -58,7 +58,9 @@ function Node({ job, report, id }) {
   const likeliest = (probs) => Object.entries(probs).toSorted((a, b) => b[1] - a[1]);
   const draw = (node) => html`
     <${Prediction} node=${node} />
-    ${node.target && html`<${ReasonsCard} ...${{ job, node, classes, explanation, className }} onClass=${setClassName} />`}
+    ${node.target && html`
+      <${ReasonsCard} ...${{ job, node, classes, explanation, className }} onClass=${setClassName} />
+    `}
     <div class="halves">
       <${Card} title="${node.id} and its ${counted(node.degree, "neighbour")}">
         <${Picture} job=${job} node=${node} classes=${classes} reasons=${reasons} />

@@ -12,8 +12,9 @@ import { NO_CLASS } from "../labelling/answers.js";
 export function ReasonsCard({ job, node, classes, explanation, className, onClass }) {
   if (job.scores_id !== null) return html`<p class="muted">Your own model's scores cannot be explained here.</p>`;
   const choices = [...classes, ...(node.p_unknown_estimated ? [[NO_CLASS, "No known class"]] : [])];
+  const link = (id) => html`<a href=${path`#/jobs/${job.id}/node/${id}`}>Open</a>`;
   const reason = ({ kind, name, text, effect }) =>
-    html`${text} ${kind === "neighbour" && html`<a href=${path`#/jobs/${job.id}/node/${name}`}>Open</a>`}<${Bar} share=${Math.abs(effect)} />`;
+    html`${text} ${kind === "neighbour" && link(name)}<${Bar} share=${Math.abs(effect)} />`;
   const columns = [
     ["Reason", reason],
     ["Points", ({ effect }) => signed(effect), "number"],

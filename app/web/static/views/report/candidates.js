@@ -15,7 +15,7 @@ export function CandidatesCard({ job, report: { backbone, candidates } }) {
   return html`
     <${Card} title="The model">
       ${backbone && html`
-        <p class="muted">The backbone is the model that tells the classes apart. It may be a stack: a blend of several.</p>
+        <p class="muted">The backbone is the model that tells the classes apart. A stack is a blend of several.</p>
         <${Stack} backbone=${backbone} scores=${candidates} />
       `}
       <${Folded} title="What mattered"><${Influences} job=${job} /><//>

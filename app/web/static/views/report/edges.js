@@ -23,7 +23,7 @@ export function EdgesCard({ job, report: { reweighting }, figure }) {
   ];
   return html`
     <${Card} title="Edge weights">
-      <p class="muted">Each edge's weight is multiplied by a number up to 1, its multiplier. A low one mutes the edge.</p>
+      <p class="muted">A multiplier is the factor, up to 1, on an edge's weight. A low one mutes the edge.</p>
       <p>${verdict}</p>
       ${kinds.length > 0 && html`<${Table} label="Kinds of edge" columns=${KINDS} items=${kinds} />`}
       ${lowered > 0 && figure("multipliers", "The distribution of the edges' multipliers")}

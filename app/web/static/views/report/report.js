@@ -37,7 +37,9 @@ export function ReportTab({ job, report, query }) {
   return html`
     <${Headline} job=${job} report=${report} />
     <${Tiles}>${report.tiles.map(tile)}<//>
-    <small>Precision is the share of accepted nodes that are right. ECE is the mean gap between confidence and accuracy.</small>
+    <small>
+      Precision is the share of accepted nodes that are right. ECE is the mean gap between confidence and accuracy.
+    </small>
     <${RandomSample} job=${job} report=${report} />
     <${Card} title="In short">
       <${AuditChoice} job=${job} query=${query} only=${(audit) => audit.class_name === null} />

@@ -105,8 +105,9 @@ export function Reading({ reading, fields, isFixed, more, children: draw }) {
 
 function Question({ of: { text, scope, choices }, say, isOpen }) {
   const answer = (choice) => say((said) => ({ ...said, answers: [...said.answers, { scope, ...choice }] }));
-  const button = (choice, k) =>
-    html`<button type="button" onClick=${() => answer(choice)}>${choice.text}${k === 0 && !isOpen && " (taken)"}</button>`;
+  const button = (choice, k) => html`
+    <button type="button" onClick=${() => answer(choice)}>${choice.text}${k === 0 && !isOpen && " (taken)"}</button>
+  `;
   return html`
     <${Notice} tone="warn">
       <div class="stack" role="group" aria-label="A question on the files">

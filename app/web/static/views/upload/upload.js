@@ -26,7 +26,7 @@ const TABLE_PARTS = [
   ["labels", "Labels"],
 ];
 const GRAPH_FILES = [["nodes", "nodes.csv"], ["edges", "edges.csv"]];
-const SHOP_FILES = ["customers", "products", "orders"].map((name) => [UNSORTED, `${name}.csv`]);
+const SHOP_FILES = ["customers", "products", "orders", "labels"].map((name) => [UNSORTED, `${name}.csv`]);
 const PARTS = [
   [UNSORTED, "Work it out"],
   ["nodes", "Nodes"],
@@ -38,7 +38,7 @@ const PARTS = [
 const EXAMPLES = [
   { kind: "catalogue", name: "Example catalogue", offer: "Try an example" },
   { kind: "payments", name: "Example payments", offer: "Try a typed, directed one", options: { directed: true } },
-  { kind: "timeline", name: "Example shop", offer: "Try dated orders", files: [...SHOP_FILES, ["labels", "labels.csv"]] },
+  { kind: "timeline", name: "Example shop", offer: "Try dated orders", files: SHOP_FILES },
 ];
 
 /** Three files or more, of which none is called nodes or edges, are most likely a database's tables. */
@@ -129,7 +129,8 @@ function Files({ files, choices, sorted, onFiles }) {
   function holds(entry) {
     const [part, file] = entry;
     const taken = part === UNSORTED ? sorted.find(({ name }) => name === file.name)?.part : part;
-    const choose = (other) => onFiles(files.map((each) => (each === entry ? [other === "tables" ? UNSORTED : other, file] : each)));
+    const as = (other) => [other === "tables" ? UNSORTED : other, file];
+    const choose = (other) => onFiles(files.map((each) => (each === entry ? as(other) : each)));
     return html`<${Select} aria-label="What ${file.name} holds" choices=${choices} value=${taken} onValue=${choose} />`;
   }
   const removal = (entry) => html`

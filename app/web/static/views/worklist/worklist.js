@@ -58,8 +58,9 @@ export function WorklistTab({ job, report, query }) {
   }
 
   const why = (row) => [1, 2, 3].map((k) => row[`reason_${k}`]).filter(Boolean);
+  const node = (row) => noted(html`${row.rank}. ${nodeLink(job, row.id)}`, row.answer && `found to be ${row.answer}`);
   const columns = [
-    ["Node", (row) => noted(html`${row.rank}. ${nodeLink(job, row.id)}`, row.answer && `found to be ${row.answer}`), "node"],
+    ["Node", node, "node"],
     reasons > 0 && ["Why", (row) => html`<${Lines} of=${why(row)} />`],
     ["Score", (row) => percent(row.score), "number"],
     (gain || cost) && ["Expected value", (row) => amount(row.expected_value), "number"],
@@ -80,7 +81,11 @@ export function WorklistTab({ job, report, query }) {
     <${Loaded} state=${first}>
       ${(page) =>
         page?.items.length > 0 &&
-        html`<${Card} title="The start of the list"><${Table} label="Worklist" columns=${columns} items=${page.items} /><//>`}
+        html`
+          <${Card} title="The start of the list">
+            <${Table} label="Worklist" columns=${columns} items=${page.items} />
+          <//>
+        `}
     <//>
   `;
 }
