@@ -27,6 +27,7 @@ from gerdq_core.data.example import planted
 from gerdq_core.data.graph import GraphSize
 from gerdq_core.metrics.calibration import expected_calibration_error
 from gerdq_core.preflight.memory import estimate_bytes
+from gerdq_core.preflight.workload import Workload
 from tests.servers import Server
 
 _GIB = 2**30
@@ -86,11 +87,12 @@ def measure(server: Server, file: Path, saved: Saved, jobs: list[dict[str, Any]]
         with peak_memory(server) as peak:
             timing = time_job(server, graph_id=graph_id, **options)
             scores, report = quality(server, timing.job, saved), server.get(f"/jobs/{timing.job}/report")
-        estimate = sum(estimate_bytes(saved.size, saved.known, saved.is_labelled.sum(), JobConfig.of(options)))
+        work = Workload.of_fitting(saved.size, saved.known, saved.is_labelled.sum(), JobConfig.of(options))
+        least, most = (estimate_bytes(each) / _GIB for each in (work.at_least(), work))
         print(
             f"  job {json.dumps(options)}: {timing.seconds:.0f} s, {timing.cpu_seconds:.0f} CPU s "
             f"({1e6 * timing.cpu_seconds / saved.size.nodes:.0f} µs a node); service {peak.total / _GIB:.2f} GiB, "
-            f"job process {peak.largest / _GIB:.2f} (estimated {estimate / _GIB:.2f})\n"
+            f"job process {peak.largest / _GIB:.2f} (estimated {least:.2f}, or {most:.2f} with every step)\n"
             f"    {scores}; {report['methods']['backbone']}, weights: {report['reweighting']['choice']}\n"
             f"    {timing.breakdown()}",
             *(f"\n    {warning}" for warning in report["warnings"]),

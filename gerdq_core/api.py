@@ -75,6 +75,6 @@ def calibrate(
         # The module was written for `data.x` as it is.
         options["training"] = {"features": "raw", **options.get("training", {})}
     config = JobConfig.of(options)
-    preflight.check_gerdq(graph.size, labels, config, available_memory())
+    preflight.check_gerdq(graph.size, labels, config, memory := available_memory())
     own = None if module is None else OwnModule(module, weighted=config.reweighter != "none")
-    return pipeline.run_gerdq(graph, labels, config, progress, own).laid_out_as(data)
+    return pipeline.run_gerdq(graph, labels, config, progress, own, memory=memory).laid_out_as(data)

@@ -4,6 +4,7 @@ from contextlib import ExitStack
 
 import pytest
 
+import app  # noqa: F401  Its setting of the garbage collector speeds the tests' own imports too.
 from tests.disks import CannotMount, SmallDisk
 from tests.servers import Postgres, Redis, Server
 from tests.uploads import small_graph

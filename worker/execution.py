@@ -73,7 +73,7 @@ class Execution:
         db = self._db
         with db.read() as tx:
             job = jobs.get(tx, lease.job_id)
-        inputs.check(db, job, self._settings, self._settings.job_memory())
+        inputs.check(db, job, self._settings, memory := self._settings.job_memory())
         data = StoredGraph.open(db, job.graph_id).graph(), inputs.labels(db, job)
         embed = KeptVectors(db, job.graph_id)
         scores = None if job.scores_id is None else graphs.load_scores(db, job.graph_id, job.scores_id)
@@ -83,7 +83,7 @@ class Execution:
             return partial(run_score, *data, inputs.model(db, job), config, embed=embed, scores=scores, correct=correct)
         if scores is not None:
             return partial(run_calibrate, *data, scores, CalibrateConfig.of(job.config))
-        return partial(run_gerdq, *data, JobConfig.of(job.config), embed=embed)
+        return partial(run_gerdq, *data, JobConfig.of(job.config), embed=embed, memory=memory)
 
     def _corrected(self, job: jobs.Job, found: Predictions) -> Predictions:
         """Correct each row by the outcomes that were known at its time; within a day, at its first."""

@@ -41,7 +41,7 @@ def run_here(
         _check_worklist(args, graph, model.classes if model else labels.classes)
     if isinstance(config, JobConfig):
         preflight.check_gerdq(graph.size, labels, config, memory)
-        job = partial(_pipeline(settings).run_gerdq, graph, labels, config)
+        job = partial(_pipeline(settings).run_gerdq, graph, labels, config, memory=memory)
     elif isinstance(config, CalibrateConfig):
         scores = _scores(args, graph, labels, config.unknown_classes)
         preflight.check_calibrate(graph.size, labels, scores.classes, config, memory)

@@ -21,7 +21,7 @@ _AMPLE_MARGIN = 4
 
 
 def prove_precision(
-    predictions: Predictions, ranking: Ranking, claim: Claim, audit: Audit, delta: float
+    predictions: Predictions, ranking: Ranking, claim: Claim, audit: Audit, delta: float, next_delta: float
 ) -> Proof | Shortfall:
     score = predictions.score(claim.k)
     audit = audit.only(score[audit.nodes] >= audit.min_confidence)
@@ -37,7 +37,7 @@ def prove_precision(
     proof = (_prove_by_count if whole else _prove_by_test)(labels, right, claim.level, delta)
     if proof is None:
         missing = int(((score[audit.nodes] >= ladder[0]) & (audit.y == UNANSWERED)).sum())
-        return _shortfall(claim, delta, float(ladder[0]), int(labels[0]), int(labels[0] - right[0]), missing)
+        return _shortfall(claim, next_delta, float(ladder[0]), int(labels[0]), int(labels[0] - right[0]), missing)
     last, bound = proof
     counts = f"{right[last]:,} of its {labels[last]:,} nodes at or above the threshold were right"
     return Proof(float(ladder[last]), max(claim.level, bound), counts + (", and it left no such node out" * whole))

@@ -21,7 +21,7 @@ _LADDER = np.linspace(0.02, 2, 100)
 
 
 def prove_recall(
-    predictions: Predictions, ranking: Ranking, claim: Claim, audit: Audit, delta: float
+    predictions: Predictions, ranking: Ranking, claim: Claim, audit: Audit, delta: float, next_delta: float
 ) -> Proof | Shortfall:
     score = predictions.score(claim.k)[audit.nodes]
     positive, missing = audit.y == claim.k, audit.y == UNANSWERED
@@ -33,7 +33,7 @@ def prove_recall(
     if threshold is not None:
         missed = int((score[positive] < threshold).sum())
         return Proof(threshold, claim.level, f"it holds {found}, and the threshold misses {missed or 'none'} of them")
-    needed = fewest_labels(claim.level, delta)
+    needed = fewest_labels(claim.level, next_delta)
     cause = f"The audit does not prove a recall of {level(claim.level)}: it holds {found}, and " + (
         "too many more may lie among the nodes that it did not draw."
         if audit.size_below

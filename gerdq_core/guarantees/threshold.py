@@ -8,7 +8,7 @@ import numpy as np
 from gerdq_core.base.arrays import BoolArray
 from gerdq_core.data.predictions import Predictions
 from gerdq_core.errors import InputError
-from gerdq_core.guarantees.audit import MOST_STAGES, Audit, class_index, eligible, require_share
+from gerdq_core.guarantees.audit import MOST_STAGES, UNANSWERED, Audit, class_index, eligible, require_share
 from gerdq_core.guarantees.binomial import fewest_labels
 from gerdq_core.guarantees.claim import Claim, Proof, Shortfall
 from gerdq_core.guarantees.evidence import Evidence
@@ -17,7 +17,7 @@ from gerdq_core.guarantees.precision import prove_precision
 from gerdq_core.guarantees.ranking import Ranking
 from gerdq_core.guarantees.recall import prove_recall
 from gerdq_core.guarantees.recall_planning import plan_for_recall
-from gerdq_core.guarantees.wording import Tone, counted, cutoff, level
+from gerdq_core.guarantees.wording import Tone, certainty, counted, cutoff, level
 
 Basis = Literal["proven", "estimated", "doubtful", "contradicted", "none"]
 DEFAULT_PRECISION = 0.95
@@ -106,7 +106,7 @@ def find_threshold(
     attempts = evidence.attempts(claim)
     risks = [delta / turn**2 for turn in range(1, len(attempts) + 2)]
     outcomes = {
-        each: _prove(predictions, ranking, claim, each, risks[attempts.index(each)])
+        each: _prove(predictions, ranking, claim, each, risks[attempts.index(each)], risks[-1])
         for each in evidence.audits
         if each in attempts
     }
@@ -171,11 +171,17 @@ def _claim(predictions: Predictions, precision: float, recall: float | None, cla
     return Claim("recall", recall, class_name, k)
 
 
-def _prove(predictions: Predictions, ranking: Ranking, claim: Claim, audit: Audit, delta: float) -> Proof | Shortfall:
-    """Each stage has its own share of delta, so the most useful of their proofs may be taken."""
+def _prove(
+    predictions: Predictions, ranking: Ranking, claim: Claim, audit: Audit, delta: float, next_delta: float
+) -> Proof | Shortfall:
+    """Each stage has its own share of delta, so the most useful of their proofs may be taken.
+
+    The labels that are lacking are counted for `next_delta` if only a further audit can bring them.
+    """
     prove = prove_precision if claim.measure == "precision" else prove_recall
     share = delta / max(1, len(audit.stages))
-    outcomes = [prove(predictions, ranking, claim, stage, share) for stage in audit.open_stages()]
+    later = share if len(audit.reserve) or (audit.y == UNANSWERED).any() else next_delta
+    outcomes = [prove(predictions, ranking, claim, stage, share, later) for stage in audit.open_stages()]
     proofs = sorted((each for each in outcomes if isinstance(each, Proof)), key=lambda proof: proof.threshold)
     return proofs[0 if claim.measure == "precision" else -1] if proofs else outcomes[-1]
 
@@ -205,7 +211,7 @@ def _proven(ranking: Ranking, claim: Claim, delta: float, proof: Proof) -> Thres
         precision_lower_bound=proof.bound if claim.measure == "precision" else None,
         recall_lower_bound=proof.bound if claim.measure == "recall" else None,
         reason=f"The audit proves a {claim.measure} of at least {level(claim.level)} "
-        f"with probability {level(1 - delta)}: {proof.counts}.",
+        f"with probability {certainty(delta)}: {proof.counts}.",
     )
 
 

@@ -1,6 +1,7 @@
 """Numbers inside sentences."""
 
 import math
+from decimal import ROUND_CEILING, Context
 from typing import Literal
 
 Tone = Literal["good", "warn", "bad", "neutral"]
@@ -20,6 +21,11 @@ def percent(share: float) -> str:
 def level(share: float) -> str:
     """A share that the user chose, with all its digits."""
     return f"{100 * share:.10g}%"
+
+
+def certainty(risk: float) -> str:
+    """Write 1 less a risk, of which three digits are kept, rounded up."""
+    return level(1 - float(Context(3, ROUND_CEILING).create_decimal(f"{risk:.10g}")))
 
 
 def span(interval: tuple[float, float]) -> str:

@@ -1,6 +1,7 @@
 """Fitting a snapshot's stages in turn, around a backbone or around the user's own scores."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from scipy.special import softmax
@@ -66,13 +67,15 @@ def fit(
     scores: Scores | None = None,
     own: BackboneFactory | None = None,
     embed: sentences.Embed = sentences.embed,
+    memory: int | None = None,
 ) -> tuple[Findings, ModelFile]:
     supervision, count, target = task.supervision, len(graph.node_ids), targets.mask(graph)
     work = preflight.Workload.of_fitting(
         graph.size, len(supervision.classes), len(supervision.labelled), None if scores else config
     )
     device, moved = device_with_room(config.device, preflight.estimate_gpu_bytes(work))
-    setup, label_used = Setup(supervision.classes, config, device, own, embed), np.zeros(count, bool)
+    setup = Setup(supervision.classes, config, device, own, embed, partial(preflight.require_room, work, memory))
+    label_used = np.zeros(count, bool)
     label_used[supervision.labelled], label_used[supervision.unknown] = True, config.open_world
     leaks = (
         screening.leaking_columns(graph, supervision, task.test.nodes, target, config.age_column)

@@ -34,14 +34,18 @@ def run_gerdq(
     progress: Progress = silent,
     own: BackboneFactory | None = None,
     embed: sentences.Embed = sentences.embed,
+    memory: int | None = None,
 ) -> Result:
-    """Reweight the edges, train the backbone and calibrate it. `own` takes the place of the named backbone."""
+    """Reweight the edges, train the backbone and calibrate it. `own` takes the place of the named backbone.
+
+    The job is refused before a step that needs more than `memory` bytes.
+    """
     if labels.timed is not None:
         if own:
             raise InputError("A timeline cannot be fitted around your own module; leave `module` out.")
         return _with_model(*forward.fit(graph, labels, config, progress), labels)
     targets, task = _divide(graph, labels, config, lambda kept: preflight.check_gerdq(graph.size, kept, config, None))
-    findings, model = fit(graph, targets, task, config, progress, own=own, embed=embed)
+    findings, model = fit(graph, targets, task, config, progress, own=own, embed=embed, memory=memory)
     return _with_model(Result.of(graph, task, findings), model, labels)
 
 

@@ -1,5 +1,6 @@
 """The values that the stages hand on: inputs, weights, logits, probabilities, and then predictions."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -19,13 +20,17 @@ from gerdq_core.features.scope import Scope
 
 @dataclass(frozen=True, eq=False)
 class Setup:
-    """What stays the same for every graph that a model meets. `own` takes the place of the named backbone."""
+    """What stays the same for every graph that a model meets. `own` takes the place of the named backbone.
+
+    `require_room` refuses a job that has too little memory for a policy and the tabular backbones.
+    """
 
     classes: tuple[str, ...]
     config: JobConfig
     device: torch.device
     own: BackboneFactory | None = None
     embed: sentences.Embed = sentences.embed
+    require_room: Callable[[], None] = lambda: None
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,6 +2,7 @@
 
 from gerdq_core.preflight.checks import check_calibrate, check_gerdq
 from gerdq_core.preflight.gpu_memory import estimate_gpu_bytes
+from gerdq_core.preflight.memory import require_room
 from gerdq_core.preflight.model_checks import check_edges, check_online, check_score, check_scores
 from gerdq_core.preflight.workload import Workload
 
@@ -14,4 +15,5 @@ __all__ = [
     "check_score",
     "check_scores",
     "estimate_gpu_bytes",
+    "require_room",
 ]

@@ -18,13 +18,13 @@ _GREEDY_EDGES, _PREDICTED_ROWS = 1 << 15, 1 << 14
 _GIB = 2**30
 
 
-def estimate_bytes(size: GraphSize, classes: int, labelled: int, config: JobConfig | None) -> tuple[int, int]:
-    """Estimate what the graph takes in any job, and what training adds."""
-    return _estimate(Workload.of_fitting(size, classes, labelled, config))
+def estimate_bytes(work: Workload) -> int:
+    return sum(_estimate(work))
 
 
 def require_memory(size: GraphSize, classes: int, labelled: int, config: JobConfig | None, memory: int | None) -> None:
-    require_room(Workload.of_fitting(size, classes, labelled, config), memory)
+    """Refuse a job that cannot fit even at its least. The job itself checks again before it goes further."""
+    require_room(Workload.of_fitting(size, classes, labelled, config).at_least(), memory)
 
 
 def require_room(work: Workload, memory: int | None) -> None:
@@ -63,13 +63,14 @@ def agent_bytes(work: Workload) -> float:
 
 
 def _estimate(work: Workload) -> tuple[int, int]:
+    """Estimate what the graph takes in any job, and what training adds."""
     size, config = work.size, work.config
     held = _PROCESS + 52 * size.edge_rows + (12 if work.dense_width else 20) * size.feature_values
     held += size.nodes * (130 + 8 * work.classes)
     always = max(_open_world(work), 85 * size.edge_rows)
     if config is None:
         return int(held + always), 0
-    weights = size.edge_rows * (8 + 4 * work.trainings * bool(work.labelled))
+    weights = size.edge_rows * (8 + 4 * work.trainings * bool(work.labelled and work.learns))
     reweighting = _reweighting(work) + agent_bytes(work)
     largest = max(always + weights, reweighting + _first_backbone(work), _stack(work) + weights)
     encoder = _ENCODER + _PER_ENCODED_NODE * size.nodes if config.text_encoder else 0
@@ -84,7 +85,7 @@ def _open_world(work: Workload) -> float:
 
 def _reweighting(work: Workload) -> float:
     """Estimate the edges' properties, and the weights under each fold's policy."""
-    if work.config is None or work.config.reweighter != "gerdq":
+    if work.config is None or work.config.reweighter != "gerdq" or not work.learns:
         return 0
     if work.config.preset != "default":
         return 40 * work.size.edge_rows

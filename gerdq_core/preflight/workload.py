@@ -1,7 +1,7 @@
 """The sizes of what a job holds, worked out from counts alone."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from gerdq_core.config import JobConfig
 from gerdq_core.data.graph import GraphSize
@@ -16,7 +16,7 @@ _MOST_COLUMNS, _OF_EDGES = 100, 5
 class Workload:
     """A job's counts. `config` is None for a calibrate job, and `labelled` is 0 where nothing is trained.
 
-    `backbones` are those that it must run, and `tried` those that `auto` may add.
+    `backbones` are those that it must run, and `tried` those that `auto` may add. `learns` counts a policy.
     """
 
     size: GraphSize
@@ -25,6 +25,7 @@ class Workload:
     config: JobConfig | None = None
     backbones: tuple[BackboneEntry, ...] = ()
     tried: tuple[BackboneEntry, ...] = ()
+    learns: bool = True
 
     @staticmethod
     def of_fitting(size: GraphSize, classes: int, labelled: int, config: JobConfig | None) -> "Workload":
@@ -38,6 +39,13 @@ class Workload:
     def of_scoring(size: GraphSize, model: ModelFile) -> "Workload":
         members = tuple(BACKBONES[name] for name in members_of(model.methods["backbone"]) if name in BACKBONES)
         return Workload(size, len(model.classes), 0, None if model.takes_scores else model.job_config, members)
+
+    def at_least(self) -> "Workload":
+        """Leave out the steps that a job skips when its first GCN leaves nothing to gain."""
+        if self.config is None or self.config.preset != "default":
+            return self
+        tried = tuple(entry for entry in self.tried if not entry.tabular)
+        return replace(self, tried=tried, learns=not self.backbones[0].rewards)
 
     @property
     def entries(self) -> tuple[BackboneEntry, ...]:

@@ -1,6 +1,6 @@
 """The `default` preset: learn multipliers, and apply them as strongly as held-out labels bear them out."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -48,6 +48,7 @@ def reweight(
     tested: IntArray,
     config: JobConfig,
     progress: Progress,
+    require_room: Callable[[], None] = lambda: None,
 ) -> Reweighted:
     """Run GERDQ with `gcn` giving the rewards, then choose the weights on which `backbone` does best.
 
@@ -58,6 +59,7 @@ def reweight(
     uploaded = CrossFit.train(gcn, edges, folds)
     if backbone is gcn and not leaves_room(uploaded.out_of_fold):
         return _as_uploaded(uploaded, config)
+    require_room()
     search = UniformSearch.run(gcn, uploaded)
     learned = _learn(inputs, gcn, search, config, rng, progress)
     if backbone is not gcn:

@@ -79,7 +79,9 @@ def test_a_killed_job_process_fails_the_job_without_a_retry_and_the_worker_goes_
 
 
 def test_a_worker_frozen_past_its_lease_writes_nothing_when_it_resumes(stack, worker, start_worker):
-    frozen = worker
+    frozen, unowned = worker, "SELECT array_agg(id) FROM blobs WHERE graph_id IS NULL AND job_id IS NULL"
+    # The processes that earlier tests killed have left drafts.
+    earlier = set(stack.sql(unowned) or ())
     job, held = stack.hold(frozen)
     other = start_worker()
     replacement = other.job_process()
@@ -93,7 +95,7 @@ def test_a_worker_frozen_past_its_lease_writes_nothing_when_it_resumes(stack, wo
     frozen.signal(signal.SIGCONT, group=True)
 
     assert stack.api.get(f"/jobs/{job}")["state"] == "running"
-    assert stack.sql("SELECT count(*) FROM blobs WHERE graph_id IS NULL AND job_id IS NULL") == 0
+    assert set(stack.sql(unowned) or ()) <= earlier
     replacement.resume()
     stack.assert_whole_and_once(job, 2, frozen, other)
 

@@ -129,6 +129,8 @@ def _stack(
 ) -> Training:
     def create(name: str, epochs: int | None) -> Backbone:
         workshop.forget(tables=False)
+        if BACKBONES[name].tabular:
+            workshop.setup.require_room()
         # The job's training settings are the GCN's.
         return workshop.create(name, TrainingSettings(epochs=epochs) if BACKBONES[name].tabular else None)
 

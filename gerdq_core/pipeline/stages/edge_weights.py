@@ -126,4 +126,4 @@ def _reweight(
     else:
         settings = TrainingSettings(**DEFAULT_GCN, max_neighbours=workshop.max_neighbours)
         gcn = Gcn(inputs.described, len(setup.classes), settings, setup.device)
-    return default.reweight(inputs, backbone, gcn, folds, tested, config, progress)
+    return default.reweight(inputs, backbone, gcn, folds, tested, config, progress, setup.require_room)

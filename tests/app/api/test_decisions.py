@@ -37,11 +37,11 @@ def draw(server, job, **body):
     return server.call("POST", f"{job}/audits", 201, json=body).json()
 
 
-def answer(server, job, audit, rows=None, status=200):
+def answer(server, job, audit, rows=None, status=200, **params):
     if rows is None:
         rows = [(node, "other" if node in UNKNOWN else "@yes") for node in audit["nodes"]]
     files = {"labels": ("answers.csv", table(["id", "label"], rows))}
-    return server.call("POST", f"{job}/audits/{audit['id']}/labels", status, files=files).json()
+    return server.call("POST", f"{job}/audits/{audit['id']}/labels", status, files=files, params=params).json()
 
 
 def test_an_audit_certifies_a_threshold_that_holds_in_the_download(server, job):
@@ -74,7 +74,7 @@ def test_the_newest_answered_audit_counts_never_the_most_favourable(server, fres
     assert server.get(f"{job}/threshold", audit_id=good["id"])["certified"]
     server.call("GET", f"{job}/threshold", 409, params={"audit_id": unanswered["id"]})
 
-    answer(server, job, bad)
+    answer(server, job, bad, replace=True)
     assert server.get(f"{job}/report")["acceptance"]["target"]["certified"]
     first = server.get(f"{job}/audits", limit=2)
     assert [(one["id"], one["answered"]) for one in first["items"]] == [(unanswered["id"], False), (bad["id"], True)]

@@ -7,10 +7,17 @@ import httpx
 import numpy as np
 import pytest
 
-from tests.servers import wait_for
+from tests.servers import Server, wait_for
 from tests.uploads import QUICK, small_graph, table
 
 HEADER = ["id", *(f"f{k}" for k in range(8))]
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    """A server on which nothing else is stored or swept."""
+    with Server(GERDQ_DATA_DIR=tmp_path_factory.mktemp("layers")) as running:
+        yield running
 
 
 def test_a_long_chain_of_random_changes_keeps_every_row_after_its_ancestors_are_deleted(server):
@@ -45,8 +52,7 @@ def test_a_long_chain_of_random_changes_keeps_every_row_after_its_ancestors_are_
     assert server.metric("gerdq_stored_bytes") == pytest.approx(empty)
 
 
-def test_kills_while_versions_are_stored_and_parents_deleted_lose_nothing(start_server):
-    server = start_server()
+def test_kills_while_versions_are_stored_and_parents_deleted_lose_nothing(server):
     chain = [server.upload(small_graph())["id"]]
 
     def grow():

@@ -1,7 +1,8 @@
 """The commands and the Python names that the user docs show. Nothing else is promised.
 
 At a release, list what its docs add in `DOCUMENTED`, and record it: python -m tests.app.compatibility.interface
-Each entry says what a caller may rely on. `required` marks what a caller must give; `choices` may grow.
+Each entry says what a caller may rely on. `required` marks what a caller must give; `choices` may grow, and a
+list of values may come to be empty.
 """
 
 import argparse
@@ -123,6 +124,8 @@ def breaks(released, now):
             continue
         if "choices" in entry and not set(before.get("choices", [None])) <= set(entry["choices"]):
             found.append(f"{place} has lost a choice")
+        if (before.get("values"), entry.get("values")) == ("+", "*"):
+            before = before | {"values": "*"}
         changed = (key for key in before.keys() - {"choices", "required"} if entry.get(key, ...) != before[key])
         found += [f"{place} has another {key}" for key in changed]
     return found

@@ -46,16 +46,16 @@ def test_drop_tables_train_explain_serve_and_watch(page, server, tmp_path):
     expect(page.get_by_role("table", name="Reasons")).to_contain_text("orders")
 
     page.get_by_text("Serve this model").click()
-    page.get_by_label("Served as").fill("churn")
+    page.get_by_label("Served as").fill("leavers")
     button(page, "Point the name").click()
     expect(page.get_by_role("link", name="Watch it")).to_be_visible()
     visit(page, graph)
     button(page, "Apply an earlier job").click()
-    page.get_by_label("Finished job").select_option("churn, as it is served and recorded")
+    page.get_by_label("Finished job").select_option("leavers, as it is served and recorded")
     button(page, "Start job").click()
     expect(page.get_by_role("heading", name="In short")).to_be_visible()
     expect(page.get_by_role("link", name="the model of")).to_be_visible()
-    page.get_by_role("link", name="churn", exact=True).click()
+    page.get_by_role("link", name="leavers", exact=True).click()
 
     asked = tables["labels"][tables["labels"]["label"].isna()]
     expect(tile(page, "Predictions")).to_have_text(re.compile(f"^{len(asked)}0 have an outcome"))

@@ -62,7 +62,7 @@ def test_attempts_add_up_deleted_ones_included():
         3,
         pytest.approx(0.05 * (1 + 1 / 4 + 1 / 9)),
     )
-    assert "6.8" in chosen.reason and chosen.measured_precision == 1
+    assert "probability 93.19%:" in chosen.reason and chosen.measured_precision == 1
 
 
 def test_the_suggested_audit_passes_as_often_as_it_says_when_the_model_is_somewhat_off():

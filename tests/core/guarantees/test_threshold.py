@@ -43,8 +43,9 @@ def test_59_right_labels_certify_and_58_do_not():
 
 def test_five_labels_are_told_how_many_more_and_from_where():
     refusal = find_threshold(SURE, audit=all_right(5))
-    assert (refusal.certified, refusal.labels_needed, refusal.precision_lower_bound) == (False, 59, None)
-    assert "at least 59 labels, 54 more" in refusal.reason
+    assert (refusal.certified, refusal.labels_needed, refusal.precision_lower_bound) == (False, 86, None)
+    # The next audit may take a risk of 0.05 / 4, and 0.95 ** 86 is the first power below that.
+    assert "at least 86 labels, 81 more" in refusal.reason
     assert f"audit of {refusal.next_audit.size} nodes from all unlabelled nodes" in refusal.reason
 
 

@@ -56,9 +56,30 @@ def test_large_agent_settings_are_refused_on_a_small_graph(preset, agent):
 
 @pytest.mark.parametrize(("nodes", "measured"), [(1_000_000, 2.51), (5_000_000, 10.27)])
 def test_the_estimate_is_a_little_above_what_the_benchmarks_stack_took(nodes, measured):
-    estimate = sum(estimate_bytes(size_of(nodes), 6, nodes // 100, JobConfig.of({"backbone": "gcn+linear"})))
+    estimate = estimate_bytes(
+        Workload.of_fitting(size_of(nodes), 6, nodes // 100, JobConfig.of({"backbone": "gcn+linear"}))
+    )
 
     assert measured <= estimate / GIB <= 1.2 * measured
+
+
+@pytest.mark.parametrize("options", [{"backbone": "gcn"}, {"reweighter": "none"}])
+def test_a_job_is_refused_before_a_further_step_that_does_not_fit(options):
+    graph, y = planted(300, 2, homophily=0.5)
+    labels, steps = draw_labels(np.random.default_rng(0).permutation(y), 200), []
+
+    with pytest.raises(ResourceError, match=r"0\.5 GiB is available"):
+        run_gerdq(graph, labels, JobConfig.of(options), lambda step, _: steps.append(step), memory=GIB // 2)
+
+    assert "training" in steps
+    assert "describing the edges" not in steps
+
+
+def test_a_job_is_not_refused_for_steps_that_it_may_skip():
+    size, labels, config = size_of(10**6), draw_labels(np.arange(10**6) % 6, 10_000), JobConfig.of({})
+
+    assert estimate_bytes(Workload.of_fitting(size, 6, 10_000, config)) > 4 * GIB
+    assert len(check_gerdq(size, labels, config, 3 * GIB).supervision.labelled) == 10_000
 
 
 def test_a_score_job_counts_the_tables_of_its_model():
