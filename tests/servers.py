@@ -31,13 +31,13 @@ def free_port():
 
 
 def wait_for(what, holds, seconds=180, pause=0.1):
-    """Poll until `holds()` gives something true, and return that."""
-    deadline = time.monotonic() + seconds
-    while time.monotonic() < deadline:
+    """Poll until `holds()` gives something true, and return that. The pause grows to threefold, to spare the cores."""
+    started = time.monotonic()
+    while (waited := time.monotonic() - started) < seconds:
         with suppress(httpx.TransportError, psycopg.OperationalError, redis.ConnectionError):
             if value := holds():
                 return value
-        time.sleep(pause)
+        time.sleep(pause * min(3, 1 + waited))
     raise TimeoutError(f"Waited {seconds} s for {what}.")
 
 

@@ -63,8 +63,12 @@ def main() -> NoReturn:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     channel = Channel()
+    from numba.core.registry import cpu_target
+
     from worker.execution import Execution, announce_device
 
+    # Numba would import its hundreds of built-in functions in each job's process, as the first kernel loads.
+    cpu_target.target_context.refresh()
     # Collections would copy every shared page that they walk.
     gc.freeze()
     if sys.platform == "linux":

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -84,7 +85,7 @@ def try_backbones(names: Sequence[str], first: CrossFit, create: Create, progres
         stands_for_all, so_far, trial = name == tabular[0], _stack(fits).out_of_fold, BACKBONES[name].trial_epochs
         if not (suited and is_beatable(so_far) if stands_for_all else tabular[0] in fits):
             continue
-        if trial and not is_promising(create(name, trial), first.edges, so_far):
+        if trial and not is_promising(partial(create, name, trial), first.edges, so_far):
             continue
         if (fit := race(create(name, None), first.edges, so_far)) is None:
             continue

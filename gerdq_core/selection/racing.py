@@ -1,6 +1,6 @@
 """Dropping a candidate for the stack as soon as it shows that it cannot pay for its time."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from scipy.special import entr
@@ -37,12 +37,12 @@ def race(backbone: Backbone, edges: Sequence[Edges], stack: OutOfFold) -> CrossF
     return CrossFit(stack.folds, networks, edges, rows)
 
 
-def is_promising(brief: Backbone, edges: Sequence[Edges], stack: OutOfFold) -> bool:
+def is_promising(create_brief: Callable[[], Backbone], edges: Sequence[Edges], stack: OutOfFold) -> bool:
     """Tell whether a briefly trained backbone already adds much to the stack, on the first fold."""
     fold, rival = stack.folds[0], _first(stack, 1)
     if len(stack.y) < _FEWEST_FOR_A_TRIAL:
         return False
-    rows = brief.train(edges[0], [fold.split])[0].logits(edges[0], fold.held_out)
+    rows = create_brief().train(edges[0], [fold.split])[0].logits(edges[0], fold.held_out)
     both = np.array([rival.rows[0], rows], np.float64)
     joined = OutOfFold([fold], [np.tensordot(stacking_weights(both, fold.y), both, 1)])
     return pays(joined, rival, share=0.03, errors=2)
