@@ -10,6 +10,14 @@ from tests.servers import Postgres, Redis, Server
 from tests.uploads import small_graph
 
 
+LONGEST_FIRST = ("tests/docs", "tests/app/compatibility", "tests/worker", "tests/app/web", "tests/app")
+
+
+def pytest_collection_modifyitems(items):
+    """Start the long files first, so that the short ones fill the gaps at the end."""
+    items.sort(key=lambda item: [not item.nodeid.startswith(folder) for folder in LONGEST_FIRST])
+
+
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):
     """An embedded server that many tests share. Leave no job running on it."""
