@@ -9,7 +9,6 @@ from tests.disks import CannotMount, SmallDisk
 from tests.servers import Postgres, Redis, Server
 from tests.uploads import small_graph
 
-
 LONGEST_FIRST = ("tests/docs", "tests/app/compatibility", "tests/worker", "tests/app/web", "tests/app")
 
 

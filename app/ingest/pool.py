@@ -52,7 +52,6 @@ class _Reader:
     stopped_for: GerdqError | None = None
     converters: list[psutil.Process] = field(default_factory=list)
     searched_at: float = 0
-    peak_bytes: int = 0
 
     @classmethod
     async def start(cls) -> "_Reader":
@@ -95,7 +94,6 @@ class _Reader:
                 self.converters, self.searched_at = own.children(), time.monotonic()
             for process in (own, *self.converters):
                 size += process.memory_info().rss
-        self.peak_bytes = max(self.peak_bytes, size)
         return size
 
     def kill(self, reason: GerdqError | None = None) -> None:
@@ -167,8 +165,7 @@ class Readers:
         self._in_use.set()
         try:
             reply = await reader.ask(order, files)
-            has_grown = max(reader.resident_bytes(), reader.peak_bytes) >= _GROWN_BYTES
-            keep = reply.reusable and not (reader.stopped_for or has_grown)
+            keep = reply.reusable and not reader.stopped_for and reader.resident_bytes() < _GROWN_BYTES
             return reply
         finally:
             if keep:

@@ -3,6 +3,7 @@
 Only this process writes in the folder. Whichever of the two outlives the other removes it.
 """
 
+import gc
 import logging
 import os
 import pickle
@@ -15,6 +16,8 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO, NoReturn
+
+import pyarrow as pa
 
 from app import logs
 from app.ingest.messages import BLOCK_BYTES, LENGTH, Order, Reply, framed
@@ -47,6 +50,7 @@ def main(folder: Path) -> NoReturn:
         while True:
             (length,) = LENGTH.unpack(_exactly(orders, LENGTH.size))
             reply = _carry_out(pickle.loads(_exactly(orders, length)), orders, db, folder)
+            _give_memory_back()
             replies.write(_within_bounds(reply))
             replies.flush()
             if not reply.reusable:
@@ -70,6 +74,13 @@ def _carry_out(order: Order, stream: BinaryIO, db: Database, folder: Path) -> Re
             return Reply(error=NoRoom(), reusable=False)
         log.exception("an upload could not be read")
         return Reply(error=RuntimeError(f"The reader failed with {type(error).__name__}."), reusable=False)
+
+
+def _give_memory_back() -> None:
+    """Shrink before replying. The API replaces a reader that stays large, and starting one takes a second."""
+    gc.collect(1)
+    for pool in (pa.default_memory_pool(), pa.system_memory_pool()):
+        pool.release_unused()
 
 
 def _receive(order: Order, stream: BinaryIO, folder: Path) -> dict[str, list[Source]]:

@@ -18,6 +18,7 @@ from gerdq_core.backbones.base import Network
 from gerdq_core.backbones.gcn import Gcn, GcnNetwork
 from gerdq_core.backbones.gcn.gradient import log_weight_gradient
 from gerdq_core.base.arrays import FloatArray, IntArray
+from gerdq_core.compute.runtime import side_by_side
 from gerdq_core.config import GerdqSettings
 from gerdq_core.data.edges import Edges
 from gerdq_core.features.arcs import Arcs
@@ -88,9 +89,11 @@ class HeldOutEnvironment:
         return Transitions(keys, actions, rewards, self.states.keys(edge, after, fold))
 
     def reweight(self, agents: Sequence[Agent]) -> None:
-        for fold, (agent, walk) in enumerate(zip(agents, self.walks, strict=True)):
-            self.walks[fold] = Walk(walk.start, (*walk.networks, agent.network.copy()))
-            self.rungs[fold] = self.states.move(agent.network, self.rungs[fold])
+        self.walks = [
+            Walk(walk.start, (*walk.networks, agent.network.copy()))
+            for agent, walk in zip(agents, self.walks, strict=True)
+        ]
+        self.rungs = side_by_side(lambda k: self.states.move(agents[k].network, self.rungs[k]), range(len(agents)))
         self._weigh(self.fit.networks)
 
     def train_backbone(self) -> EpisodeMetrics:

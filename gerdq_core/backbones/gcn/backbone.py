@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 import scipy.sparse as sp
@@ -71,9 +71,11 @@ class Gcn:
 
         Features that are no wider than the hidden layer are summed as they are, which spares a row for every node.
         """
-        if isinstance(self._x, np.ndarray) and len(w1) <= w1.shape[1]:
-            return self._x, w1
-        return self.project(w1), None
+        return (self._dense, w1) if len(w1) <= w1.shape[1] else (self.project(w1), None)
+
+    @cached_property
+    def _dense(self) -> FloatArray:
+        return self._x if isinstance(self._x, np.ndarray) else self._x.toarray().astype(np.float32, copy=False)
 
 
 @dataclass(frozen=True, eq=False)

@@ -157,4 +157,12 @@ def plain(values: pa.ChunkedArray) -> pa.ChunkedArray:
 
 
 def _index(values: pa.ChunkedArray, ids: pa.ChunkedArray) -> IntArray:
+    if 10 * len(values) < len(ids):
+        # Hashing costs more than looking up, so only the ids that occur are hashed.
+        occur = np.flatnonzero(flags(pc.is_in(ids, values)))
+        return np.append(occur, -1).astype(np.int32)[_hashed(values, ids.take(occur))]
+    return _hashed(values, ids)
+
+
+def _hashed(values: pa.ChunkedArray, ids: pa.ChunkedArray) -> IntArray:
     return np.array(pc.index_in(values, ids).fill_null(-1).to_numpy(), np.int32)
