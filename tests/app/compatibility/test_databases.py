@@ -37,17 +37,22 @@ def assert_old_audit_goes_on(server, then):
     assert server.get(f"{job}/report")["audit"] is None
 
 
-@pytest.mark.parametrize("kind", ["sqlite", "postgres"])
-@pytest.mark.parametrize(
-    "release", sorted(file.parent for file in databases.RELEASES.glob("*/sqlite.*")), ids=lambda folder: folder.name
-)
-def test_a_released_database_opens_answers_as_it_did_and_runs_its_queued_job(
-    release, kind, postgres, start_server, tmp_path
-):
-    url = f"sqlite:///{tmp_path}/old.db" if kind == "sqlite" else postgres.create_database()
-    then = databases.restore(release / f"{kind}.json.gz", url)
+def recorded(*patterns):
+    files = sorted(file for pattern in patterns for file in databases.RELEASES.glob(f"*/{pattern}"))
+    return pytest.mark.parametrize("file", files, ids=lambda file: f"{file.parent.name}/{file.name}")
 
-    server = start_server(GERDQ_DATABASE_URL=url)
+
+@pytest.fixture
+def restored(file, postgres, start_server, tmp_path):
+    """A server on the database in `file`, and what the release that wrote it answered."""
+    url = f"sqlite:///{tmp_path}/old.db" if "sqlite" in file.name else postgres.create_database()
+    then = databases.restore(file, url)
+    return start_server(GERDQ_DATABASE_URL=url), then
+
+
+@recorded("sqlite.*", "postgres.*")
+def test_a_released_database_opens_answers_as_it_did_and_runs_its_queued_job(restored):
+    server, then = restored
 
     for path, answer in then["json"].items():
         assert_still_says(server.get(path), answer)
@@ -67,15 +72,9 @@ def test_a_released_database_opens_answers_as_it_did_and_runs_its_queued_job(
     assert (newer["nodes"], newer["features"], newer["labelled"], newer["warnings"]) == (91, 8, 46, [])
 
 
-@pytest.mark.parametrize(
-    "file", sorted(databases.RELEASES.glob("*/shop.*")), ids=lambda file: f"{file.parent.name}/{file.name}"
-)
-def test_released_tables_timelines_layers_and_ledgers_open_whole_and_predict_as_before(
-    file, postgres, start_server, tmp_path
-):
-    url = f"sqlite:///{tmp_path}/old.db" if "sqlite" in file.name else postgres.create_database()
-    then = databases.restore(file, url)
-    server = start_server(GERDQ_DATABASE_URL=url)
+@recorded("shop.*")
+def test_released_tables_timelines_layers_and_ledgers_open_whole_and_predict_as_before(restored):
+    server, then = restored
 
     assert_still_says(shop.stored(server, then), then["stored"])
     for now, before in zip(shop.predicted(server, then), then["predicted"], strict=True):
@@ -89,16 +88,9 @@ def assert_predicts_as_before(now, then, case):
     pd.testing.assert_series_equal(now["predicted"], then["predicted"], obj=case)
 
 
-@pytest.mark.parametrize(
-    "file", sorted(databases.RELEASES.glob("*/payments.*")), ids=lambda file: f"{file.parent.name}/{file.name}"
-)
-def test_released_dates_types_text_versions_and_names_open_whole_and_predict_as_before(
-    file, postgres, start_server, tmp_path
-):
-    url = f"sqlite:///{tmp_path}/old.db" if "sqlite" in file.name else postgres.create_database()
-    then = databases.restore(file, url)
-
-    server = start_server(GERDQ_DATABASE_URL=url)
+@recorded("payments.*")
+def test_released_dates_types_text_versions_and_names_open_whole_and_predict_as_before(file, restored):
+    server, then = restored
 
     assert_still_says(payments.stored(server, then), then["stored"])
     # Both files hold the same models, so one of them predicts.
