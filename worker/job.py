@@ -13,6 +13,7 @@ import signal
 import sys
 import threading
 from collections.abc import Callable
+from importlib import import_module
 from typing import Any, NoReturn
 
 _LONGEST_ERROR = 2000
@@ -58,17 +59,22 @@ def _in_a_child(work: Callable[[], None]) -> None:
         os._exit(0)
 
 
+def preload() -> None:
+    """Import what every job needs. Numba would otherwise import its built-in functions in each job's process."""
+    from numba.core.registry import cpu_target
+
+    import_module("worker.execution")
+    cpu_target.target_context.refresh()
+
+
 def main() -> NoReturn:
     # A terminal or a service manager signals the whole group; what becomes of the job is the supervisor's decision.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     channel = Channel()
-    from numba.core.registry import cpu_target
-
+    preload()
     from worker.execution import Execution, announce_device
 
-    # Numba would import its hundreds of built-in functions in each job's process, as the first kernel loads.
-    cpu_target.target_context.refresh()
     # Collections would copy every shared page that they walk.
     gc.freeze()
     if sys.platform == "linux":

@@ -16,9 +16,8 @@ class Counting(TorchFunctionMode):
 
 torch.cuda.is_available = torch.cuda.device_count = torch.cuda.init = refuse
 with Counting():
-    import worker.execution
-    from numba.core.registry import cpu_target
-    cpu_target.target_context.refresh()
+    import worker.job
+    worker.job.preload()
 """
 
 
