@@ -26,9 +26,8 @@ ruff check .
 ruff format --check .
 lint-imports
 mypy &
-# Meanwhile the kernels and the tests compile, once, ahead of the many processes that load them.
+# Meanwhile the kernels compile, once, ahead of the many processes that load them.
 python -c 'import gerdq_core.pipeline; gerdq_core.pipeline.warm_up()'
-pytest --collect-only >/dev/null || true
 wait $!
 # Tests often wait for a server, so three keep two cores busy.
 pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder "$@"
