@@ -9,14 +9,14 @@ taken away: a column is set to its usual value, and edges are left out.
 import argparse
 import tempfile
 import threading
-import time
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 import gerdq_core
+from benchmarks.online import seconds
 from gerdq_core.client import Client
 from tests.servers import Server
 
@@ -67,28 +67,23 @@ def faithfulness(nodes: pd.DataFrame, edges: pd.DataFrame, rare: str) -> str:
 
 
 def costs(nodes: pd.DataFrame, edges: pd.DataFrame, rare: str, server: Server) -> str:
-    def seconds(call: Any, *arguments: Any, **options: Any) -> float:
-        started = time.perf_counter()
-        call(*arguments, **options)
-        return time.perf_counter() - started
-
     with Client(server.url) as client:
         results = client.wait(client.submit(client.upload(nodes=nodes, edges=edges), controls=False), progress=False)
         degree = pd.concat([edges["source"], edges["target"]]).value_counts()
         degree = degree[degree.index.isin(results.predictions().dropna(subset="confidence")["id"])]
         usual, hub = (
-            np.median([seconds(results.explain, node) for _ in range(9)])
+            np.median([seconds(partial(results.explain, node)) for _ in range(9)])
             for node in degree.index[[len(degree) // 2, 0]]
         )
         waits, done = [], threading.Event()
 
         def meanwhile() -> None:
             while not done.wait(0.5):
-                waits.append(seconds(results.explain, degree.index[len(degree) // 2]))
+                waits.append(seconds(partial(results.explain, degree.index[len(degree) // 2])))
 
         (other := threading.Thread(target=meanwhile)).start()
         query = {"class": rare, "capacity": 1000, "reasons": 3}
-        listing = seconds(server.table, results.job.id, "worklist", **query)
+        listing = seconds(partial(server.table, results.job.id, "worklist", **query))
         done.set()
         other.join()
     return (

@@ -5,7 +5,6 @@ python -m benchmarks.watching --years 200 --rows 10000000
 
 import argparse
 import tempfile
-import time
 from collections.abc import Callable
 
 import numpy as np
@@ -14,6 +13,7 @@ import pyarrow as pa
 from app.settings import Settings
 from app.store import ledger_pages, ledgers
 from app.store.migrate import open_database
+from benchmarks.online import seconds
 from gerdq_core.base.times import DAY
 from gerdq_core.watching.alerts import Detector
 from gerdq_core.watching.entries import Entries, Forecast
@@ -52,11 +52,7 @@ def raises_an_alert(seed: int) -> bool:
 
 def large_ledger(rows: int, days: int = 365) -> None:
     def milliseconds(call: Callable[[], object], times: int = 5) -> str:
-        spent = []
-        for _ in range(times):
-            started = time.perf_counter()
-            call()
-            spent.append(1000 * (time.perf_counter() - started))
+        spent = [1000 * seconds(call) for _ in range(times)]
         return f"first {spent[0]:.0f} ms, median {np.median(spent):.1f} ms"
 
     with tempfile.TemporaryDirectory() as folder, Server(GERDQ_DATA_DIR=folder) as server:
